@@ -1,0 +1,21 @@
+---
+namespace: edpm
+name: compute
+version: 0.1.0
+readme: README.md
+authors:
+  - The edpm.compute maintainers
+description: Turn plain hosts into OpenStack compute nodes, without disturbing their guests.
+license:
+  - GPL-3.0-or-later
+tags: [cloud, linux, openstack, nova, libvirt, ceph]
+repository: https://git.example.com/edpm/compute
+build_ignore:
+  - .*
+  - "*.tar.gz"
+  - dev
+  - dist
+  - molecule
+  - pyproject.toml
+  - src
+  - tests

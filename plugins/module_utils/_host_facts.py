@@ -1,0 +1,9 @@
+"""What edpm_host needs to know of a host."""
+
+from __future__ import annotations
+
+from typing import Any
+
+
+def gather(module: Any, question: dict[str, Any]) -> dict[str, Any]:
+    return {}

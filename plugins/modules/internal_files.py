@@ -1,0 +1,69 @@
+#!/usr/bin/python
+# Copyright: The edpm.compute maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: internal_files
+short_description: Install a role's files as one batch (private to the collection)
+description:
+  - Stages every file, notes which services are owed a refresh, and only then renames the files into place.
+  - Removes the files that the batch held before and holds no longer. Backs up a file that someone else wrote.
+  - Only the collection's roles may call this module. Its options can change in any release.
+author: [The edpm.compute maintainers (!UNKNOWN)]
+options:
+  batch: {description: The name of the batch's manifest on the host., type: str, required: true}
+  files:
+    description: The files that the host should have.
+    type: list
+    elements: dict
+    default: []
+    suboptions:
+      path: {description: The absolute path., type: str, required: true}
+      content: {description: The whole text., type: str, required: true}
+      owner: {description: A user's name or number., type: str, default: root}
+      group: {description: A group's name or number., type: str, default: root}
+      mode: {description: Permissions in octal., type: str, default: "0644"}
+      secret: {description: Keep the text out of diffs., type: bool, default: false}
+      notify: {description: Services owed a refresh when the file changes., type: list, elements: str, default: []}
+  folders:
+    description: Folders that need an owner or mode of their own. They are never removed.
+    type: list
+    elements: dict
+    default: []
+    suboptions:
+      path: {description: The absolute path., type: str, required: true}
+      owner: {description: A user's name or number., type: str, default: root}
+      group: {description: A group's name or number., type: str, default: root}
+      mode: {description: Permissions in octal., type: str, default: "0755"}
+"""
+
+EXAMPLES = r"""
+- name: Install the files of a role
+  edpm.compute.internal_files:
+    batch: libvirt
+    files:
+      - path: /etc/libvirt/virtlogd.conf
+        content: "max_backups = 5\n"
+        notify: [virtlogd]
+"""
+
+RETURN = r"""
+paths: {description: What was written or removed., type: list, elements: str, returned: success}
+owed: {description: All the services that are owed a refresh., type: list, elements: str, returned: success}
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._errors import reported_by
+from ..module_utils._files import ARGUMENT_SPEC, sync
+
+
+def main() -> None:
+    module = AnsibleModule({"batch": {"type": "str", "required": True}, **ARGUMENT_SPEC}, supports_check_mode=True)
+    with reported_by(module):
+        module.exit_json(**sync(module.params["batch"], module.params, check_mode=module.check_mode))
+
+
+if __name__ == "__main__":
+    main()

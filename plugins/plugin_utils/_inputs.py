@@ -1,0 +1,113 @@
+"""A resolver's only window on the operator's variables and files. It notes all that is read, for the input hash."""
+
+from __future__ import annotations
+
+import copy
+import fnmatch
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..module_utils._errors import OperatorError
+from . import _spec
+
+MAX_FILE_BYTES = 1 << 20
+MAX_FILES = 2000
+
+
+@dataclass(frozen=True)
+class SourceFile:
+    """A text file on the controller, with no BOM and with plain newlines. Hashable, so parsers can cache by it."""
+
+    path: Path
+    text: str
+
+
+class Inputs:
+    """look_up returns a variable as Ansible resolves it, in plain Python types, or None where it is not set."""
+
+    def __init__(self, host: str, look_up: Callable[[str], Any]) -> None:
+        self.host = host
+        self.read: dict[str, Any] = {}
+        self.unknowable: list[str] = []
+        self.warnings: list[str] = []
+        self._look_up = look_up
+
+    def get(self, name: str) -> Any:
+        """A variable from any role's argument spec, typed, else its default, else None."""
+        self.read[name] = value = self._value(name)
+        return value
+
+    def require(self, name: str, hint: str) -> Any:
+        if (value := self.get(name)) in (None, ""):
+            raise OperatorError(f"{name} is not set. {hint}")
+        return value
+
+    def given(self, name: str) -> bool:
+        """Whether the operator set the variable."""
+        self.read[f"whether {name} is set"] = given = self._look_up(name) is not None
+        return given
+
+    def other(self, name: str) -> Any:
+        """A variable that no spec declares, such as ansible_host, untyped."""
+        self.read[name] = value = self._look_up(name)
+        return value
+
+    def group(self, name: str) -> list[str]:
+        """The first host of an inventory group, if it has one. Only that host enters the hash."""
+        self.read[f"the group {name}"] = first = list((self._look_up("groups") or {}).get(name, ())[:1])
+        return first
+
+    def file(self, name: str) -> SourceFile | None:
+        """The file that a variable names. Its content enters the hash, and its location does not."""
+        path = self._path(name)
+        found = _read(name, path) if path else None
+        self.read[f"the file of {name}"] = found and found.text
+        return found
+
+    def folder(self, name: str, *patterns: str, below: str = "") -> dict[str, SourceFile] | None:
+        """The files that match a pattern, in the folder that a variable names or in its subfolder `below`."""
+        if (path := self._path(name)) is None:
+            return None
+        try:
+            names = sorted(entry.name for entry in (path / below).iterdir() if not entry.name.startswith("."))
+        except OSError as error:
+            raise OperatorError(f"{name}: cannot read the folder {path / below}: {error.strerror}.") from None
+        names = [entry for entry in names if any(fnmatch.fnmatchcase(entry, pattern) for pattern in patterns)]
+        if len(names) > MAX_FILES:
+            raise OperatorError(f"{name}: {path / below} holds {len(names)} files, and the limit is {MAX_FILES}.")
+        files = {entry: _read(name, path / below / entry) for entry in names if not (path / below / entry).is_dir()}
+        self.read.update({f"{entry} in {name}": file.text for entry, file in files.items()})
+        return files
+
+    def cannot_know(self, reason: str) -> None:
+        """Say that the role depends on something that the controller cannot see, so it must always run."""
+        self.unknowable.append(reason)
+
+    def warn(self, message: str) -> None:
+        self.warnings.append(message)
+
+    def _value(self, name: str) -> Any:
+        value = self._look_up(name)
+        if value is None:
+            return copy.deepcopy(_spec.options()[name].get("default"))
+        return _spec.convert(name, value)
+
+    def _path(self, name: str) -> Path | None:
+        """None if the variable is empty, or if it is left at a default that does not exist."""
+        value = self._value(name)
+        if not value or (self._look_up(name) is None and not Path(value).exists()):
+            return None
+        return Path(value).expanduser()
+
+
+def _read(name: str, path: Path) -> SourceFile:
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise OperatorError(f"{name}: {path} is larger than the limit of {MAX_FILE_BYTES >> 20} MiB.")
+        return SourceFile(path, path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise OperatorError(f"{name}: cannot read {path}: {error.strerror}.") from None
+    except UnicodeDecodeError as error:
+        raise OperatorError(f"{name}: {path} is not UTF-8 text (byte {error.start}). Save it as UTF-8.") from None

@@ -1,0 +1,31 @@
+"""Where the lab keeps things, and the addresses of its hosts."""
+
+import os
+from pathlib import Path
+
+CHECKOUT = Path(__file__).resolve().parents[2]
+CACHE = Path(os.environ.get("EDPM_LAB_CACHE", "/var/cache/edpm-lab"))
+IMAGES = CACHE / "images"
+RUN = CACHE / "run"
+KEY = CACHE / "id_ed25519"
+
+NAMESPACE = "edpm-lab"
+GATEWAY = "10.77.0.1"
+DOMAIN = "lab.example.com"
+USER = "deployer"
+PACKAGE_PORT = 8080
+
+# Each kind of host owns a range of the last octet.
+NUMBERS = {
+    "control": 2,
+    **{f"compute-{n}": 10 + n for n in range(1, 30)},
+    **{f"box-{n}": 50 + n for n in range(1, 30)},
+}
+
+
+def address(host):
+    return f"10.77.0.{NUMBERS[host]}"
+
+
+def mac(host):
+    return f"52:54:00:77:00:{NUMBERS[host]:02x}"
