@@ -16,7 +16,12 @@ _PACKAGE_QUERIES = {
     "Debian": ["dpkg-query", "--show", "--showformat", "${db:Status-Status} ${Package} ${Version}\n"],
     "RedHat": ["rpm", "--query", "--all", "--queryformat", "installed %{NAME} %{EVR}\n"],
 }
-_TOPICS = {"edpm_ceph_client": _ceph_facts, "edpm_host": _host_facts, "edpm_libvirt": _libvirt_facts, "edpm_nova": _nova_facts}
+_TOPICS = {
+    "edpm_ceph_client": _ceph_facts,
+    "edpm_host": _host_facts,
+    "edpm_libvirt": _libvirt_facts,
+    "edpm_nova": _nova_facts,
+}
 
 
 def gather(module: Any, questions: dict[str, Any]) -> dict[str, Any]:

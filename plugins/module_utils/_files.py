@@ -123,7 +123,9 @@ def _apply(
             _state.sync_folder(folder)
         _state.write_record(f"manifests/{batch}", listed)
     except OSError as error:
-        raise OperatorError(f"Cannot write the {batch} files: {error}. Mend that and run again.", changed=renamed) from None
+        raise OperatorError(
+            f"Cannot write the {batch} files: {error}. Mend that and run again.", changed=renamed
+        ) from None
     finally:
         for name in {*listed, *manifest}:
             with contextlib.suppress(OSError):

@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 from .cache import cached
-from .settings import CACHE, DOMAIN, GATEWAY, KEY, NUMBERS, PACKAGE_PORT, USER, address
+from .settings import CACHE, KEY
 from .shell import locked, run
 
 FILES = Path(__file__).with_name("files")

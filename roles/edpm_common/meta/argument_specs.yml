@@ -9,7 +9,7 @@ argument_specs:
         description: The host's address on the control plane network. By default, that of its default route.
         type: str
       canonical_hostname:
-        description: The host's full name, as its peers and its certificates know it.
+        description: The host's full name, as Nova, its peers and its certificates know it. By default, its inventory name.
         type: str
       edpm_tls_certs_enabled:
         description: Whether the host's services use TLS.
