@@ -1,0 +1,45 @@
+"""The way into libvirt, for every module that needs it."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any
+
+from ._errors import OperatorError
+
+DEFAULT_URI = "qemu:///system"
+
+
+def binding() -> Any:
+    """libvirt-python, for its constants and its error type. It is imported late, as controllers need not have it."""
+    try:
+        import libvirt
+    except ImportError:
+        raise OperatorError(
+            "This host's Python cannot import libvirt. Install python3-libvirt, or point "
+            "ansible_python_interpreter at the Python that has it. Nothing was changed."
+        ) from None
+    # Without a handler, libvirt prints every error to stderr, even one that the caller expects.
+    libvirt.registerErrorHandler(lambda _context, _error: None, None)
+    return libvirt
+
+
+@contextlib.contextmanager
+def connect(uri: str = DEFAULT_URI) -> Iterator[Any]:
+    """Yield a connection. A libvirtError that the caller does not handle leaves as an OperatorError."""
+    libvirt = binding()
+    try:
+        connection = libvirt.open(uri)
+    except libvirt.libvirtError as error:
+        raise OperatorError(
+            f"Cannot connect to libvirt at {uri}: {error}. "
+            "Check that its sockets are started, and that the task has become: true."
+        ) from None
+    try:
+        yield connection
+    except libvirt.libvirtError as error:
+        raise OperatorError(f"libvirt at {uri} answered with an error: {error}") from None
+    finally:
+        with contextlib.suppress(libvirt.libvirtError):
+            connection.close()
