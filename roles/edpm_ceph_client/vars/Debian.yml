@@ -1,0 +1,4 @@
+---
+edpm_ceph_client_platform:
+  packages: [ceph-common, python3-libvirt, qemu-block-extra]
+  bindings: python3-libvirt

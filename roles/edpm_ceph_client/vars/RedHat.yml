@@ -1,0 +1,4 @@
+---
+edpm_ceph_client_platform:
+  packages: [ceph-common, python3-libvirt, qemu-kvm-block-rbd]
+  bindings: python3-libvirt
