@@ -8,18 +8,23 @@ CACHE = Path(os.environ.get("EDPM_LAB_CACHE", "/var/cache/edpm-lab"))
 IMAGES = CACHE / "images"
 RUN = CACHE / "run"
 KEY = CACHE / "id_ed25519"
+KNOWN_HOSTS = RUN / "known_hosts"
 
 NAMESPACE = "edpm-lab"
 GATEWAY = "10.77.0.1"
 DOMAIN = "lab.example.com"
 USER = "deployer"
 PACKAGE_PORT = 8080
+PASSWORD = "lab-password"
 
 # Each kind of host owns a range of the last octet.
 NUMBERS = {
     "control": 2,
+    **{f"control-{n}": 2 + n for n in range(1, 5)},
     **{f"compute-{n}": 10 + n for n in range(1, 30)},
     **{f"box-{n}": 50 + n for n in range(1, 30)},
+    # A saved machine wakes up under this name, and then takes its own.
+    "template": 250,
 }
 
 

@@ -1,0 +1,21 @@
+import contextlib
+import os
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.lab import machine_setup, network
+from tests.lab.lease import Lease
+
+# Ansible's commands are found even where pytest was started without ./dev.
+os.environ["PATH"] = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
+
+
+@pytest.fixture(scope="module")
+def lab(tmp_path_factory):
+    """Lends hosts to a test module, and puts it on their network."""
+    machine_setup.prepare()
+    network.up()
+    with network.entered(), contextlib.closing(Lease(tmp_path_factory.mktemp("lab"))) as lease:
+        yield lease

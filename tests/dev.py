@@ -1,0 +1,88 @@
+"""The commands of ./dev."""
+
+import argparse
+import os
+import subprocess
+import sys
+
+from tests.lab import commands, demo
+from tests.lab.settings import CHECKOUT
+from tests.lab.shell import LabError, say
+
+CHECKS = (("ruff", "check"), ("ruff", "format", "--check"), ("mypy",), ("ansible-lint", "--offline"))
+
+
+def test(full, pytest_arguments):
+    """With arguments for pytest, only the tests that they select run."""
+    os.chdir(CHECKOUT)
+    for check in () if pytest_arguments else CHECKS:
+        print(f"dev: {' '.join(check)}", file=sys.stderr, flush=True)
+        if subprocess.run(check, stdin=subprocess.DEVNULL, check=False).returncode:
+            return 1
+    selection = () if full else ("-m", "not full")
+    try:
+        return subprocess.run(
+            ["pytest", *selection, *(pytest_arguments or ("-v", "--durations=15"))], check=False
+        ).returncode
+    finally:
+        if not pytest_arguments and not os.geteuid():
+            commands.down()
+
+
+def parser():
+    top = argparse.ArgumentParser(prog="./dev", description="Work on edpm.compute.")
+    verbs = top.add_subparsers(dest="verb", required=True)
+    verbs.add_parser("demo", help="deploy a lab host, boot an instance on it, and show the skip")
+    tests = verbs.add_parser("test", allow_abbrev=False, help="lint, types and tests; other arguments go to pytest")
+    tests.add_argument("--full", action="store_true", help="add the slowest scenarios")
+
+    lab = verbs.add_parser("lab", help="real hosts on this machine").add_subparsers(dest="action", required=True)
+    up = lab.add_parser("up", help="start fresh hosts, in place of any earlier lab")
+    up.add_argument("--computes", type=int, default=1, metavar="N")
+    up.add_argument("--control", action="store_true", help="add OpenStack's control plane and Ceph")
+    hold = lab.add_parser("hold", help="add one host until this command is ended")
+    hold.add_argument("--box", action="store_true", help="a fast host with no systemd")
+    for starter in (up, hold):
+        starter.add_argument("--stock", action="store_true", help="Debian's packages alone, so no modular daemons")
+    lab.add_parser("exec", help="run a command on the lab's network").add_argument("command", nargs=argparse.REMAINDER)
+    ssh = lab.add_parser("ssh", help="run a command on a host, as a user with sudo")
+    ssh.add_argument("host")
+    ssh.add_argument("command", nargs=argparse.REMAINDER)
+    lab.add_parser("down", help="end all hosts")
+    return top
+
+
+def dispatch():
+    top = parser()
+    args, others = top.parse_known_args()
+    if args.verb == "test":
+        return test(args.full, others)
+    if others:
+        top.error(f"unrecognized arguments: {' '.join(others)}")
+    if os.geteuid():
+        raise LabError("the lab needs root: run the command under sudo")
+    if args.verb == "demo":
+        demo.show()
+    elif args.action == "up":
+        commands.up(args.computes, args.control, args.stock)
+    elif args.action == "hold":
+        commands.hold(args.box, args.stock)
+    elif args.action == "exec":
+        commands.execute(
+            (args.command[1:] if args.command[:1] == ["--"] else args.command) or top.error("name a command")
+        )
+    elif args.action == "ssh":
+        commands.ssh(args.host, args.command)
+    else:
+        commands.down()
+    return 0
+
+
+def main():
+    try:
+        sys.exit(dispatch())
+    except LabError as error:
+        say(str(error))
+        sys.exit(1)
+    except KeyboardInterrupt:
+        sys.exit(130)

@@ -1,0 +1,81 @@
+"""`./dev lab`: a lab that stays up between commands."""
+
+import contextlib
+import os
+import shutil
+import signal
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from . import inventory, machine_setup, network
+from .control import Control
+from .host import HOSTS, Host
+from .lease import Lease, claim
+from .settings import RUN, USER
+from .shell import LabError, say, step
+from .vm import Machine
+
+INVENTORY = RUN / "inventory/hosts.yml"
+
+
+def up(computes=1, control=False, stock=False):
+    """Start fresh hosts, in place of any earlier lab."""
+    machines = [Machine(f"compute-{n + 1}") for n in range(computes)]
+    machine_setup.prepare()
+    down()
+    network.up()
+    plane = Control("control") if control else None
+    with step("starting the lab"), ThreadPoolExecutor() as pool:
+        starts = [pool.submit(machine.start, stock) for machine in machines]
+        if plane:
+            plane.start()
+        for started in starts:
+            (started.result().folder / "kept").touch()
+    inventory.write(INVENTORY, machines, plane)
+    say(f"the inventory is {INVENTORY}")
+    return machines, plane
+
+
+def down():
+    with contextlib.ExitStack() as locks:
+        hosts = [Host(folder.name) for folder in sorted(HOSTS.glob("*"))]
+        for host in hosts:
+            if not (lock := claim(host.name)):
+                raise LabError(f"{host.name} is in use by a running test or by `lab hold`; end that first")
+            locks.enter_context(lock)
+        for host in hosts:
+            host.stop()
+    network.down()
+    shutil.rmtree(INVENTORY.parent, ignore_errors=True)
+
+
+def hold(box=False, stock=False):
+    """Add one host to whatever runs, until this process is ended."""
+    machine_setup.prepare()
+    network.up()
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    with tempfile.TemporaryDirectory() as folder, contextlib.closing(Lease(Path(folder))) as lease:
+        host, control = lease.box() if box else lease.vm(stock), Control("control")
+        print(host.name, lease.inventory([host], control if control.ready else None), flush=True)
+        signal.pause()
+
+
+def environment():
+    control = Control("control")
+    return {**os.environ, "ANSIBLE_INVENTORY": str(INVENTORY), **(control.environment() if control.ready else {})}
+
+
+def execute(command):
+    if not network.is_up():
+        raise LabError("the lab is not up; start it with ./dev lab up")
+    os.execvpe(network.ENTER[0], [*network.ENTER, *command], environment())
+
+
+def ssh(name, command):
+    host = Host(name)
+    if not host.running:
+        raise LabError(f"{name} is not running; start it with ./dev lab up")
+    words = [*host.ssh_command(USER), *command]
+    os.execvp(words[0], words)

@@ -1,0 +1,77 @@
+"""What all the lab's hosts have in common: a name, a process, and a login."""
+
+import shutil
+import subprocess
+
+from . import network, processes
+from .settings import DOMAIN, KEY, KNOWN_HOSTS, NUMBERS, RUN, address
+from .shell import LabError, wait_for
+
+HOSTS = RUN / "hosts"
+
+
+class Host:
+    def __init__(self, name):
+        if name not in NUMBERS:
+            raise LabError(
+                f"the lab has no host named {name}; its hosts are compute-1, compute-2 and so on, and control"
+            )
+        self.name = name
+        self.fqdn = f"{name}.{DOMAIN}"
+        self.address = address(name)
+        self.folder = HOSTS / name
+        self.link = f"host{NUMBERS[name]}"
+
+    def __repr__(self):
+        return self.name
+
+    @property
+    def running(self):
+        return bool(processes.running(self.folder))
+
+    def ssh_command(self, user="root", timeout=120):
+        options = {
+            "BatchMode": "yes",
+            "ConnectTimeout": timeout,
+            "UserKnownHostsFile": KNOWN_HOSTS,
+            "LogLevel": "ERROR",
+        }
+        flags = [f"-o{name}={value}" for name, value in options.items()]
+        return [*network.ENTER, "ssh", "-F", "none", "-i", str(KEY), *flags, f"{user}@{self.address}"]
+
+    def run(self, script, input=None, timeout=600):
+        """Run shell text as root."""
+        command = [*self.ssh_command(), script]
+        return subprocess.run(command, input=input or "", capture_output=True, text=True, timeout=timeout, check=False)
+
+    def sh(self, script, input=None, timeout=600):
+        """The output of shell text that must succeed."""
+        done = self.run(script, input, timeout)
+        if done.returncode:
+            raise LabError(f"{self.name}: {script}\nexited {done.returncode}:\n{(done.stdout + done.stderr)[-6000:]}")
+        return done.stdout.strip()
+
+    def await_login(self, process=None):
+        """process is the host whose process must stay alive meanwhile, if not this one."""
+        process = process or self
+
+        def answers():
+            if not process.running:
+                raise LabError(f"{process.name} ended:\n{(process.folder / 'log').read_text()[-2000:]}")
+            return processes.succeeds(*self.ssh_command(timeout=20), "true")
+
+        wait_for(f"a login on {self.name} (see {process.folder})", answers, 900, 0.5)
+
+    def stop(self):
+        """End the host at once, or clear away what a dead one left."""
+        processes.end(self.folder)
+        for shared in (RUN / "ssh").glob(f"{self.address}-*"):
+            processes.succeeds("ssh", "-F", "none", "-S", shared, "-O", "exit", self.address)
+            shared.unlink(missing_ok=True)
+        processes.succeeds(*network.ENTER, "ip", "link", "delete", self.link)
+        # A box's processes take a moment to die, and may still be writing.
+        wait_for(f"{self.folder} to go", self._remove_folder, 60, 0.2)
+
+    def _remove_folder(self):
+        shutil.rmtree(self.folder, ignore_errors=True)
+        return not self.folder.exists()

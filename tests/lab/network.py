@@ -1,0 +1,64 @@
+"""One bridge in a network namespace with no route out, and the package source on it."""
+
+import contextlib
+import ctypes
+import os
+import shutil
+import sys
+from pathlib import Path
+
+from . import images, layers, processes
+from .settings import GATEWAY, KNOWN_HOSTS, NAMESPACE, PACKAGE_PORT, RUN
+from .shell import LabError, locked, run
+
+HANDLE = Path("/run/netns", NAMESPACE)
+ENTER = ("nsenter", f"--net={HANDLE}")
+_PACKAGES = RUN / "packages"
+
+
+def ip(*words):
+    return run("ip", "-n", NAMESPACE, *words)
+
+
+def is_up():
+    return bool(processes.running(_PACKAGES))
+
+
+def up():
+    source = layers.package_source()
+    with locked(RUN / "locks/network"):
+        if is_up():
+            return
+        down()
+        run("ip", "netns", "add", NAMESPACE)
+        ip("link", "set", "lo", "up")
+        ip("link", "add", "lab", "address", "52:54:00:77:00:01", "up", "type", "bridge")
+        ip("address", "add", f"{GATEWAY}/24", "dev", "lab")
+        KNOWN_HOSTS.write_text(f"* {images.public_key()}")
+        (RUN / "ssh").mkdir(exist_ok=True)
+        _PACKAGES.mkdir()
+        serve = (sys.executable, "-m", "http.server", "--bind", GATEWAY, "--directory", source, PACKAGE_PORT)
+        processes.start(_PACKAGES, *ENTER, *serve)
+
+
+def down():
+    processes.end(_PACKAGES)
+    shutil.rmtree(_PACKAGES, ignore_errors=True)
+    if HANDLE.exists():
+        run("ip", "netns", "delete", NAMESPACE)
+
+
+def _join(handle):
+    if ctypes.CDLL(None, use_errno=True).setns(handle.fileno(), 0):
+        raise LabError(f"cannot change the network namespace: {os.strerror(ctypes.get_errno())}")
+
+
+@contextlib.contextmanager
+def entered():
+    """Put this thread, and all that it starts, on the lab's network."""
+    with open("/proc/thread-self/ns/net") as home, HANDLE.open() as lab:
+        _join(lab)
+        try:
+            yield
+        finally:
+            _join(home)
