@@ -1,0 +1,64 @@
+#!/usr/bin/python
+# Copyright: The edpm.compute maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: internal_ceph_probe
+short_description: Prove that Ceph keys open their clusters (private to the collection)
+description:
+  - Logs in from the host as each user, with the given key and configuration rather than those that are installed.
+  - Only the collection's roles may call this module. Its options can change in any release.
+author: [The edpm.compute maintainers (!UNKNOWN)]
+options:
+  clusters:
+    description: The clusters to log in to.
+    type: list
+    elements: dict
+    required: true
+    suboptions:
+      name: {description: The cluster's name., type: str, required: true}
+      fsid: {description: The FSID that the monitors must serve., type: str, required: true}
+      conf: {description: The text of its configuration file., type: str, required: true}
+      users:
+        description: The users to log in as.
+        type: list
+        elements: dict
+        required: true
+        suboptions:
+          name: {description: The user's id., type: str, required: true}
+          key: {description: The user's key., type: str, required: true}
+  timeout: {description: Seconds to wait for a cluster., type: int, default: 30}
+"""
+
+EXAMPLES = r"""
+- name: Prove the keys
+  edpm.compute.internal_ceph_probe:
+    clusters: "{{ edpm_common_resolved.wanted.clusters }}"
+"""
+
+RETURN = r"""
+proven: {description: The users that logged in., type: list, elements: str, returned: success}
+"""
+
+from ..module_utils._ceph_probe import prove
+from ..module_utils._errors import reported_by
+from ..module_utils._quiet_module import QuietModule
+
+TEXT = {"type": "str", "required": True}
+LIST = {"type": "list", "elements": "dict", "required": True}
+USERS = {**LIST, "options": {"name": TEXT, "key": {**TEXT, "no_log": True}}}
+ARGUMENT_SPEC = {
+    "clusters": {**LIST, "options": {"name": TEXT, "fsid": TEXT, "conf": TEXT, "users": USERS}},
+    "timeout": {"type": "int", "default": 30},
+}
+
+
+def main() -> None:
+    module = QuietModule(ARGUMENT_SPEC, supports_check_mode=True)
+    with reported_by(module):
+        module.exit_json(changed=False, proven=prove(module.params["clusters"], module.params["timeout"]))
+
+
+if __name__ == "__main__":
+    main()
