@@ -9,31 +9,39 @@ from ansible.utils.display import Display
 
 from ..module_utils._errors import OperatorError
 from ..plugin_utils._resolver import host_for, resolver
-from ..plugin_utils._variables import inputs_for
+from ..plugin_utils._settings import settings_for
+from ..plugin_utils._variables import NeedsHost
 
 
 class ActionModule(ActionBase):
     _requires_connection = False
-    _VALID_ARGS = frozenset(("roles", "role", "facts"))
+    _VALID_ARGS = frozenset(("roles", "role", "facts", "gathered"))
 
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
         args, variables = self._task.args, task_vars or {}
         try:
-            if "facts" not in args:
-                questions = {role: resolver(role).question(self._settings(role, variables)) for role in args["roles"]}
-                return {"questions": {role: asked for role, asked in questions.items() if asked is not None}}
-            role, facts = args["role"], args["facts"]
-            settings, host = self._settings(role, variables), host_for(role, facts)
-            missing = [name for name in resolver(role).packages(settings, host) if name not in facts["packages"]]
-            return {"missing_packages": missing, "wanted": resolver(role).render(settings, host)}
+            if "facts" in args:
+                return self._render(args["role"], args["facts"], variables)
+            return self._questions(args["roles"], variables)
+        except NeedsHost as need:
+            return {"needs_facts": str(need)}
         except OperatorError as error:
             # A task with no_log would hide a failure's message, so the next task reports it.
             return {"error": str(error)} if self._task.no_log else {"failed": True, "msg": str(error)}
 
-    def _settings(self, role: str, variables: dict[str, Any]) -> Any:
-        inputs = inputs_for(self._templar, variables)
-        settings = resolver(role).resolve(inputs)
-        for warning in inputs.warnings:
-            Display().warning(warning)
-        return settings
+    def _questions(self, roles: list[str], variables: dict[str, Any]) -> dict[str, Any]:
+        questions = {}
+        for role in roles:
+            settings, warnings = settings_for(self, role, variables, with_facts=self._task.args.get("gathered", False))
+            questions[role] = resolver(role).question(settings)
+            # The collection's playbooks have said these already, once for all hosts.
+            for warning in () if "edpm_common_playbook_roles" in variables else warnings:
+                Display().warning(warning)
+        return {"questions": {role: asked for role, asked in questions.items() if asked is not None}}
+
+    def _render(self, role: str, facts: dict[str, Any], variables: dict[str, Any]) -> dict[str, Any]:
+        settings, _ = settings_for(self, role, variables, applying=True)
+        host = host_for(role, facts)
+        missing = [name for name in resolver(role).packages(settings, host) if name not in facts["packages"]]
+        return {"missing_packages": missing, "wanted": resolver(role).render(settings, host)}

@@ -15,3 +15,26 @@ argument_specs:
         description: Whether the host's services use TLS.
         type: bool
         default: false
+      edpm_override_hosts:
+        description: The pattern of the hosts that a playbook works on. Give it as an extra variable.
+        type: raw
+        default: compute
+      edpm_serial:
+        description:
+          - The sizes of a playbook's batches, as numbers of hosts or percentages. The last size repeats.
+          - The first host's value counts for the whole run.
+        type: list
+        elements: raw
+        default: [1, 100%]
+      edpm_any_errors_fatal:
+        description: Whether one failed host halts all the others. An unreachable host never does.
+        type: bool
+        default: true
+      edpm_max_fail_percentage:
+        description: The share of a batch that may fail before the run halts, if O(edpm_any_errors_fatal) is false.
+        type: int
+        default: 0
+      edpm_playbook_environment:
+        description: Environment variables for every task on a host, such as a proxy.
+        type: dict
+        default: {}

@@ -1,0 +1,86 @@
+"""Judges the inputs of all the play's hosts before any connection, and hashes them for edpm-runner."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from ansible.plugins.action import ActionBase
+from ansible.utils.display import Display
+
+from ..module_utils._errors import OperatorError
+from ..plugin_utils import _fingerprint, _typos
+from ..plugin_utils._exchange import Exchange
+from ..plugin_utils._inputs import Inputs
+from ..plugin_utils._preflight import Findings, judge, rollout
+from ..plugin_utils._variables import NeedsHost, look_up_in
+
+
+class ActionModule(ActionBase):
+    _requires_connection = False
+    _VALID_ARGS = frozenset(("roles", "plan"))
+
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        super().run(tmp, task_vars)
+        self._errors, self._warnings = Findings(), Findings()
+        try:
+            exchange = Exchange.find()
+            planner = exchange if self._task.args.get("plan") else None
+            roles = planner.request["roles"] if planner else self._task.args["roles"]
+            keywords = self._judge_all((task_vars or {})["ansible_play_hosts"], roles, planner)
+            if exchange:
+                exchange.note({"event": "judged", "errors": self._errors.lines(), "warnings": self._warnings.lines()})
+        except OperatorError as error:
+            return {"failed": True, "msg": str(error)}
+        for warning in self._warnings.lines():
+            Display().warning(warning)
+        if errors := self._errors.lines():
+            return {"failed": True, "msg": "\n".join([*errors, "No host was touched."])}
+        return {"changed": False, "rollout": keywords}
+
+    def _judge_all(self, hosts: list[str], roles: list[str], planner: Exchange | None) -> dict[str, Any]:
+        """Returns the rollout's keywords, which are the first host's."""
+        keywords: dict[str, Any] = {}
+        for host, variables in self._variables_of(hosts):
+            look_up = look_up_in(self._templar, variables, with_facts=False)
+            self._warnings.add(host, _typos.warnings(variables))
+            try:
+                if host == hosts[0]:
+                    keywords = dataclasses.asdict(rollout(inputs := Inputs(host, look_up)))
+                    self._warnings.add(host, inputs.warnings)
+                judged = self._judge(host, roles, look_up)
+                if planner:
+                    planner.note(_plan_entry(planner.key, host, judged, look_up))
+            except (OperatorError, NeedsHost) as error:
+                self._errors.add(host, [str(error)])
+        return keywords
+
+    def _judge(self, host: str, roles: list[str], look_up: Callable[[str], Any]) -> dict[str, Inputs]:
+        judged = {}
+        for role in roles:
+            try:
+                judged[role] = judge(host, role, look_up)
+                self._warnings.add(host, judged[role].warnings)
+            except OperatorError as error:
+                self._errors.add(host, [str(error)])
+        return judged
+
+    def _variables_of(self, hosts: list[str]) -> Iterator[tuple[str, dict[str, Any]]]:
+        manager, play = self._task.get_variable_manager(), self._task.get_play()
+        for name in hosts:
+            host = manager._inventory.get_host(name)
+            # Left to itself, get_vars lists the play's hosts anew for each host, which grows with the square.
+            yield name, manager.get_vars(play=play, host=host, task=self._task, _hosts=[name], _hosts_all=[name])
+
+
+def _plan_entry(key: bytes, host: str, judged: dict[str, Inputs], look_up: Callable[[str], Any]) -> dict[str, Any]:
+    return {
+        "event": "planned",
+        "host": host,
+        "place": _fingerprint.digest(key, "place", _fingerprint.address(look_up)),
+        "roles": {
+            role: {"digests": _fingerprint.fingerprint(key, inputs.read, look_up), "unknowable": inputs.unknowable}
+            for role, inputs in judged.items()
+        },
+    }

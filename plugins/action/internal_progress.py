@@ -1,0 +1,37 @@
+"""Marks the two ends of a host's way through a playbook."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ansible.plugins.action import ActionBase
+
+from ..module_utils._errors import OperatorError
+from ..plugin_utils._exchange import Exchange
+from ..plugin_utils._variables import plain
+
+
+class ActionModule(ActionBase):
+    _VALID_ARGS = frozenset(("step", "roles"))
+
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        super().run(tmp, task_vars)
+        variables = task_vars or {}
+        host, roles = str(variables["inventory_hostname"]), plain(self._task.args["roles"])
+        try:
+            exchange = Exchange.find()
+            if self._task.args["step"] == "reach":
+                due = exchange.roles_due(host) if exchange else roles
+                return self._reach([role for role in roles if role in due], len(variables["ansible_play_hosts_all"]))
+            if exchange:
+                whole = list(variables["ansible_run_tags"]) == ["all"] and not variables["ansible_skip_tags"]
+                exchange.note({"event": "completed", "host": host, "whole": whole and not self._task.check_mode})
+        except OperatorError as error:
+            return {"failed": True, "msg": str(error)}
+        return {"changed": False}
+
+    def _reach(self, roles: list[str], fleet: int) -> dict[str, Any]:
+        """Connect, so that the canary is picked among hosts that answer. Cell steps do not need the host."""
+        if fleet > 1 and roles != ["edpm_nova_cells"]:
+            self._low_level_execute_command("true", sudoable=False)
+        return {"changed": False, "roles": roles}

@@ -1,0 +1,61 @@
+"""The input hash: one keyed digest for each thing that a role read, so that a change can be named."""
+
+from __future__ import annotations
+
+import functools
+import hashlib
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from ansible.release import __version__ as ansible_version
+
+from ._spec import ROLES_DIR
+
+COLLECTION_DIR = ROLES_DIR.parent
+
+
+def fingerprint(key: bytes, read: Mapping[str, Any], look_up: Callable[[str], Any]) -> dict[str, str]:
+    """read is what `Inputs` noted. The result maps names, fit to be shown, to digests."""
+    covered = {
+        **read,
+        "the host's address": address(look_up),
+        "the collection": _collection(),
+        "Ansible's version": ansible_version,
+        "the key of the state folder": None,
+    }
+    return {name: digest(key, name, _canonical(value)) for name, value in covered.items()}
+
+
+def address(look_up: Callable[[str], Any]) -> str:
+    host = look_up("ansible_ssh_host") or look_up("ansible_host") or look_up("inventory_hostname")
+    port = look_up("ansible_ssh_port") or look_up("ansible_port") or 22
+    connection = str(look_up("ansible_connection") or "ssh").removeprefix("ansible.builtin.")
+    return f"{connection} {host} {port}"
+
+
+@functools.lru_cache(maxsize=4096)
+def digest(key: bytes, name: str, text: str) -> str:
+    content = f"{name}\0{text}".encode(errors="surrogatepass")
+    return hashlib.blake2b(content, key=key, digest_size=12).hexdigest()
+
+
+def _canonical(value: Any) -> str:
+    """Equal for values that differ only in the order of their keys. Types count: 1 is neither "1" nor true."""
+    if isinstance(value, dict):
+        return "{" + ",".join(sorted(f"{key!r}:{_canonical(item)}" for key, item in value.items())) + "}"
+    if isinstance(value, (list, tuple)):
+        return "[" + ",".join(map(_canonical, value)) + "]"
+    if isinstance(value, (set, frozenset)):
+        return "<" + ",".join(sorted(map(_canonical, value))) + ">"
+    return repr(value)
+
+
+@functools.cache
+def _collection() -> str:
+    total = hashlib.sha256()
+    for folder in ("meta", "playbooks", "plugins", "roles"):
+        for path in sorted((COLLECTION_DIR / folder).rglob("*")):
+            incidental = "__pycache__" in path.parts or path.name.startswith(".") or path.suffix == ".md"
+            if path.is_file() and not incidental:
+                total.update(bytes(path.relative_to(COLLECTION_DIR)) + hashlib.sha256(path.read_bytes()).digest())
+    return total.hexdigest()

@@ -1,0 +1,27 @@
+"""Resolves a role for one host in an action plugin, and tells edpm-runner what is about to be applied."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from ._exchange import Exchange
+from ._fingerprint import fingerprint
+from ._inputs import Inputs
+from ._resolver import resolver
+from ._variables import look_up_in
+
+
+def settings_for(
+    action: Any, role: str, variables: Mapping[str, Any], *, with_facts: bool = True, applying: bool = False
+) -> tuple[Any, list[str]]:
+    """The role's settings and warnings. Say `applying` if tasks will act on the result."""
+    look_up = look_up_in(action._templar, variables, with_facts=with_facts)
+    inputs = Inputs(str(variables["inventory_hostname"]), look_up)
+    settings = resolver(role).resolve(inputs)
+    if applying and not action._task.check_mode and (exchange := Exchange.find()):
+        exchange.roles_due(inputs.host)
+        whole = list(variables["ansible_run_tags"]) == ["all"] and not variables["ansible_skip_tags"]
+        digests = fingerprint(exchange.key, inputs.read, look_up)
+        exchange.note({"event": "applying", "host": inputs.host, "role": role, "digests": digests, "whole": whole})
+    return settings, inputs.warnings
