@@ -27,7 +27,13 @@ if [ -x /usr/lib/systemd/systemd ] && [ -d /etc/libvirt ]; then
     # Periodic jobs would only eat emulated time.
     systemctl mask apt-daily.timer apt-daily-upgrade.timer dpkg-db-backup.timer e2scrub_all.timer \
         e2scrub_reap.service fstrim.timer logrotate.timer serial-getty@ttyS0.service getty@tty1.service
-    mkdir -p /etc/systemd/system.conf.d
+    # So would probing two dozen emulators, starting a user manager at each login, and idle generators.
+    find /usr/bin -name 'qemu-system-*' ! -name qemu-system-x86_64 -delete
+    mkdir -p /var/lib/systemd/linger /etc/systemd/system-generators /etc/systemd/system.conf.d
+    touch /var/lib/systemd/linger/{root,"$user"}
+    for name in ssh gpt-auto hibernate-resume system-update tpm2 getty debug run rc-local; do
+        ln -s /dev/null "/etc/systemd/system-generators/systemd-$name-generator"
+    done
     printf '[Manager]\nDefaultTimeoutStartSec=600\nDefaultDeviceTimeoutSec=600\n' > /etc/systemd/system.conf.d/lab.conf
 fi
 rm -r /lab-files
