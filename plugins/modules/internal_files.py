@@ -53,14 +53,14 @@ paths: {description: What was written or removed., type: list, elements: str, re
 owed: {description: All the services that are owed a refresh., type: list, elements: str, returned: success}
 """
 
-from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._errors import reported_by
 from ..module_utils._files import ARGUMENT_SPEC, sync
+from ..module_utils._quiet_module import QuietModule
 
 
 def main() -> None:
-    module = AnsibleModule({"batch": {"type": "str", "required": True}, **ARGUMENT_SPEC}, supports_check_mode=True)
+    module = QuietModule({"batch": {"type": "str", "required": True}, **ARGUMENT_SPEC}, supports_check_mode=True)
     with reported_by(module):
         module.exit_json(**sync(module.params["batch"], module.params, check_mode=module.check_mode))
 
