@@ -12,7 +12,7 @@ FILES = Path(__file__).with_name("files")
 BASE = "openssh-server python3 python3-apt sudo iproute2 procps ca-certificates"
 COMPUTE = """
     linux-image-cloud-amd64 systemd systemd-sysv udev dbus kmod nftables python3-yaml openssl rsync
-    libvirt-daemon-system libvirt-daemon-driver-nodedev libvirt-daemon-driver-secret libvirt-clients
+    libvirt-daemon-system libvirt-daemon-driver-nodedev libvirt-daemon-driver-secret libvirt-daemon-lock libvirt-clients
     python3-libvirt sasl2-bin libsasl2-modules qemu-system-x86 qemu-utils qemu-block-extra genisoimage
     nova-compute nova-compute-qemu ceph-common podman busybox-static
 """
