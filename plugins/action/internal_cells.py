@@ -1,0 +1,53 @@
+"""Resolves edpm_nova_cells for each host, and merges the hosts' requests into one call to the control host."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ansible.plugins.action import ActionBase
+from ansible.utils.display import Display
+
+from ..module_utils._errors import OperatorError
+from ..plugin_utils._roles import edpm_nova_cells as role
+from ..plugin_utils._settings import settings_for
+from ..plugin_utils._variables import NeedsHost, inputs_for, plain
+
+_REGISTERED = "edpm_nova_cells_resolved"
+
+
+class ActionModule(ActionBase):
+    _requires_connection = False
+    _VALID_ARGS = frozenset(("step",))
+
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        super().run(tmp, task_vars)
+        step, variables = self._task.args["step"], task_vars or {}
+        try:
+            return self._resolve(variables) if step == "resolve" else self._merge(step, variables)
+        except NeedsHost as need:
+            return {"needs_facts": str(need)}
+        except OperatorError as error:
+            # The task has no_log, which would hide a failure's message, so the next task reports it.
+            return {"error": str(error)}
+
+    def _resolve(self, variables: dict[str, Any]) -> dict[str, Any]:
+        gathered = bool(variables.get("ansible_facts", {}).get("module_setup"))
+        settings, warnings = settings_for(self, "edpm_nova_cells", variables, with_facts=gathered, applying=True)
+        # The collection's playbooks have said these already, once for all hosts.
+        for warning in () if "edpm_common_playbook_roles" in variables else warnings:
+            Display().warning(warning)
+        return {"request": role.request(settings)}
+
+    def _merge(self, step: str, variables: dict[str, Any]) -> dict[str, Any]:
+        hostvars = variables["hostvars"]
+        requests = {}
+        for host in variables["ansible_play_batch"]:
+            if request := hostvars[host].get(_REGISTERED, {}).get("request"):
+                requests[str(host)] = plain(request)
+        if step == "map":
+            return {"arguments": role.discovery(requests)}
+        arguments = role.registration(requests)
+        for host in variables["groups"]["all"] if arguments["purge"] else ():
+            if host not in requests:
+                role.refuse_purging_others(arguments["cells"], host, inputs_for(self._templar, hostvars[host]))
+        return {"arguments": arguments}

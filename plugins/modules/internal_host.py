@@ -1,0 +1,67 @@
+#!/usr/bin/python
+# Copyright: The edpm.compute maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: internal_host
+short_description: Set kernel modules, huge pages and the CPU governor (private to the collection)
+description:
+  - Installs the files that apply the settings at boot, and then applies them to the running kernel.
+  - Refuses a host that does not run systemd.
+  - Only the collection's roles may call this module. Its options can change in any release.
+author: [The edpm.compute maintainers (!UNKNOWN)]
+options:
+  modules: {description: The kernel modules to load., type: list, elements: str, default: []}
+  pools:
+    description: The pools of huge pages. A size that was given before and is not now returns to its earlier number.
+    type: list
+    elements: dict
+    default: []
+    suboptions:
+      size_kib: {description: The size of a page., type: int, required: true}
+      node: {description: The NUMA node. By default the whole host., type: int}
+      count: {description: The number of pages., type: int, required: true}
+  governor: {description: The governor of every CPU. Without it the host's own returns., type: str}
+  notes: {description: Warnings for the operator., type: list, elements: str, default: []}
+  files:
+    description: The files that the host should have.
+    type: list
+    elements: dict
+    default: []
+    suboptions:
+      path: {description: The absolute path., type: str, required: true}
+      content: {description: The whole text., type: str, required: true}
+      owner: {description: A user's name or number., type: str, default: root}
+      group: {description: A group's name or number., type: str, default: root}
+      mode: {description: Permissions in octal., type: str, default: "0644"}
+      secret: {description: Keep the text out of diffs., type: bool, default: false}
+      notify: {description: Services owed a refresh when the file changes., type: list, elements: str, default: []}
+"""
+
+EXAMPLES = r"""
+- name: Tune the running kernel
+  edpm.compute.internal_host:
+    modules: [nbd]
+    pools:
+      - {size_kib: 2048, count: 512}
+"""
+
+RETURN = r"""
+reboot_required: {description: Whether some huge pages can be had only at a boot., type: bool, returned: success}
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._errors import reported_by
+from ..module_utils._host_tuning import ARGUMENT_SPEC, tune
+
+
+def main() -> None:
+    module = AnsibleModule(ARGUMENT_SPEC, supports_check_mode=True)
+    with reported_by(module):
+        module.exit_json(**tune(module))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,3 @@
+---
+edpm_host_platform:
+  packages: [kmod]

@@ -1,0 +1,40 @@
+---
+- name: Resolve
+  ansible.builtin.import_tasks: resolve.yml
+
+- name: Register the cells of all hosts at once
+  when: edpm_nova_cells_resolved.request.control is not none
+  run_once: true  # noqa: run-once[task]
+  block:
+    - name: Merge the hosts' cells
+      edpm.compute.internal_cells:
+        step: register
+      register: edpm_nova_cells_merged
+      no_log: true
+
+    - name: Stop if the hosts disagree
+      ansible.builtin.fail:
+        msg: "{{ edpm_nova_cells_merged.error }}"
+      when: edpm_nova_cells_merged.error is defined
+
+    - name: Register the cells
+      edpm.compute.nova_cell_register:
+        cells: "{{ edpm_nova_cells_merged.arguments.cells }}"
+        purge: "{{ edpm_nova_cells_merged.arguments.purge }}"
+        sync_database: "{{ edpm_nova_cells_merged.arguments.sync_database }}"
+        restart_command: "{{ edpm_nova_cells_merged.arguments.restart_command | default(omit) }}"
+        nova_manage: "{{ edpm_nova_cells_merged.arguments.nova_manage }}"
+        config_file: "{{ edpm_nova_cells_merged.arguments.config_file | default(omit) }}"
+      delegate_to: "{{ edpm_nova_cells_resolved.request.control }}"
+      become: true
+      # Ansible would blame the first compute host alone, and go on with the others.
+      ignore_unreachable: true
+      register: edpm_nova_cells_registered
+      when: edpm_nova_cells_merged.arguments.cells | length > 0 or 'restart_command' in edpm_nova_cells_merged.arguments
+
+    - name: Stop if the control host did not answer
+      ansible.builtin.fail:
+        msg: >-
+          The cells were not registered, since {{ edpm_nova_cells_resolved.request.control }} cannot be reached:
+          {{ edpm_nova_cells_registered.msg }}
+      when: edpm_nova_cells_registered is unreachable
