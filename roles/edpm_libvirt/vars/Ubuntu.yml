@@ -1,0 +1,3 @@
+---
+edpm_libvirt_platform:
+  daemons: [libvirtd, virtlogd, virtlockd]
