@@ -15,6 +15,7 @@ from ._ceph_files import Cluster
 
 PRIMARY = "edpm_ceph_client_primary_user"
 UUIDS = "edpm_ceph_client_secret_uuids"
+RETIRING = "edpm_ceph_client_retiring_users"
 _USUAL_PRIMARIES = ("openstack", "cinder")
 _SAFE_NAME = re.compile(r"[\w.@:+-]{1,128}")
 
@@ -32,8 +33,12 @@ class CephUser:
     uuid_by_hand: bool = False
 
     @property
+    def full_name(self) -> str:
+        return f"{self.cluster}.client.{self.name}"
+
+    @property
     def usage(self) -> str:
-        return f"{self.cluster}.client.{self.name} secret"
+        return f"{self.full_name} secret"
 
     def __str__(self) -> str:
         return f"client.{self.name} of the cluster {self.cluster}"
@@ -70,6 +75,19 @@ def choose(clusters: Sequence[Cluster], excluded: Sequence[str], primary: Any, u
             users.append(CephUser(cluster.name, cluster.fsid, name, secret, name == first, key, name in fixed))
     _refuse_shared_uuids(users)
     return users
+
+
+def retiring(users: Sequence[CephUser], names: Sequence[str]) -> list[CephUser]:
+    """A name that matches nobody is refused: the answer would be that no guest uses it."""
+    found = []
+    for name in names if users else ():
+        if not (matches := [user for user in users if user.name == user_id(name) or user.full_name == name]):
+            raise OperatorError(
+                f"{RETIRING} names {name}, which is none of {', '.join(user.full_name for user in users)}. "
+                "A retiring user needs its keyring until no guest uses it. After that, take it off the list."
+            )
+        found += matches
+    return found
 
 
 def _by_cluster(variable: str, given: Mapping[Any, Any], clusters: Sequence[Cluster]) -> dict[str, Any]:

@@ -28,6 +28,8 @@ class Settings:
     source_given: bool
     private: bool
     force: bool
+    retiring: list[CephUser]
+    probe_timeout: int
 
 
 def users(inputs: Inputs) -> list[CephUser]:
@@ -58,6 +60,8 @@ def resolve(inputs: Inputs) -> Settings:
     chosen = _users(inputs, clusters)
     for name in sorted({cluster.name for cluster in clusters} - {user.cluster for user in chosen}):
         inputs.warn(f"The Ceph cluster {name} gets no secret: {SOURCE} has no keyring for it but excluded users'.")
+    if (timeout := inputs.get("edpm_ceph_client_probe_timeout")) < 1:  # To librados, 0 means for ever.
+        raise OperatorError(f"edpm_ceph_client_probe_timeout is {timeout}. Give 1 or more seconds.")
     return Settings(
         clusters=clusters,
         users=chosen,
@@ -65,6 +69,8 @@ def resolve(inputs: Inputs) -> Settings:
         source_given=inputs.given(SOURCE),
         private=inputs.get("edpm_ceph_client_private_secrets"),
         force=inputs.get("edpm_ceph_client_force_purge"),
+        retiring=_ceph_users.retiring(chosen, inputs.get(_ceph_users.RETIRING)),
+        probe_timeout=timeout,
     )
 
 
@@ -99,6 +105,11 @@ def render(settings: Settings, host: Host) -> dict[str, Any]:
             *map(_keyring, settings.users),
         ],
         "clusters": [_login(cluster, confs[cluster.name], settings.users) for cluster in settings.clusters],
+        "probe_timeout": settings.probe_timeout,
+        "users": [
+            {"name": user.full_name, "uuid": user.uuid, "retiring": user in settings.retiring}
+            for user in settings.users
+        ],
         "table": _table(settings.users),
     }
 
@@ -114,7 +125,7 @@ def _conf(cluster: Cluster, excluded: list[str]) -> str:
 
 def _keyring(user: CephUser) -> dict[str, Any]:
     return {
-        "path": f"/etc/ceph/{user.cluster}.client.{user.name}.keyring",
+        "path": f"/etc/ceph/{user.full_name}.keyring",
         "content": f"[client.{user.name}]\n\tkey = {user.key}\n",
         "group": "ceph",
         "mode": "0640",

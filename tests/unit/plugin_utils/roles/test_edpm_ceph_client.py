@@ -1,0 +1,154 @@
+import json
+import re
+
+import pytest
+import yaml
+from ansible_collections.edpm.compute.plugins.module_utils._errors import OperatorError
+from ansible_collections.edpm.compute.plugins.plugin_utils import _spec
+from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import Inputs
+from ansible_collections.edpm.compute.plugins.plugin_utils._resolver import host_for
+from ansible_collections.edpm.compute.plugins.plugin_utils._roles import edpm_ceph_client as role
+
+from tests.support import ceph
+
+FSID, BY_HAND = ceph.FSID, "11111111-2222-4333-8444-555555555555"
+TWO_CLUSTERS = {"az2.conf": ceph.conf(ceph.OTHER_FSID), "az2.keyring": ceph.keyring("cinder", "nova")}
+
+
+@pytest.fixture
+def inputs(tmp_path):
+    def make(*users, files=None, **variables):
+        if users:
+            files = {"ceph.conf": ceph.conf(), "ceph.keyring": ceph.keyring(*users), **(files or {})}
+            variables["files_source"] = str(ceph.write(tmp_path, files))
+        return Inputs("host", {f"edpm_ceph_client_{name}": value for name, value in variables.items()}.get)
+
+    return make
+
+
+def uuids(inputs):
+    return {user.name: user.uuid for user in role.users(inputs)}
+
+
+def rendered(inputs, family="Debian", **facts):
+    facts = {"secrets": {}, "deployed": False, "libvirt_listens": True, **facts}
+    survey = {"family": family, "distribution": "any", "packages": {"python3-libvirt": "1"}, "edpm_ceph_client": facts}
+    return role.render(role.resolve(inputs), host_for("edpm_ceph_client", survey))
+
+
+@pytest.mark.parametrize(
+    ("users", "asked", "primary"),
+    [
+        (["admin", "cinder", "openstack", "radosgw"], None, "openstack"),
+        (["cinder", "backup"], None, "cinder"),
+        (["admin", "nova"], None, "nova"),
+        (["openstack", "a.b"], "a.b", "a.b"),
+        (["openstack", "nova"], "client.nova", "nova"),
+        (["openstack", "nova"], {"ceph": "nova"}, "nova"),
+        (["openstack", "nova"], {}, "openstack"),
+    ],
+)
+def test_the_primary_has_the_fsid(inputs, users, asked, primary):
+    chosen = role.users(inputs(*users, primary_user=asked))
+    assert [user.name for user in chosen if user.primary] == [primary]
+    assert [user.name for user in chosen if user.uuid == FSID] == [primary]
+
+
+def test_a_derived_uuid_is_fixed_for_ever(inputs):
+    assert uuids(inputs("openstack", "cinder"))["cinder"] == "fb82a666-35ad-5576-ad9f-0462e4b39b94"
+
+
+def test_adding_users_moves_no_uuid(inputs):
+    assert uuids(inputs("openstack", "nova")).items() < uuids(inputs("a", "cinder", "openstack", "nova", "z")).items()
+
+
+def test_uuids_by_hand(inputs):
+    usual = uuids(inputs("openstack", "cinder"))
+    by_hand = uuids(inputs("openstack", "cinder", secret_uuids={"ceph": {"client.openstack": BY_HAND.upper()}}))
+    assert by_hand == {**usual, "openstack": BY_HAND}
+    assert (
+        uuids(inputs("openstack", "cinder", primary_user="cinder", secret_uuids={"ceph": {"openstack": FSID}})) == usual
+    )
+
+
+@pytest.mark.parametrize(
+    ("variables", "message"),
+    [
+        ({"exclude_users": ["admin", "openstack"]}, "users a, b, and none .* Set edpm_ceph_client_primary_user"),
+        ({"primary_user": "admin"}, "client.admin, which is in edpm_ceph_client_exclude_users"),
+        ({"primary_user": "a", "files": TWO_CLUSTERS}, "client.a, which has no keyring for the cluster az2"),
+        ({"primary_user": {"cehp": "a"}}, "names the cluster cehp"),
+        ({"primary_user": ["a"]}, "must be a user's name"),
+        ({"secret_uuids": {"ceph": BY_HAND}}, "must be a map from user to UUID"),
+        ({"secret_uuids": {"ceph": {"a": "12"}}}, "ceph.a is not a UUID"),
+        ({"secret_uuids": {"ceph": {"c": BY_HAND}}}, "client.c, which has no keyring"),
+        ({"secret_uuids": {"ceph": {"a": BY_HAND, "b": BY_HAND}}}, "client.a .* and client.b .* would both get"),
+        ({"files": {**TWO_CLUSTERS, "az2.conf": ceph.conf()}}, "cluster az2 and .* cluster ceph .* have one FSID"),
+        ({"retiring_users": ["opnestack"]}, "names opnestack, which is none of"),
+        ({"probe_timeout": 0}, "1 or more"),
+    ],
+)
+def test_bad_settings(inputs, variables, message):
+    with pytest.raises(OperatorError, match=message):
+        role.resolve(inputs("admin", "openstack", "a", "b", **variables))
+
+
+@pytest.mark.parametrize("family", ["Debian", "RedHat"])
+def test_nothing_of_an_excluded_user_reaches_the_host(inputs, family):
+    key = ceph.key("admin")
+    conf = f"{ceph.conf()}# {key}\nkey = {key}\nkeyring = /x\n[client.admin]\na = 1\n[client]\nrgw admin password = x\n"
+    given = inputs("admin", "bootstrap-osd", "nova", files={"ceph.conf": conf}, exclude_users="client.admin, boot*")
+    wanted = rendered(given, family)
+    assert not any(ceph.shows(json.dumps(wanted), ceph.key(user)) for user in ("admin", "bootstrap-osd"))
+    assert {file["path"]: file["content"].splitlines()[1:] for file in wanted["files"]} == {
+        "/etc/ceph/ceph.conf": ["[global]", f"\tfsid = {FSID}", "\tmon_host = mon.example.com", "[client]"],
+        "/etc/ceph/ceph.client.nova.keyring": [f"\tkey = {ceph.key('nova')}"],
+    }
+
+
+def test_a_cluster_with_only_excluded_users_is_warned_of(inputs):
+    given = inputs("admin")
+    assert role.resolve(given).users == []
+    assert "cluster ceph gets no secret" in given.warnings[0]
+
+
+def test_retiring_users_by_id_or_full_name(inputs):
+    given = inputs("cinder", "nova", files=TWO_CLUSTERS, retiring_users=["cinder", "az2.client.nova"])
+    assert [user["name"] for user in rendered(given)["users"] if not user["retiring"]] == ["ceph.client.nova"]
+
+
+def test_no_ceph(inputs, tmp_path, monkeypatch):
+    monkeypatch.setitem(_spec.options()[role.SOURCE], "default", str(tmp_path))
+    assert not rendered(inputs())["needed"]
+    assert rendered(inputs(files_source=""), deployed=True)["needed"]
+    with pytest.raises(OperatorError, match="Ceph files from an earlier run"):
+        rendered(inputs(), deployed=True)
+    with pytest.raises(OperatorError, match="no Ceph cluster in it"):
+        role.resolve(inputs(files_source=str(tmp_path)))
+
+
+@pytest.mark.parametrize("usage", ["ceph.client.openstack secret", "client.openstack secret", "client.openstack"])
+def test_the_users_own_secret_keeps_its_usage_name(inputs, usage):
+    (secret,) = rendered(inputs("openstack"), secrets={FSID: usage})["secrets"]
+    assert (secret["uuid"], secret["usage_name"]) == (FSID, usage)
+
+
+@pytest.mark.parametrize(
+    ("found", "message"),
+    [
+        ({FSID: "ceph.client.nova secret"}, "FSID .* belongs to client.nova, but it would go to client.openstack"),
+        ({FSID: "ceph.client.admin secret"}, "FSID .* belongs to client.admin, but it would go to client.openstack"),
+        ({FSID: "ceph-secret"}, 'usage "ceph-secret", which names no user'),
+        ({BY_HAND: "ceph.client.nova secret"}, f"client.nova .* has the UUID {BY_HAND}, and it would move"),
+    ],
+)
+def test_a_uuid_never_changes_hands_and_each_setting_offered_works(inputs, found, message):
+    with pytest.raises(OperatorError, match=message) as caught:
+        rendered(inputs("admin", "nova", "openstack"), secrets=found)
+    offered = re.findall(r"edpm_ceph_client_(\w+: \{[^}]*\}+)", str(caught.value))
+    assert offered
+    for setting in offered:
+        excluded = [] if "admin" in setting else ["admin"]
+        given = inputs("admin", "nova", "openstack", exclude_users=excluded, **yaml.safe_load(setting))
+        wanted = {secret["uuid"]: secret["usage_name"] for secret in rendered(given, secrets=found)["secrets"]}
+        assert all(wanted.get(uuid, usage) == usage for uuid, usage in found.items())
