@@ -1,0 +1,209 @@
+"""Brings nova-compute to the wanted release: check, wait, install, start, confirm, and else go back."""
+
+from __future__ import annotations
+
+import contextlib
+import fcntl
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from . import _files, _nova_account, _nova_container, _nova_release, _nova_schema, _nova_unit, _nova_watch, _state
+from . import _nova_standing as standing
+from ._errors import OperatorError
+from ._nova_cloud import Cloud
+from ._nova_identity import Identity
+from ._nova_release import OWED, Release
+from ._nova_request import Request, claim
+from ._nova_watch import NotUpError
+
+
+def deploy(module: Any, request: Request) -> dict[str, Any]:
+    with contextlib.nullcontext() if module.check_mode else _only_deployment():
+        deployment = _Deployment(module, request)
+        try:
+            return deployment.run()
+        except OperatorError as error:
+            raise OperatorError(str(error), changed=error.changed or deployment.changed) from None
+
+
+@contextlib.contextmanager
+def _only_deployment() -> Iterator[None]:
+    """A killed run's module may still be at work. The host's own lock is not free to hold: each batch takes it."""
+    _state.STATE_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with (_state.STATE_DIR / "nova.lock").open("w") as handle:
+        fcntl.flock(handle, fcntl.LOCK_EX)
+        yield
+
+
+class _Deployment:
+    def __init__(self, module: Any, request: Request) -> None:
+        self.module, self.request = module, request
+        self.cloud = Cloud(self.request.login)
+        self.identity = Identity(self.request.host, Path(self.request.state_path), self.request.compute_id)
+        self.units = [self.request.package_unit, _nova_container.UNIT]
+        self.changed = False
+        self.diff = ""
+
+    def run(self) -> dict[str, Any]:
+        self.identity.check()
+        release, python = _nova_release.prepare(self.module, self.request)
+        self._check_options(release, python)
+        statuses = _nova_unit.observe(self.module, self.units)
+        good, invocation = _nova_release.last_good()
+        planned = release.sync(check_mode=True)
+        reasons = self._reasons(release, good, statuses, OWED in planned["owed"] or planned["changed"])
+        if reasons and not self.module.check_mode:
+            self._check_control_plane(statuses)
+        self._install_ssh(release)
+        unconfirmed = False
+        if reasons:
+            self._note(f"nova-compute {'starts anew' if self.request.enabled else 'is off'}: {', '.join(reasons)}")
+            self.diff += planned["diff"]["prepared"]
+            if not self.module.check_mode:
+                self._replace(release, good or self._predecessor(release, statuses))
+        elif self.request.enabled:
+            unconfirmed = self._keep(release, statuses[release.unit], invocation)
+        return {
+            "changed": self.changed,
+            "diff": {"prepared": self.diff},
+            "restart_reasons": reasons,
+            **({"claim": claim(self.request, self.identity.compute_id())} if unconfirmed else {}),
+        }
+
+    def _note(self, change: str) -> None:
+        self.changed = True
+        self.diff += f"{change}\n"
+
+    def _check_options(self, release: Release, python: list[str] | None) -> None:
+        if python is None:
+            self.module.warn("Nova is not on this host yet, so its options were not checked.")
+            return
+        schema = _nova_schema.load(self.module, python, release.version)
+        text = next(file["content"] for file in release.files if file["path"] == self.request.config_path)
+        for warning in _nova_schema.check(schema, text, self.request.origins, self.request.allowed_options):
+            self.module.warn(warning)
+
+    def _reasons(
+        self, release: Release, good: Release | None, statuses: dict[str, _nova_unit.Status], owed: bool
+    ) -> list[str]:
+        enabled, status = self.request.enabled, statuses[release.unit]
+        others = [other for unit, other in statuses.items() if unit != release.unit]
+        tests = {
+            "its configuration changed": owed or self.identity.is_owed_file(),
+            "its package or image changed": enabled and good is not None and good.version != release.version,
+            "it is not running": enabled and not status.running,
+            "it has never been seen up": enabled and status.running and good is None,
+            "edpm_nova_enabled is false": not enabled and not status.at_rest,
+            "it was deployed the other way": not all(other.at_rest for other in others),
+            "its state folder is not its own": not _nova_account.owns(Path(release.state_path), release.uid),
+        }
+        return [reason for reason, holds in tests.items() if holds]
+
+    def _check_control_plane(self, statuses: dict[str, _nova_unit.Status]) -> None:
+        """A service is never stopped while the control plane could not tell whether it came back."""
+        running = any(status.running for status in statuses.values())
+        if not running and not self.request.enabled:
+            return
+        try:
+            service = standing.service_of(self.cloud, self.identity.host)
+            self.cloud.get("placement", "/")
+        except OperatorError as error:
+            raise OperatorError(f"{error} Nothing was changed.") from None
+        self.identity.check_newcomer(self.cloud, service)
+        if running and service and self.request.migration_wait >= 0:
+            _nova_watch.await_migrations(self.cloud, self.identity.host, self.request.migration_wait)
+
+    def _install_ssh(self, release: Release) -> None:
+        """These files are read at each migration, so they need no restart, and are no part of a release."""
+        ssh = {
+            "files": _nova_release.owned_by(self.request.ssh_files, release.uid, release.gid),
+            "folders": _nova_release.owned_by(self.request.ssh_folders, release.uid, release.gid),
+        }
+        if ssh["files"] and release.uid >= 0 and _nova_account.allow_login(self.module, release.uid, release.gid):
+            self._note("the user nova can log in for migrations")
+        result = _files.sync("nova_ssh", ssh, check_mode=self.module.check_mode)
+        self.changed |= result["changed"]
+        self.diff += result["diff"]["prepared"]
+
+    def _predecessor(self, release: Release, statuses: dict[str, _nova_unit.Status]) -> Release | None:
+        """A packaged service that someone else set up comes back when our files go."""
+        unit, account = self.request.package_unit, _nova_account.on_host()
+        if not (account and statuses[unit].running and self.identity.compute_id()) or OWED in _state.owed():
+            return None
+        found = Release(unit, "", account.pw_uid, account.pw_gid, release.state_path)
+        _nova_release.remember(found, "")
+        return found
+
+    def _keep(self, release: Release, status: _nova_unit.Status, confirmed_invocation: str) -> bool:
+        """Leave the service running. Returns whether the control plane has yet to be asked about it."""
+        if not status.enabled:
+            self._note("nova-compute starts at boot")
+            if not self.module.check_mode:
+                _nova_unit.systemctl(self.module, "enable", release.unit)
+        fresh = status.invocation != confirmed_invocation
+        if not (fresh or self.request.confirm) and standing.zone_is_settled(self.request.zone):
+            return True
+        log = _nova_unit.Log(self.module, release.unit, release.log_file)
+        try:
+            self._arrange(self._confirm(release, log, fresh=fresh))
+        except NotUpError as error:
+            raise OperatorError(_failure("nova-compute is not working", error, log)) from None
+        return False
+
+    def _replace(self, release: Release, good: Release | None) -> None:
+        _nova_release.install(self.module, release, self.units)
+        self.identity.write_pinned()
+        if not self.request.enabled:
+            _nova_unit.systemctl(self.module, "disable", release.unit)
+            _state.settle(OWED)
+            return
+        log = _nova_unit.Log(self.module, release.unit, release.log_file)
+        try:
+            service = self._start(release, log)
+        except NotUpError as error:
+            failure = _failure("nova-compute did not come up", error, log)
+            raise OperatorError(f"{failure}\n{self._go_back(release, good)}") from None
+        self._arrange(service)
+
+    def _go_back(self, failed: Release, good: Release | None) -> str:
+        if good is None or good.files == failed.files:
+            return "There is no other good configuration to go back to. Mend the cause and run again."
+        try:
+            _nova_release.install(self.module, good, self.units)
+            self._start(good, _nova_unit.Log(self.module, good.unit, good.log_file))
+        except OperatorError as error:
+            return f"The last good configuration did not come up either: {error}. This host needs attention."
+        return "The last good configuration is back, and nova-compute is up with it."
+
+    def _start(self, release: Release, log: _nova_unit.Log) -> standing.Service:
+        try:
+            if not _nova_unit.observe(self.module, [release.unit])[release.unit].enabled:
+                _nova_unit.systemctl(self.module, "enable", release.unit)
+            _nova_unit.systemctl(self.module, "start", release.unit)
+        except OperatorError as error:
+            raise NotUpError(str(error).splitlines()[0].rstrip(".")) from None
+        service = self._confirm(release, log, fresh=True)
+        _state.settle(OWED)
+        return service
+
+    def _confirm(self, release: Release, log: _nova_unit.Log, *, fresh: bool) -> standing.Service:
+        service, invocation = _nova_watch.await_up(
+            self.module, self.cloud, self.identity, release.unit, log, self.request.start_timeout, fresh=fresh
+        )
+        if not self.module.check_mode:
+            self.identity.remember()
+            _nova_release.remember(release, invocation)
+        return service
+
+    def _arrange(self, service: standing.Service) -> None:
+        if ailment := standing.ailment(service):
+            raise OperatorError(f"nova-compute runs and reports, but {ailment}.")
+        zone, schedulable = self.request.zone, self.request.schedulable
+        for change in standing.arrange(self.cloud, service, zone, schedulable, check_mode=self.module.check_mode):
+            self._note(change)
+
+
+def _failure(what: str, cause: NotUpError, log: _nova_unit.Log) -> str:
+    lines = log.excerpt()
+    return f"{what}: {cause}." + (f" From its log:\n{lines}" if lines else "")

@@ -1,0 +1,12 @@
+---
+edpm_nova_platform:
+  unit: nova-compute.service
+  packages: [nova-compute, genisoimage]
+  # These conflict, and differ only in a file that is not read, so whichever is installed stays.
+  flavours: {kvm: nova-compute-kvm, qemu: nova-compute-qemu}
+  feature_packages:
+    rbd: [ceph-common, python3-rbd]
+    memcached: [python3-memcache]
+    injection: [python3-guestfs]
+  container_packages: [podman]
+  ssh_packages: [openssh-client]

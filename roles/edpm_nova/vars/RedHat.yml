@@ -1,0 +1,11 @@
+---
+edpm_nova_platform:
+  unit: openstack-nova-compute.service
+  packages: [openstack-nova-compute]
+  flavours: {}
+  feature_packages:
+    rbd: [ceph-common, python3-rbd]
+    memcached: [python3-memcached]
+    injection: [python3-libguestfs]
+  container_packages: [podman]
+  ssh_packages: [openssh-clients]
