@@ -27,18 +27,25 @@ def is_up():
 def up():
     source = layers.package_source()
     with locked(RUN / "locks/network"):
-        if is_up():
-            return
-        down()
-        run("ip", "netns", "add", NAMESPACE)
-        ip("link", "set", "lo", "up")
-        ip("link", "add", "lab", "address", "52:54:00:77:00:01", "up", "type", "bridge")
-        ip("address", "add", f"{GATEWAY}/24", "dev", "lab")
-        KNOWN_HOSTS.write_text(f"* {images.public_key()}")
-        (RUN / "ssh").mkdir(exist_ok=True)
-        _PACKAGES.mkdir()
-        serve = (sys.executable, "-m", "http.server", "--bind", GATEWAY, "--directory", source, PACKAGE_PORT)
-        processes.start(_PACKAGES, *ENTER, *serve)
+        if not is_up():
+            _create()
+        # Through a link, so that a running lab serves a source that was built anew.
+        (_PACKAGES / "next").unlink(missing_ok=True)
+        (_PACKAGES / "next").symlink_to(source)
+        (_PACKAGES / "next").replace(_PACKAGES / "source")
+
+
+def _create():
+    down()
+    run("ip", "netns", "add", NAMESPACE)
+    ip("link", "set", "lo", "up")
+    ip("link", "add", "lab", "address", "52:54:00:77:00:01", "up", "type", "bridge")
+    ip("address", "add", f"{GATEWAY}/24", "dev", "lab")
+    KNOWN_HOSTS.write_text(f"* {images.public_key()}")
+    (RUN / "ssh").mkdir(exist_ok=True)
+    _PACKAGES.mkdir()
+    serve = (sys.executable, "-m", "http.server", "--bind", GATEWAY, "--directory", "source", PACKAGE_PORT)
+    processes.start(_PACKAGES, *ENTER, *serve)
 
 
 def down():
