@@ -1,0 +1,59 @@
+"""Tiny real guests. Each is one boot sector, so it costs next to nothing even when emulated twice over."""
+
+import base64
+
+VIRSH = "virsh -q -c qemu:///system"
+
+_OBEYS_ACPI = bytes.fromhex(
+    "ba0206 b80001 ef"  # Enable the power button in ACPI's PM1 enable register, port 0x602.
+    "fb f4"  # Sleep until the next timer tick.
+    "ba0006 ed f6c401 74f6"  # Sleep again unless the status register, port 0x600, shows the button.
+    "ba0406 b80020 ef f4"  # Power off through the control register, port 0x604.
+)
+_IGNORES_ACPI = bytes.fromhex("fb f4 ebfd")
+
+_DOMAIN = """
+<domain type='qemu'>
+  <name>{name}</name>
+  <memory unit='MiB'>16</memory>
+  <os><type arch='x86_64' machine='pc'>hvm</type></os>
+  <features><acpi/></features>
+  <devices>
+    <disk type='file'><driver type='raw'/><source file='{disk}'/><target dev='hda'/></disk>
+    <serial type='file'><source path='/var/log/libvirt/qemu/{name}-console.log'/></serial>
+    <controller type='usb' model='none'/>
+    <memballoon model='none'/>
+    {devices}
+  </devices>
+</domain>
+"""
+
+
+def start(host, name, *, acpi=True, transient=False, vnc=False):
+    """Start a guest that obeys the power button, or ignores it. Returns its QEMU's process id."""
+    disk = f"/var/lib/libvirt/images/{name}.raw"
+    sector = (_OBEYS_ACPI if acpi else _IGNORES_ACPI).ljust(510, b"\0") + b"\x55\xaa"
+    xml = _DOMAIN.format(name=name, disk=disk, devices="<graphics type='vnc' autoport='yes'/>" * vnc)
+    launch = "create /dev/stdin" if transient else f"'define /dev/stdin; start {name}'"
+    script = f"""
+        set -e
+        mkdir -p /var/lib/libvirt/images
+        echo {base64.b64encode(sector).decode()} | base64 -d > {disk}
+        truncate -s 1M {disk}
+        chown libvirt-qemu {disk}
+        {VIRSH} {launch} > /dev/null
+        cat /run/libvirt/qemu/{name}.pid
+    """
+    return int(host.sh(script, input=xml))
+
+
+def pid(host, name):
+    """The process id of a guest that libvirt itself says is running."""
+    state, number = host.sh(f"{VIRSH} domstate {name} && cat /run/libvirt/qemu/{name}.pid").split()
+    assert state == "running"
+    return int(number)
+
+
+def states(host):
+    rows = (line.split(None, 2) for line in host.sh(f"{VIRSH} list --all").splitlines())
+    return {name: state.strip() for _, name, state in rows}
