@@ -32,7 +32,10 @@
     # A play's keywords cannot see a host's variables, so the next play finds them on localhost.
     - name: Form the batches from the hosts that answered
       ansible.builtin.set_fact:
-        edpm_common_rollout: "{{ edpm_common_preflight.rollout | combine({'hosts': ansible_play_hosts}) }}"
+        edpm_common_rollout: "{{ edpm_common_preflight.rollout | combine({'hosts': edpm_common_pattern}) }}"
+      vars:
+        edpm_common_lost: "{{ ansible_play_hosts_all | difference(ansible_play_hosts) | map('regex_replace', '^', '!') }}"
+        edpm_common_pattern: "{{ [edpm_override_hosts | default('compute'), edpm_common_lost] | flatten }}"
       run_once: true  # noqa: run-once[task]
       delegate_to: localhost
       delegate_facts: true
@@ -100,5 +103,4 @@
     - name: Mark the host as complete
       edpm.compute.internal_progress:
         step: complete
-        roles: "{{ edpm_common_reached.roles }}"
       tags: [always]

@@ -71,14 +71,17 @@ class ActionModule(ActionBase):
         for name in hosts:
             host = manager._inventory.get_host(name)
             # Left to itself, get_vars lists the play's hosts anew for each host, which grows with the square.
-            yield name, manager.get_vars(play=play, host=host, task=self._task, _hosts=[name], _hosts_all=[name])
+            variables = manager.get_vars(play=play, host=host, task=self._task, _hosts=[name], _hosts_all=[name])
+            # Ansible gives a task this one even where the inventory does not.
+            variables.setdefault("ansible_host", host.address)
+            yield name, variables
 
 
 def _plan_entry(key: bytes, host: str, judged: dict[str, Inputs], look_up: Callable[[str], Any]) -> dict[str, Any]:
     return {
         "event": "planned",
         "host": host,
-        "place": _fingerprint.digest(key, "place", _fingerprint.address(look_up)),
+        "place": _fingerprint.place(key, look_up),
         "roles": {
             role: {"digests": _fingerprint.fingerprint(key, inputs.read, look_up), "unknowable": inputs.unknowable}
             for role, inputs in judged.items()

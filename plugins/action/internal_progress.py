@@ -8,6 +8,7 @@ from ansible.plugins.action import ActionBase
 
 from ..module_utils._errors import OperatorError
 from ..plugin_utils._exchange import Exchange
+from ..plugin_utils._settings import runs_all_tasks
 from ..plugin_utils._variables import plain
 
 
@@ -17,15 +18,15 @@ class ActionModule(ActionBase):
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
         variables = task_vars or {}
-        host, roles = str(variables["inventory_hostname"]), plain(self._task.args["roles"])
+        host, step = str(variables["inventory_hostname"]), self._task.args["step"]
+        roles = plain(self._task.args.get("roles", []))
         try:
             exchange = Exchange.find()
-            if self._task.args["step"] == "reach":
+            if step == "reach":
                 due = exchange.roles_due(host) if exchange else roles
                 return self._reach([role for role in roles if role in due], len(variables["ansible_play_hosts_all"]))
             if exchange:
-                whole = list(variables["ansible_run_tags"]) == ["all"] and not variables["ansible_skip_tags"]
-                exchange.note({"event": "completed", "host": host, "whole": whole and not self._task.check_mode})
+                exchange.note({"event": step, "host": host, "whole": runs_all_tasks(variables)})
         except OperatorError as error:
             return {"failed": True, "msg": str(error)}
         return {"changed": False}

@@ -7,12 +7,13 @@ DOCUMENTATION = r"""
 module: internal_progress
 short_description: Mark how far a host has come (private to the collection)
 description:
-  - V(reach) connects to the host and picks the roles that are due. V(complete) tells edpm-runner that it is done.
+  - V(reach) connects to the host and picks the roles that are due.
+  - V(complete) tells edpm-runner that the host is through a deploying playbook, and V(finish) through any other.
   - Only the collection may call this action. Its options can change in any release.
 author: [The edpm.compute maintainers (!UNKNOWN)]
 options:
-  step: {description: Which end of the playbook this is., type: str, choices: [reach, complete], required: true}
-  roles: {description: The playbook's roles., type: list, elements: str, required: true}
+  step: {description: Which end of the playbook this is., type: str, choices: [reach, complete, finish], required: true}
+  roles: {description: The playbook's roles., type: list, elements: str, default: []}
 """
 
 EXAMPLES = r"""

@@ -23,7 +23,7 @@ def fact_used_by(name: str, variables: Mapping[str, Any]) -> str | None:
     seen, waiting = {name}, [name]
     while waiting:
         current = waiting.pop()
-        if is_fact(current, variables):
+        if _is_fact(current, variables):
             return "an ansible_* fact" if current == "ansible_" else current
         if current in variables and current not in _TOO_WIDE:
             new = set(_names_in(variables[current])) - seen
@@ -32,7 +32,7 @@ def fact_used_by(name: str, variables: Mapping[str, Any]) -> str | None:
     return None
 
 
-def is_fact(name: str, variables: Mapping[str, Any]) -> bool:
+def _is_fact(name: str, variables: Mapping[str, Any]) -> bool:
     if not name.startswith("ansible_") or _SETTING.fullmatch(name):
         return False
     cached = name.removeprefix("ansible_") in variables.get("ansible_facts", ())

@@ -7,6 +7,8 @@ import hashlib
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from ansible import constants as C
+from ansible import context
 from ansible.release import __version__ as ansible_version
 
 from ._spec import ROLES_DIR
@@ -18,23 +20,28 @@ def fingerprint(key: bytes, read: Mapping[str, Any], look_up: Callable[[str], An
     """read is what `Inputs` noted. The result maps names, fit to be shown, to digests."""
     covered = {
         **read,
-        "the host's address": address(look_up),
+        "the host's address": _address(look_up),
         "the collection": _collection(),
         "Ansible's version": ansible_version,
         "the key of the state folder": None,
     }
-    return {name: digest(key, name, _canonical(value)) for name, value in covered.items()}
+    return {name: _digest(key, name, _canonical(value)) for name, value in covered.items()}
 
 
-def address(look_up: Callable[[str], Any]) -> str:
+def place(key: bytes, look_up: Callable[[str], Any]) -> str:
+    """Equal for two names of one machine."""
+    return _digest(key, "place", _address(look_up))
+
+
+def _address(look_up: Callable[[str], Any]) -> str:
     host = look_up("ansible_ssh_host") or look_up("ansible_host") or look_up("inventory_hostname")
-    port = look_up("ansible_ssh_port") or look_up("ansible_port") or 22
-    connection = str(look_up("ansible_connection") or "ssh").removeprefix("ansible.builtin.")
-    return f"{connection} {host} {port}"
+    port = look_up("ansible_ssh_port") or look_up("ansible_port") or C.DEFAULT_REMOTE_PORT or 22
+    connection = look_up("ansible_connection") or context.CLIARGS.get("connection") or "ssh"
+    return f"{str(connection).rpartition('.')[2]} {host} {port}"
 
 
 @functools.lru_cache(maxsize=4096)
-def digest(key: bytes, name: str, text: str) -> str:
+def _digest(key: bytes, name: str, text: str) -> str:
     content = f"{name}\0{text}".encode(errors="surrogatepass")
     return hashlib.blake2b(content, key=key, digest_size=12).hexdigest()
 

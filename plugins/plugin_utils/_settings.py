@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ._exchange import Exchange
-from ._fingerprint import fingerprint
+from ._fingerprint import fingerprint, place
 from ._inputs import Inputs
 from ._resolver import resolver
 from ._variables import look_up_in
@@ -19,9 +19,21 @@ def settings_for(
     look_up = look_up_in(action._templar, variables, with_facts=with_facts)
     inputs = Inputs(str(variables["inventory_hostname"]), look_up)
     settings = resolver(role).resolve(inputs)
-    if applying and not action._task.check_mode and (exchange := Exchange.find()):
+    if not action._task.check_mode and (exchange := Exchange.find()):
         exchange.roles_due(inputs.host)
-        whole = list(variables["ansible_run_tags"]) == ["all"] and not variables["ansible_skip_tags"]
-        digests = fingerprint(exchange.key, inputs.read, look_up)
-        exchange.note({"event": "applying", "host": inputs.host, "role": role, "digests": digests, "whole": whole})
+        exchange.note(
+            {
+                "event": "applying" if applying else "reading",
+                "host": inputs.host,
+                "role": role,
+                "place": place(exchange.key, look_up),
+                "digests": fingerprint(exchange.key, inputs.read, look_up),
+                "whole": runs_all_tasks(variables),
+            }
+        )
     return settings, inputs.warnings
+
+
+def runs_all_tasks(variables: Mapping[str, Any]) -> bool:
+    """Tags may come from ansible.cfg too, so only Ansible can tell."""
+    return list(variables["ansible_run_tags"]) == ["all"] and not variables["ansible_skip_tags"]

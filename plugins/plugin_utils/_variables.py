@@ -10,7 +10,7 @@ from ansible.errors import AnsibleError
 from ansible.parsing.vault import EncryptedString
 
 from ..module_utils._errors import OperatorError
-from ._fact_use import fact_used_by, is_fact
+from ._fact_use import fact_used_by
 from ._inputs import Inputs
 from ._template_errors import explain, undefined_name
 
@@ -38,9 +38,9 @@ def look_up_in(templar: Any, variables: Mapping[str, Any], *, with_facts: bool) 
         try:
             return plain(engine.template(raw))
         except AnsibleError as error:
-            # A fact in a template file, or under a computed name, shows only now.
+            # A fact in a template file shows only now, and so does a setting that only a connection defines.
             missing = undefined_name(error)
-            if not with_facts and missing and is_fact(missing, variables):
+            if not with_facts and missing and missing.startswith("ansible_"):
                 raise NeedsHost(name, missing) from None
             raise OperatorError(explain(name, raw, error)) from None
 

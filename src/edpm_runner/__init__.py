@@ -1,0 +1,20 @@
+"""Runs the playbooks of edpm.compute on the hosts whose inputs have changed."""
+
+from .api import RunDetails, Runner
+from .errors import RunnerError
+from .history import HostStatus, Run
+from .model import AnsibleOptions, HostReport, Progress, Report, Request, Result
+
+__all__ = [
+    "AnsibleOptions",
+    "HostReport",
+    "HostStatus",
+    "Progress",
+    "Report",
+    "Request",
+    "Result",
+    "Run",
+    "RunDetails",
+    "Runner",
+    "RunnerError",
+]

@@ -1,0 +1,97 @@
+"""The operator's Ansible configuration, and the defaults that the runner adds where it is silent."""
+
+from __future__ import annotations
+
+import configparser
+import os
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+from .errors import RunnerError
+
+_COLLECTION = "ansible_collections/edpm/compute"
+# An SSH socket's whole path must fit in 104 bytes, and SSH and Ansible add 28.
+_MAX_SOCKET_FOLDER = 75
+_FORKS_PER_CORE, _MAX_FORKS = 8, 64
+
+
+class Configuration:
+    """Reads ansible.cfg only to learn what is set. Ansible itself finds and applies the same file."""
+
+    def __init__(self, environment: Mapping[str, str], directory: Path) -> None:
+        self.environment, self.directory = environment, directory
+        self._file = self._find_file()
+        self._ini = configparser.ConfigParser(inline_comment_prefixes=(";",), interpolation=None, strict=False)
+        try:
+            self._ini.read(self._file or (), encoding="utf-8")
+        except (configparser.Error, UnicodeDecodeError):
+            raise RunnerError(f"{self._file} cannot be parsed. `ansible-config dump` shows where.") from None
+
+    def get(self, variables: str, key: str, sections: str = "defaults") -> str | None:
+        """variables and sections are lists of names, with spaces between."""
+        values = [self.environment.get(name) for name in variables.split()]
+        values += [self._ini.get(section, key, fallback=None) for section in sections.split()]
+        return next((value for value in values if value is not None), None)
+
+    def is_on(self, variable: str, key: str, section: str = "defaults") -> bool:
+        return (self.get(variable, key, section) or "").lower() in ("1", "true", "t", "yes", "y", "on")
+
+    def paths(self, variable: str, key: str, default: str) -> list[Path]:
+        base = self._file.parent if self._file and variable not in self.environment else self.directory
+        home = self.get("ANSIBLE_HOME", "home") or "~/.ansible"
+        entries = (self.get(variable, key) or default.format(home=home)).split(os.pathsep)
+        return [base / os.path.expandvars(os.path.expanduser(entry.strip())) for entry in entries if entry]
+
+    def collections(self) -> list[Path]:
+        """Every copy of the collection, in the order of Ansible's search. The first is used."""
+        roots = self.paths(
+            "ANSIBLE_COLLECTIONS_PATH", "collections_path", "{home}/collections:/usr/share/ansible/collections"
+        )
+        roots = [root.parent if root.name == "ansible_collections" else root for root in roots]
+        copies: dict[Path, Path] = {}
+        for path in (root / _COLLECTION for root in (*roots, *(Path(entry) for entry in sys.path if entry))):
+            if path.is_dir():
+                copies.setdefault((path / "plugins").resolve(), path)
+        if not copies:
+            raise RunnerError("The collection edpm.compute is not installed. Reinstall edpm-compute with pip.")
+        return list(copies.values())
+
+    def shadow_warning(self) -> list[str]:
+        used, *hidden = self.collections()
+        if not hidden:
+            return []
+        return [f"The collection in {used} is used, and shadows {', '.join(map(str, hidden))}. Remove the older copy."]
+
+    def for_ansible(self, scratch: Path) -> dict[str, str]:
+        """What to add to the environment."""
+        ssh = "defaults connection ssh_connection"
+        forks = min(_MAX_FORKS, _FORKS_PER_CORE * (os.cpu_count() or 1))
+        defaults = [
+            ("ANSIBLE_PIPELINING ANSIBLE_SSH_PIPELINING", "pipelining", ssh, "True"),
+            ("ANSIBLE_FORKS", "forks", "defaults", str(forks)),
+            ("ANSIBLE_INVENTORY_ANY_UNPARSED_IS_FAILED", "any_unparsed_is_failed", "inventory", "True"),
+            ("ANSIBLE_DISPLAY_SKIPPED_HOSTS", "display_skipped_hosts", "defaults", "False"),
+        ]
+        if len(bytes(scratch / "ssh")) <= _MAX_SOCKET_FOLDER:
+            # Ansible shares connections by default. A folder for each run lets it close its own and no other's.
+            defaults.append(("ANSIBLE_SSH_CONTROL_PATH_DIR", "control_path_dir", ssh, str(scratch / "ssh")))
+        added = {names.split()[0]: value for names, key, at, value in defaults if self.get(names, key, at) is None}
+        # ansible-runner extends only the variable, which would hide the folders that ansible.cfg names.
+        callbacks = self.paths(
+            "ANSIBLE_CALLBACK_PLUGINS",
+            "callback_plugins",
+            "{home}/plugins/callback:/usr/share/ansible/plugins/callback",
+        )
+        return {**added, "ANSIBLE_CALLBACK_PLUGINS": os.pathsep.join(map(str, callbacks)), "ANSIBLE_NOCOLOR": "1"}
+
+    def _find_file(self) -> Path | None:
+        candidates = []
+        if chosen := self.environment.get("ANSIBLE_CONFIG"):
+            path = self.directory / os.path.expanduser(chosen)
+            candidates.append(path / "ansible.cfg" if path.is_dir() else path)
+        # Ansible ignores the file in a folder that anyone can write to.
+        if not self.directory.stat().st_mode & 0o002:
+            candidates.append(self.directory / "ansible.cfg")
+        candidates += [Path("~/.ansible.cfg").expanduser(), Path("/etc/ansible/ansible.cfg")]
+        return next((path for path in candidates if os.access(path, os.R_OK)), None)

@@ -1,0 +1,9 @@
+"""The errors that the command reports, and that the API raises. Their messages never hold a secret."""
+
+
+class RunnerError(Exception):
+    """Bad input or an unusable state folder. No host was touched."""
+
+
+class NotStarted(RunnerError):
+    """The input may be good, but the run was interrupted or gave up waiting before it touched a host."""

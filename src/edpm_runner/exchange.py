@@ -1,0 +1,39 @@
+"""The runner's side of the folder through which it talks to the collection. plugin_utils/_exchange.py is the other."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+FORMAT = 1
+
+
+class Exchange:
+    def __init__(self, folder: Path, key_file: Path, roles: Sequence[str]) -> None:
+        self.folder = folder
+        self._journal = folder / "journal"
+        self._offset = 0
+        (folder / "hosts").mkdir(parents=True)
+        self._journal.touch()
+        (folder / "request.json").write_text(json.dumps({"format": FORMAT, "key_file": str(key_file), "roles": roles}))
+
+    def assign(self, roles_by_host: Mapping[str, Sequence[str]]) -> None:
+        """One file a host, since each of Ansible's workers reads only its own."""
+        for host, roles in roles_by_host.items():
+            (self.folder / "hosts" / hashlib.sha256(host.encode()).hexdigest()).write_text(json.dumps(roles))
+
+    def news(self) -> Iterator[dict[str, Any]]:
+        """The whole lines added since the last call. One torn by a full disk gives the event "torn"."""
+        with self._journal.open("rb") as journal:
+            journal.seek(self._offset)
+            for line in journal:
+                if not line.endswith(b"\n"):
+                    return
+                self._offset += len(line)
+                try:
+                    yield json.loads(line)
+                except ValueError:
+                    yield {"event": "torn"}

@@ -1,0 +1,154 @@
+"""The two things that the runner asks of Ansible: to plan a playbook, and to apply it."""
+
+from __future__ import annotations
+
+import json
+import re
+import tempfile
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from .configuration import Configuration
+from .decide import HostPlan, RolePlan
+from .errors import NotStarted, RunnerError
+from .exchange import Exchange
+from .model import Request
+from .playbooks import COLLECTION, Playbook
+from .process import AnsibleProcess, Event, Exit
+from .redact import Redactor
+
+
+@dataclass(frozen=True)
+class Plan:
+    hosts: Mapping[str, HostPlan]
+    warnings: Sequence[str] = ()
+
+
+class Executor(Protocol):
+    """All that a run needs from where Ansible runs."""
+
+    def plan(self) -> Plan:
+        """The hosts asked for, and their inputs. Connects to none. Raises RunnerError on bad input."""
+
+    def apply(self, hosts: Sequence[str], exchange: Exchange, on_event: Callable[[Event], None], lock: Path) -> Exit:
+        """Returns only when none of Ansible's processes is left. The lock is held for as long as one lives."""
+
+
+class LocalExecutor:
+    def __init__(
+        self,
+        request: Request,
+        playbook: Playbook,
+        configuration: Configuration,
+        *,
+        scratch: Path,
+        key_file: Path,
+        cancelled: threading.Event,
+    ) -> None:
+        self._request, self._playbook, self._scratch, self._key_file = request, playbook, scratch, key_file
+        self._limit = _limit(request.limit, configuration.directory)
+        self._process = AnsibleProcess(request.ansible, configuration, scratch, cancelled)
+        self._redactor = Redactor(request.ansible, configuration.environment)
+
+    def plan(self) -> Plan:
+        exchange = Exchange(Path(tempfile.mkdtemp(dir=self._scratch)), self._key_file, self._playbook.roles)
+        what = [f"{COLLECTION}.internal_plan"] if self._playbook.roles else [self._playbook.name, "--list-hosts"]
+        output: list[str] = []
+        ended = self._process.run(
+            [*what, *self._limit],
+            exchange.folder,
+            lambda event: output.extend(self._redactor.lines(event.get("stdout", ""))),
+        )
+        if ended.stopped:
+            raise NotStarted(f"{ended.stopped} No host was touched.")
+        plan = read_plan(exchange) if self._playbook.roles else _listed(output)
+        if ended.status:
+            raise RunnerError(complaint(output))
+        if not plan.hosts:
+            raise RunnerError(f"{self._playbook.name} matches no host. Check the inventory, the plays and --limit.")
+        theirs = [line.removeprefix("[WARNING]: ") for line in output if line.startswith("[WARNING]: ")]
+        return Plan(plan.hosts, list(dict.fromkeys([*plan.warnings, *theirs])))
+
+    def apply(self, hosts: Sequence[str], exchange: Exchange, on_event: Callable[[Event], None], lock: Path) -> Exit:
+        request = self._request
+        if self._playbook.roles:
+            (self._scratch / "limit").write_text("".join(f"{host}\n" for host in hosts))
+            arguments = [self._playbook.name, f"--limit=@{self._scratch / 'limit'}"]
+        else:
+            arguments = [str(self._with_last_play(hosts)), *self._limit]
+        arguments += ["--check"] * request.check + ["--diff"] * request.diff
+        arguments += [f"--tags={tag}" for tag in request.tags] + [f"--skip-tags={tag}" for tag in request.skip_tags]
+        return self._process.run(arguments, exchange.folder, lambda event: on_event(self._redacted(event)), lock)
+
+    def _with_last_play(self, hosts: Sequence[str]) -> Path:
+        """A host that Ansible halted shows no failure. It is known by never reaching a play after the operator's."""
+        mark = {"name": "Mark the host as complete", f"{COLLECTION}.internal_progress": {"step": "finish"}}
+        last = {"name": "Finish", "hosts": list(hosts), "gather_facts": False, "tasks": [{**mark, "tags": ["always"]}]}
+        path = self._scratch / "playbook.yml"
+        path.write_text(json.dumps([{"ansible.builtin.import_playbook": self._playbook.name}, last]))
+        return path
+
+    def _redacted(self, event: Event) -> Event:
+        data = event.get("event_data", {})
+        result = data.get("res") or {}
+        message = ""
+        if event.get("event") in ("runner_on_failed", "runner_on_unreachable"):
+            items = [item for item in result.get("results", ()) if isinstance(item, dict) and item.get("failed")]
+            parts = [part.get(key) for part in (result, *items) for key in ("msg", "stderr", "censored")]
+            message = self._redactor.text("\n".join(str(part).strip() for part in parts if part))
+        output = list(self._redactor.lines(event["stdout"])) if event.get("stdout") else []
+        return {
+            **data,
+            "event": event.get("event"),
+            "changed": result.get("changed"),
+            "message": message,
+            "output": output,
+        }
+
+
+def read_plan(exchange: Exchange) -> Plan:
+    hosts = {}
+    for entry in exchange.news():
+        if entry["event"] == "planned":
+            roles = {role: RolePlan(**fields) for role, fields in entry["roles"].items()}
+            hosts[entry["host"]] = HostPlan(entry["place"], roles)
+        elif entry["event"] == "judged":
+            if entry["errors"]:
+                raise RunnerError("\n".join([*entry["warnings"], *entry["errors"], "No host was touched."]))
+            return Plan(hosts, entry["warnings"])
+    return Plan({})
+
+
+def complaint(output: Sequence[str]) -> str:
+    """What Ansible said when it gave up."""
+    start = next((n for n, line in enumerate(output) if line.startswith(("[WARNING]", "[ERROR]"))), 0)
+    lines = [line for line in output[start:] if line.strip() and not line.startswith(("PLAY ", "TASK ", "fatal: "))]
+    text = "\n".join(lines[-30:])
+    if ours := re.search(r"internal_hosts' failed: (.*)", text):
+        return "\n".join([*(line for line in lines if line.startswith("[WARNING]")), ours[1]])
+    return f"Ansible stopped:\n{text}"
+
+
+def _listed(output: Sequence[str]) -> Plan:
+    hosts, left = {}, 0
+    for line in output:
+        if heading := re.fullmatch(r" {4}hosts \((\d+)\):", line):
+            left = int(heading[1])
+        elif left and line.startswith(" " * 6):
+            hosts[line.strip()], left = HostPlan("", {}), left - 1
+    return Plan(dict(sorted(hosts.items())))
+
+
+def _limit(limit: str | None, directory: Path) -> list[str]:
+    """Ansible takes an empty limit, or an empty file of one, for all hosts."""
+    if limit is None:
+        return []
+    path = directory / limit.strip()[1:]
+    if not limit.strip(" \t\n,") or (
+        limit.strip().startswith("@") and path.is_file() and not path.read_bytes().strip()
+    ):
+        raise RunnerError("--limit is empty, so it matches no host. Leave it out to run all hosts.")
+    return [f"--limit={limit}"]

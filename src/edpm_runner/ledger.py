@@ -1,0 +1,106 @@
+"""Follows a run, and works out each host's result and which records it has earned."""
+
+from __future__ import annotations
+
+import dataclasses
+import time
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any
+
+from .decide import Digests, Record, summaries_for
+from .model import HostReport, Result
+from .playbooks import CELLS, COLLECTION, ROLES, Playbook
+
+_MAX_MESSAGE = 4000
+
+
+@dataclasses.dataclass
+class _Host:
+    # Each role's inputs, each time that they were read.
+    read: dict[str, list[Digests]] = dataclasses.field(default_factory=lambda: defaultdict(list))
+    # The roles that may have changed the host.
+    begun: set[str] = dataclasses.field(default_factory=set)
+    place: str = ""
+    completed: bool = False
+    changed: bool = False
+    # Check mode or tags left tasks out.
+    partial: bool = False
+    # The collection changed the host in a way that no role's inputs describe.
+    disturbed: bool = False
+    failure: HostReport | None = None
+    # A task failed, even if the playbook rescued or ignored that.
+    stumbled: bool = False
+
+
+class Ledger:
+    def __init__(self, playbook: Playbook, due: Mapping[str, HostReport]) -> None:
+        self._playbook, self._due = playbook, due
+        self._hosts = {host: _Host() for host in due}
+        self._torn = False
+
+    def read_journal(self, entry: Mapping[str, Any]) -> None:
+        self._torn |= entry["event"] == "torn"
+        if (host := self._hosts.get(entry.get("host", ""))) is None:
+            return
+        host.partial |= not entry["whole"]
+        if entry["event"] in ("reading", "applying"):
+            host.read[entry["role"]].append(entry["digests"])
+            host.place = entry["place"]
+            host.begun |= {entry["role"]} if entry["event"] == "applying" else set()
+        elif entry["event"] == ("complete" if self._playbook.roles else "finish"):
+            host.completed = True
+
+    def read_event(self, event: Mapping[str, Any]) -> None:
+        if (host := self._hosts.get(event.get("host", ""))) is None:
+            return
+        kind = event["event"]
+        if kind in ("runner_on_ok", "runner_on_failed"):
+            # A task with no_log hides its result, but not the first word of its line.
+            changed = bool(event["changed"]) or any(line.startswith("changed: [") for line in event["output"])
+            host.changed |= changed
+            role = str(event.get("resolved_role") or event.get("role", "")).removeprefix(f"{COLLECTION}.")
+            ours = str(event.get("resolved_action")).startswith(f"{COLLECTION}.")
+            host.disturbed |= changed and ours and role not in (*ROLES, "edpm_common") and not self._playbook.roles
+        if kind in ("runner_on_failed", "runner_on_unreachable"):
+            host.stumbled = True
+            if not event.get("ignore_errors"):
+                result = Result.FAILED if kind == "runner_on_failed" else Result.UNREACHABLE
+                host.failure = HostReport(result, task=event.get("task", ""), message=event["message"][:_MAX_MESSAGE])
+
+    def report(self, name: str) -> HostReport:
+        host, due = self._hosts[name], self._due[name]
+        if host.completed:
+            return dataclasses.replace(due, result=Result.CHANGED if host.changed else Result.UNCHANGED)
+        if host.failure:
+            return dataclasses.replace(host.failure, reasons=due.reasons, roles=due.roles)
+        return dataclasses.replace(due, result=Result.NOT_REACHED)
+
+    def earned(self, name: str, before: Mapping[str, Record], run_id: str) -> dict[str, Record]:
+        """The new records of a host."""
+        host = self._hosts[name]
+        if not host.completed or host.partial or host.disturbed or self._torn or self._playbook.day_two:
+            return {}
+        if host.stumbled and not self._playbook.roles:
+            return {}
+        earned: dict[str, Record] = {}
+        for role in (role for role in ROLES if self._is_sure(name, role)):
+            after = summaries_for(role, {**before, **earned})
+            earned[role] = Record(host.read[role][0], after, host.place, time.time(), run_id)
+        return earned
+
+    def untouched(self, name: str, role: str) -> bool:
+        """Ask only once Ansible has ended."""
+        host = self._hosts[name]
+        return not (self._torn or host.disturbed or role in host.begun or role in self._playbook.outdates)
+
+    def edited(self, name: str) -> bool:
+        """Whether the host completed, but a role's inputs were not the same throughout."""
+        host = self._hosts[name]
+        return host.completed and not host.partial and not all(self._is_sure(name, r) for r in self._due[name].roles)
+
+    def _is_sure(self, name: str, role: str) -> bool:
+        host = self._hosts[name]
+        # In the operator's playbook, the cells' role may have been only its first half.
+        whole = role != CELLS or bool(self._playbook.roles)
+        return whole and role in host.begun and all(digests == host.read[role][0] for digests in host.read[role])
