@@ -49,10 +49,13 @@ def tune(module: Any) -> dict[str, Any]:
             _run(module, ["modprobe", "--all", *unloaded], "A kernel module did not load")
         done += [f"+kernel module {name}\n" for name in unloaded]
         done += governor.apply()
-        done += pages.apply()
+        resized = pages.apply()
+        done += resized
         short = pages.shortfall()
     except OperatorError as error:
         raise OperatorError(str(error), changed=bool(done)) from None
+    if resized and any(kernel.at("/run/systemd/units").glob("invocation:*nova?compute.service")):
+        module.warn("The huge pages changed. nova-compute counts them when it starts, so restart it.")
     if short:
         module.warn(f"A reboot is needed: the kernel cannot give {short} while the host runs.")
     return {"changed": bool(done), "reboot_required": bool(short), "diff": {"prepared": "".join(done)}}
