@@ -45,6 +45,8 @@ class ActionModule(ActionBase):
         for host, variables in self._variables_of(hosts):
             look_up = look_up_in(self._templar, variables, with_facts=False)
             self._warnings.add(host, _typos.warnings(variables))
+            if "edpm_override_hosts" in variables and not self._play_sees("edpm_override_hosts"):
+                self._warnings.add(host, ["edpm_override_hosts has no effect in the inventory. Give it with -e."])
             try:
                 if host == hosts[0]:
                     keywords = dataclasses.asdict(rollout(inputs := Inputs(host, look_up)))
@@ -65,6 +67,9 @@ class ActionModule(ActionBase):
             except OperatorError as error:
                 self._errors.add(host, [str(error)])
         return judged
+
+    def _play_sees(self, name: str) -> bool:
+        return name in self._task.get_variable_manager().extra_vars or name in self._task.get_play().vars
 
     def _variables_of(self, hosts: list[str]) -> Iterator[tuple[str, dict[str, Any]]]:
         manager, play = self._task.get_variable_manager(), self._task.get_play()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import fnmatch
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -68,7 +69,9 @@ class Inputs:
 
     def folder(self, name: str, *patterns: str, below: str = "") -> dict[str, SourceFile] | None:
         """The files that match a pattern, in the folder that a variable names or in its subfolder `below`."""
-        if (path := self._path(name)) is None:
+        path = self._path(name)
+        self.read[f"whether {name} names a folder"] = path is not None
+        if path is None:
             return None
         try:
             names = sorted(entry.name for entry in (path / below).iterdir() if not entry.name.startswith("."))
@@ -78,7 +81,7 @@ class Inputs:
         if len(names) > MAX_FILES:
             raise OperatorError(f"{name}: {path / below} holds {len(names)} files, and the limit is {MAX_FILES}.")
         files = {entry: _read(name, path / below / entry) for entry in names if not (path / below / entry).is_dir()}
-        self.read.update({f"{entry} in {name}": file.text for entry, file in files.items()})
+        self.read.update({f"{os.path.join(below, entry)} in {name}": file.text for entry, file in files.items()})
         return files
 
     def cannot_know(self, reason: str) -> None:
@@ -97,13 +100,24 @@ class Inputs:
     def _path(self, name: str) -> Path | None:
         """None if the variable is empty, or if it is left at a default that does not exist."""
         value = self._value(name)
-        if not value or (self._look_up(name) is None and not Path(value).exists()):
+        if not value or (self._look_up(name) is None and _is_absent(value)):
             return None
         return Path(value).expanduser()
 
 
+def _is_absent(path: str) -> bool:
+    """A path that this user may not look at is not absent: reading it then gives the error."""
+    try:
+        os.stat(path)
+    except OSError as error:
+        return not isinstance(error, PermissionError)
+    return False
+
+
 def _read(name: str, path: Path) -> SourceFile:
     try:
+        if path.exists() and not path.is_file():
+            raise OperatorError(f"{name}: {path} is not a regular file.")
         if path.stat().st_size > MAX_FILE_BYTES:
             raise OperatorError(f"{name}: {path} is larger than the limit of {MAX_FILE_BYTES >> 20} MiB.")
         return SourceFile(path, path.read_text(encoding="utf-8-sig"))

@@ -7,6 +7,8 @@ import re
 from pathlib import Path
 from typing import Any
 
+from argcomplete.completers import FilesCompleter
+
 from .playbooks import DEPLOYING, OUTDATES
 
 _SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
@@ -145,6 +147,4 @@ def _add_job(job: argparse.ArgumentParser) -> None:
 
 
 def _complete_playbook(prefix: str, **_: Any) -> list[str]:
-    from argcomplete.completers import FilesCompleter
-
-    return [*DEPLOYING, *OUTDATES, *FilesCompleter(("yml", "yaml"))(prefix)]  # type: ignore[no-untyped-call]
+    return [*DEPLOYING, *OUTDATES, *FilesCompleter(("yml", "yaml"))(prefix)]

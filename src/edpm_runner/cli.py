@@ -8,6 +8,7 @@ import contextlib
 import dataclasses
 import importlib.metadata
 import json
+import os
 import signal
 import sys
 import tempfile
@@ -148,5 +149,9 @@ def main(words: Sequence[str] | None = None) -> int:
         if options.json:
             print(json.dumps({"run_id": None, "ok": False, "hosts": {}, "error": str(error)}, indent=2))
         return NOT_CURRENT if isinstance(error, NotStarted) else BAD_INPUT
+    except BrokenPipeError:
+        # Python would try to flush the rest at exit, and complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return NOT_CURRENT
     except KeyboardInterrupt:
         return NOT_CURRENT

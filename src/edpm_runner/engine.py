@@ -142,10 +142,15 @@ class _Run:
     def _apply(self) -> Exit:
         job = self._job
         job.listener(Progress("due", str(len(self._due))))
-        self._exchange = Exchange(job.scratch / "exchange", job.state.key_file(), job.playbook.roles)
-        self._exchange.assign({host: self._roles_of(host) for host in self._due})
-        ended = job.executor.apply(list(self._due), self._exchange, self._follow, job.state.lock_of(self._id))
-        self._read_journal()
+        try:
+            self._exchange = Exchange(job.scratch / "exchange", job.state.key_file(), job.playbook.roles)
+            self._exchange.assign({host: self._roles_of(host) for host in self._due})
+            ended = job.executor.apply(list(self._due), self._exchange, self._follow, job.state.lock_of(self._id))
+            self._read_journal()
+        except OSError as error:
+            # What Ansible did is unknown, so no record may be given back.
+            self._ledger.read_journal({"event": "torn"})
+            return Exit(1, f"Cannot work in {job.scratch}: {error.strerror}. Free some space there, or set TMPDIR.")
         return ended
 
     def _roles_of(self, host: str) -> list[str]:
@@ -165,11 +170,11 @@ class _Run:
 
     def _follow(self, event: Event) -> None:
         listener, host = self._job.listener, event.get("host", "")
+        self._ledger.read_event(event)
         for line in event["output"]:
             self._log.write(line)
             listener(Progress("output", line))
         self._tail = [*self._tail, *event["output"]][-_TAIL_LINES:]
-        self._ledger.read_event(event)
         if host not in self._due:
             return
         if event["event"] == "runner_on_start":

@@ -33,7 +33,6 @@ class _CommandLine(argparse.ArgumentParser):
 def request_for(options: argparse.Namespace, scratch: Path) -> Request:
     """Text from the environment goes to files in scratch, so that none of it outlives the job."""
     folder = _folder(options.words)
-    project = folder / "project" if (folder / "project").is_dir() else folder
     request = request_from(_command_line(folder), _playbook(options, folder, scratch))
     given = request.ansible
     inventory = _spilled("RUNNER_INVENTORY", scratch) or (folder / "inventory")
@@ -46,7 +45,7 @@ def request_for(options: argparse.Namespace, scratch: Path) -> Request:
         # The operator mounts a folder of keys there, which the inventory names.
         arguments=[*([f"--private-key={key}"] if key.is_file() else []), *given.arguments],
         environment={str(name): str(value) for name, value in _mapping(folder / "env/envvars").items()},
-        directory=project,
+        directory=folder / "project" if (folder / "project").is_dir() else folder,
         idle_timeout=_timeout(folder, "idle_timeout"),
         timeout=_timeout(folder, "job_timeout"),
     )

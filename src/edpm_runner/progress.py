@@ -27,10 +27,12 @@ def shown(console: Console, *, with_output: bool) -> Iterator[Listener]:
         return
 
     def print_line(progress: Progress) -> None:
-        if progress.kind == "notice" or (with_output and progress.kind == "output"):
-            console.out(progress.text)
-        elif progress.host and not with_output:
-            console.out(f"{progress.host}: {progress.text}")
+        # Output that cannot be written is no reason to stop a deployment halfway.
+        with contextlib.suppress(OSError):
+            if progress.kind == "notice" or (with_output and progress.kind == "output"):
+                console.out(progress.text)
+            elif progress.host and not with_output:
+                console.out(f"{progress.host}: {progress.text}")
 
     yield print_line
 

@@ -59,7 +59,7 @@ class State:
             yield
         except OSError as error:
             raise RunnerError(self._unusable(error.strerror)) from None
-        except sqlite3.Error as error:
+        except (sqlite3.Error, UnicodeDecodeError) as error:
             if getattr(error, "sqlite_errorname", "").startswith(
                 ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN", "SQLITE_READONLY", "SQLITE_BUSY")
             ):

@@ -1,0 +1,312 @@
+"""edpm-runner on three fast hosts, as one story: each test leaves every host current."""
+
+import json
+import os
+import signal
+
+import pexpect
+import pytest
+
+from tests.support import ceph
+from tests.support.runner import Site, eventually, finish, inventory_of, read_until
+
+KEYRING = "ceph.client.openstack.keyring"
+ENVIRONMENT_SECRET = "os-password-7f3a9c"
+SURVEY = "Look at the host"
+
+
+@pytest.fixture(scope="module")
+def boxes(lab):
+    return [lab.box() for _ in range(3)]
+
+
+@pytest.fixture(scope="module")
+def names(boxes):
+    return [box.name for box in boxes]
+
+
+@pytest.fixture(scope="module")
+def site(lab, boxes, tmp_path_factory):
+    site = Site(tmp_path_factory.mktemp("site"))
+    site.environment["OS_PASSWORD"] = ENVIRONMENT_SECRET
+    ceph.write(site.folder / "ceph", {"ceph.conf": ceph.conf(), KEYRING: ceph.keyring("openstack")})
+    site.write("hosts.yml", inventory_of(lab, boxes, variables={"edpm_ceph_client_files_source": "ceph"}))
+    # Every connection goes through this, so a test can count them or cut a host off.
+    ssh = site.write("ssh", f'#!/bin/sh\necho "$*" >> {site.folder}/ssh.log\nexec ssh "$@"\n')
+    ssh.chmod(0o755)
+    site.environment["ANSIBLE_SSH_EXECUTABLE"] = str(ssh)
+    return site
+
+
+def set_key(site, seed):
+    site.write(f"ceph/{KEYRING}", f"[client.openstack]\nkey = {ceph.key(seed)}\n")
+    return ceph.key(seed)
+
+
+def key_on(box):
+    return ceph.secrets(box)[ceph.FSID][1]
+
+
+def connections(site):
+    """Those made since the last call."""
+    log = site.folder / "ssh.log"
+    lines = log.read_text().splitlines() if log.exists() else []
+    log.unlink(missing_ok=True)
+    return [line for line in lines if "ControlPath" in line]
+
+
+def cut_off(site, box):
+    """Extra arguments under which SSH finds the box's port closed, while its address stays the same."""
+    refuse = f'#!/bin/sh\ncase "$*" in *" {box.address} "*) exec ssh -p 1 "$@";; esac\nexec ssh "$@"\n'
+    site.write("ssh-cut", refuse).chmod(0o755)
+    return {"ANSIBLE_SSH_EXECUTABLE": str(site.folder / "ssh-cut")}
+
+
+def test_first_run_changes_all_and_the_second_connects_to_none(site, boxes, names):
+    first = site.run("ceph_client")
+    assert (first.status, first.results) == (0, dict.fromkeys(names, "changed")), first.stdout
+    assert {key_on(box) for box in boxes} == {ceph.key("openstack")}
+    used = connections(site)
+    assert all("ControlPersist" in line for line in used)
+    assert not any("mkdir" in line for line in used), "without pipelining, each module is uploaded to a folder"
+    assert not any("StrictHostKeyChecking=no" in line for line in used)
+    assert site.processes() == []
+
+    second = site.run("edpm.compute.ceph_client")
+    assert (second.status, second.results) == (0, dict.fromkeys(names, "skipped"))
+    assert connections(site) == []
+
+
+def test_check_mode_and_tags_record_nothing_and_leak_into_no_later_run(site, boxes, names):
+    key = set_key(site, "second")
+    checked = site.run("ceph_client", "--check", "--diff", "-l", names[0])
+    assert (checked.status, checked.results) == (1, {names[0]: "changed"})
+    assert key_on(boxes[0]) != key
+    assert site.run("ceph_client", "--tags", "ceph_client", "-l", names[0]).results == {names[0]: "changed"}
+    assert site.run("ceph_client", "-l", names[1]).results == {names[1]: "changed"}
+
+    rest = site.run("ceph_client")
+    assert rest.results == dict(zip(names, ("unchanged", "skipped", "changed"), strict=True))
+    assert rest.reasons(names[2]) == [f"{KEYRING} in edpm_ceph_client_files_source changed"]
+
+
+def test_a_failed_canary_halts_the_rest_and_going_back_reruns_it_alone(site, boxes, names):
+    before = key_on(boxes[1])
+    set_key(site, "bad")
+    boxes[0].sh("mv /run/libvirt/virtsecretd-sock /run/libvirt/away")
+    failed = site.run("ceph_client")
+    boxes[0].sh("mv /run/libvirt/away /run/libvirt/virtsecretd-sock")
+    assert (failed.status, list(failed.results.values())) == (1, ["failed", "not_reached", "not_reached"])
+    assert key_on(boxes[1]) == before
+    message = failed.json["hosts"][names[0]]["message"].splitlines()[0]
+    for command in (["status"], ["logs", failed.json["run_id"]]):
+        assert message in site.call(*command).stdout
+    assert site.call("history", "--json").json["runs"][0]["outcome"] == "failed"
+
+    set_key(site, "second")
+    assert list(site.run("ceph_client").results.values()) == ["unchanged", "skipped", "skipped"]
+
+
+def test_an_unreachable_canary_stays_pending_and_the_next_host_is_the_canary(site, boxes, names):
+    key = set_key(site, "third")
+    outcome = site.run("ceph_client", env=cut_off(site, boxes[0]))
+    assert (outcome.status, list(outcome.results.values())) == (1, ["unreachable", "changed", "changed"])
+    assert outcome.stderr.index(f"{names[1]}: changed") < outcome.stderr.index(f"{names[2]}: {SURVEY}")
+    assert list(site.run("ceph_client").results.values()) == ["changed", "skipped", "skipped"]
+    assert key_on(boxes[0]) == key
+
+
+@pytest.mark.full
+def test_the_inventory_may_allow_some_failures(site, boxes, names):
+    set_key(site, "tolerated")
+    keywords = {"edpm_serial": "100%", "edpm_any_errors_fatal": "false", "edpm_max_fail_percentage": 40}
+    variables = site.write("group_vars/compute.yml", keywords)
+    boxes[0].sh("mv /run/libvirt/virtsecretd-sock /run/libvirt/away")
+    outcome = site.run("ceph_client")
+    boxes[0].sh("mv /run/libvirt/away /run/libvirt/virtsecretd-sock")
+    variables.unlink()
+    assert list(outcome.results.values()) == ["failed", "changed", "changed"]
+    assert list(site.run("ceph_client").results.values()) == ["changed", "skipped", "skipped"]
+
+
+def test_a_duplicate_waits_and_does_nothing_while_another_host_goes_ahead(site, names):
+    set_key(site, "fourth")
+    first = site.start("run", "--json", "ceph_client", "-l", names[0])
+    read_until(first, SURVEY)
+    first.send_signal(signal.SIGSTOP)
+    try:
+        duplicate = site.start("run", "--json", "ceph_client", "-l", names[0])
+        read_until(duplicate, "Waiting for run")
+        impatient = site.run("ceph_client", "--lock-timeout", "0")
+        assert impatient.status == 1
+        assert "still has some of the hosts" in impatient.stderr
+        assert site.run("ceph_client", "-l", f"!{names[0]}").results == dict.fromkeys(names[1:], "changed")
+    finally:
+        first.send_signal(signal.SIGCONT)
+    assert finish(first).results == {names[0]: "changed"}
+    assert finish(duplicate).results == {names[0]: "skipped"}
+
+
+def test_a_file_edited_during_a_run_is_not_recorded_as_applied(site, boxes, names):
+    applied = set_key(site, "fifth")
+    running = site.start("run", "--json", "ceph_client", "-l", names[0])
+    read_until(running, "Define a libvirt secret")
+    edited = set_key(site, "sixth")
+    finish(running)
+    assert key_on(boxes[0]) == applied
+    assert site.run("ceph_client").results == dict.fromkeys(names, "changed")
+    assert key_on(boxes[0]) == edited
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL], ids=lambda number: number.name)
+def test_a_signal_leaves_no_process_and_no_secret(site, names, number):
+    site.write(
+        "slow.yml", [{"hosts": names[0], "gather_facts": False, "tasks": [{"raw": "true"}, {"raw": "sleep 600"}]}]
+    )
+    connections(site)
+    running = site.start("run", "--json", "slow.yml", "-e", "db_password=extra-secret-51c2")
+    eventually(lambda: any("sleep 600" in line for line in connections(site)))
+    assert b"extra-secret-51c2" not in site.stored_bytes()
+    assert ENVIRONMENT_SECRET.encode() not in site.stored_bytes()
+    os.killpg(running.pid, number)
+    outcome = finish(running)
+    if number == signal.SIGKILL:
+        eventually(lambda: not site.processes())
+        assert site.call("history", "--json").json["runs"][0]["outcome"] == "killed"
+        assert site.run("ceph_client", "-l", names[0]).results == {names[0]: "unchanged"}
+    else:
+        assert (outcome.status, outcome.results) == (1, {names[0]: "not_reached"})
+        assert outcome.json["error"] == "The run was interrupted."
+    assert site.processes() == []
+    assert list(site.scratch.iterdir()) == []
+
+
+def test_a_variable_that_uses_a_fact_always_runs_and_says_why(site, boxes, names):
+    site.write("ceph-Debian/ceph.conf", ceph.conf())
+    site.write(f"ceph-Debian/{KEYRING}", ceph.keyring("openstack"))
+    source = {"edpm_ceph_client_files_source": "ceph-{{ family }}", "family": "{{ ansible_os_family | default('x') }}"}
+    variables = site.write(f"host_vars/{names[0]}.yml", source)
+    assert list(site.run("ceph_client").results.values()) == ["changed", "skipped", "skipped"]
+    assert key_on(boxes[0]) == ceph.key("openstack")
+    plan = site.plan("ceph_client")
+    assert plan.reasons(names[0]) == [
+        "edpm_ceph_client_files_source uses ansible_os_family, which is known only during a run"
+    ]
+    variables.unlink()
+    assert site.run("ceph_client").results[names[0]] == "changed"
+
+
+def test_an_own_playbook_always_runs_and_its_use_of_our_role_counts(site, boxes, names):
+    ceph.write(site.folder / "other", {"ceph.conf": ceph.conf(), KEYRING: ceph.keyring("openstack")})
+    site.write("roles/mine/tasks/main.yml", [{"debug": {"msg": "it is {{ lookup('env', 'OS_PASSWORD') }}"}}])
+    plays = [
+        {"hosts": names[:2], "gather_facts": False, "roles": ["mine"]},
+        {"hosts": names[0], "gather_facts": False, "roles": ["edpm.compute.edpm_ceph_client"]},
+    ]
+    site.write("own.yml", plays)
+    other = ("-e", "edpm_ceph_client_files_source=other")
+    own = site.run("own.yml", *other)
+    assert (own.status, own.results) == (0, {names[0]: "changed", names[1]: "unchanged"})
+    assert "cannot be known" in own.reasons(names[0])[0]
+    assert "it is ********" in site.call("logs").stdout
+    assert site.plan("ceph_client", "-l", names[0], *other).results == {names[0]: "skipped"}
+    assert list(site.run("ceph_client").results.values()) == ["changed", "skipped", "skipped"]
+
+
+def test_a_host_halted_in_an_own_playbook_is_not_called_done(site, names):
+    tasks = [{"fail": {"msg": "on purpose"}, "when": f"inventory_hostname == '{names[0]}'"}, {"raw": "true"}]
+    site.write("halt.yml", [{"hosts": names[:2], "gather_facts": False, "any_errors_fatal": True, "tasks": tasks}])
+    outcome = site.call("run", "halt.yml")
+    assert outcome.status == 1
+    assert "\x1b" not in outcome.stdout
+    summary, failures = outcome.stdout.split(": 1 not reached, 1 failed.\n")
+    assert "on purpose" in failures
+    assert "on purpose" not in summary
+
+
+def test_a_day_two_playbook_is_never_skipped_and_withdraws_what_it_outdates(site, names):
+    outcome = site.run("rotate_ceph_key", "-l", names[2], "-e", "edpm_ceph_client_probe_timeout=1")
+    assert "never skipped" in outcome.reasons(names[2])[0]
+    assert list(site.run("ceph_client").results.values()) == ["skipped", "skipped", "unchanged"]
+
+
+def test_host_key_checking_stays_as_the_operator_has_it(site, names):
+    stranger = ("-l", names[0], "--force", "-e", f"ansible_ssh_common_args=-oUserKnownHostsFile={site.folder}/known")
+    refused = site.run("ceph_client", *stranger)
+    assert refused.results == {names[0]: "unreachable"}
+    assert "Host key verification failed" in refused.json["hosts"][names[0]]["message"]
+    config = site.write("ansible.cfg", "[defaults]\nhost_key_checking = false\n[ssh_connection]\npipelining = false\n")
+    connections(site)
+    outcome = site.run("ceph_client", *stranger)
+    config.unlink()
+    assert outcome.results == {names[0]: "unchanged"}
+    assert any("mkdir" in line for line in connections(site)), "the operator turned pipelining off"
+
+
+def test_a_terminal_gets_one_vault_prompt_and_live_progress(site, names):
+    site.write("vault-password", "open sesame")
+    site.write("vaulted.yml", {"edpm_ceph_client_files_source": "ceph"})
+    site.call("encrypt", "vaulted.yml", "--vault-password-file", "vault-password", program="ansible-vault")
+    words = ["run", "ceph_client", "-l", names[0], "--max-age", "1s", "-e", "@vaulted.yml", "-J"]
+    environment = {**os.environ, **site.environment, "TERM": "xterm", "NO_COLOR": "1"}
+    terminal = pexpect.spawn("edpm-runner", words, cwd=site.folder, env=environment, encoding="utf-8", timeout=600)
+    terminal.expect("Vault password: ")
+    terminal.sendline("open sesame")
+    screen = terminal.read()
+    terminal.close()
+    assert terminal.exitstatus == 0, screen
+    assert "0 of 1 hosts done" in screen
+    assert "older than --max-age" in screen
+    assert not any(colour in screen for colour in ("\x1b[31m", "\x1b[32m", "\x1b[33m"))
+    assert "sesame" not in screen
+    assert b"sesame" not in site.stored_bytes()
+
+
+def test_a_job_deploys_from_the_operators_mounts_and_a_second_job_skips(lab, site, boxes, names):
+    key = set_key(site, "job")
+    groups = inventory_of(lab, boxes[:2])
+    runner = site.folder / "runner"
+    with open(groups["all"]["vars"]["ansible_ssh_private_key_file"]) as original:
+        site.write("runner/env/ssh_key/ssh_key_nodes", original.read()).chmod(0o600)
+    groups["all"]["vars"]["ansible_ssh_private_key_file"] = str(runner / "env/ssh_key/ssh_key_nodes")
+    groups["nodes"] = groups.pop("compute")
+    site.write("runner/inventory/..2026_01_01/hosts", groups)
+    (runner / "inventory/..data").symlink_to("..2026_01_01")
+    (runner / "inventory/hosts").symlink_to("..data/hosts")
+    variables = {
+        "RUNNER_PLAYBOOK": "\nedpm.compute.ceph_client\n\n",
+        "RUNNER_EXTRA_VARS": f"\nedpm_override_hosts: nodes\nedpm_ceph_client_files_source: {site.folder}/ceph\n\n",
+        "RUNNER_CMDLINE": "\n--forks 2\n\n",
+    }
+    log = site.folder / "termination-log"
+
+    def job(*words, **more):
+        words = ("job", "--json", "--termination-log", log, "ansible-runner", "run", runner, "-i", "ceph-job", *words)
+        return site.call(*words, env={**variables, **more})
+
+    first = job("-p", "edpm.compute.ceph_client", **cut_off(site, boxes[1]))
+    assert (first.status, first.json["run_id"]) == (1, "ceph-job")
+    assert first.results == {names[0]: "changed", names[1]: "unreachable"}
+    assert key_on(boxes[0]) == key
+    assert json.loads(log.read_text()) == {
+        "totalHosts": 2,
+        "failedHosts": 0,
+        "unreachableHosts": 1,
+        "failurePercent": 50,
+        "failedHostList": [],
+        "unreachableHostList": [names[1]],
+    }
+    retry = job("-p", "playbook.yaml", RUNNER_PLAYBOOK="\n- import_playbook: edpm.compute.ceph_client\n\n")
+    assert (retry.status, retry.results) == (0, {names[0]: "skipped", names[1]: "changed"})
+    assert job("-r", "edpm.compute.edpm_ceph_client").results == dict.fromkeys(names[:2], "skipped")
+    assert json.loads(log.read_text())["failurePercent"] == 0
+
+
+def test_no_secret_was_stored(site, names):
+    assert site.run("ceph_client", "-l", names[2], "--diff", "-vvv").results == {names[2]: "changed"}
+    stored = site.stored_bytes().decode("latin-1")
+    assert "TASK [" in stored
+    assert ENVIRONMENT_SECRET not in stored
+    for seed in ("openstack", "second", "bad", "third", "fourth", "fifth", "sixth", "job"):
+        assert not ceph.shows(stored, ceph.key(seed)), seed
+    assert not [path for path in (site.state, *site.state.rglob("*")) if path.stat().st_mode & 0o077]

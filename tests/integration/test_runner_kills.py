@@ -1,0 +1,93 @@
+"""Twenty real runs, each killed at a random moment and finished by the next."""
+
+import os
+import random
+import signal
+import time
+
+import psutil
+import pytest
+
+from tests.lab.settings import PASSWORD
+from tests.support import ceph
+from tests.support.runner import Site, eventually, finish, inventory_of, read_until
+
+USERS = ("openstack", "cinder")
+
+
+def kill_after(site, playbook, seconds, everything):
+    """Returns whether the run was still going. `everything` also takes Ansible at once, as a power cut would."""
+    running = site.start("run", "--json", playbook)
+    time.sleep(seconds)
+    if running.poll() is not None:
+        return False
+    victims = psutil.Process(running.pid).children(recursive=True) if everything else []
+    os.kill(running.pid, signal.SIGKILL)
+    for victim in victims:
+        if victim.is_running():
+            victim.kill()
+    return finish(running).status == -signal.SIGKILL
+
+
+@pytest.fixture(scope="module")
+def fleet(lab, tmp_path_factory):
+    boxes, site = [lab.box(), lab.box()], Site(tmp_path_factory.mktemp("site"))
+    site.write("hosts.yml", inventory_of(lab, boxes, variables={"edpm_ceph_client_files_source": "ceph"}))
+    write_keys(site, "start")
+    began = time.monotonic()
+    assert site.run("ceph_client").status == 0
+    return site, boxes, time.monotonic() - began
+
+
+def write_keys(site, version):
+    keys = {user: ceph.key(f"{user} {version}") for user in USERS}
+    files = {f"ceph.client.{user}.keyring": f"[client.{user}]\nkey = {key}\n" for user, key in keys.items()}
+    ceph.write(site.folder / "ceph", {"ceph.conf": ceph.conf(), **files})
+    return keys
+
+
+@pytest.mark.parametrize("seed", [pytest.param(seed, marks=[pytest.mark.full] * (seed > 3)) for seed in range(17)])
+def test_a_killed_run_on_fast_hosts_is_finished_by_the_next(fleet, seed):
+    site, boxes, duration = fleet
+    rng = random.Random(seed)
+    delay = rng.uniform(0.1, 1) * duration
+    while True:
+        before = write_keys(site, f"{seed} {delay}")
+        if kill_after(site, "ceph_client", delay, everything=seed % 2):
+            break
+        delay *= 0.7
+    # Half of the time the operator goes back, which is when a stale record would cause a wrong skip.
+    keys = write_keys(site, "start") if rng.random() < 0.5 else before
+    outcome = site.run("ceph_client")
+    assert outcome.status == 0, outcome.stdout
+    for box in boxes:
+        assert {value for _, value in ceph.secrets(box).values()} == set(keys.values())
+        assert all(key in box.sh(f"cat /etc/ceph/ceph.client.{user}.keyring") for user, key in keys.items())
+    assert site.plan("ceph_client").status == 0
+    write_keys(site, "start")
+    assert site.run("ceph_client").status == 0
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("seed", range(3))
+def test_a_killed_first_deployment_is_finished_by_the_next(lab, tmp_path, seed):
+    vm, control, site = lab.vm(), lab.control(), Site(tmp_path)
+    site.write("hosts.yml", inventory_of(lab, [vm], control=control))
+    # An emulated host's speed varies too much to pick the moment by the clock alone.
+    rng, role = random.Random(seed), ("Deploy libvirt", "Deploy the Ceph client", "Deploy Nova")[seed]
+    running = site.start("run", "--json")
+    read_until(running, role)
+    time.sleep(rng.uniform(1, 8) * (1, 1, 4)[seed])
+    running.kill()
+    assert finish(running).status == -signal.SIGKILL
+    eventually(lambda: not site.processes())
+
+    outcome = site.run()
+    assert (outcome.status, outcome.results) == (0, {vm.name: "changed"}), outcome.stdout
+    assert vm.sh("sh -c 'ls /var/lib/edpm-compute/owed 2>/dev/null; true'") == ""
+    cloud = control.cloud()
+    assert [service.state for service in cloud.compute.services(host=vm.fqdn, binary="nova-compute")] == ["up"]
+    assert vm.fqdn in control.sh("nova-manage cell_v2 list_hosts")
+    assert site.run().results == {vm.name: "skipped"}
+    assert PASSWORD.encode() not in site.stored_bytes()
+    lab.release(vm)

@@ -1,0 +1,148 @@
+"""Stands in for Ansible and the hosts, between the runner's real engine and the collection's real hashing."""
+
+import json
+import os
+import signal
+import sys
+import tempfile
+import threading
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ansible_collections.edpm.compute.plugins.plugin_utils import _exchange, _fingerprint
+
+from edpm_runner import engine, playbooks
+from edpm_runner.decide import HostPlan, RolePlan
+from edpm_runner.executor import Plan
+from edpm_runner.model import Request
+from edpm_runner.process import Exit
+from edpm_runner.state import State
+
+
+@dataclass(frozen=True)
+class Fate:
+    """What befalls one run. Each of fails and edits is a host and a role."""
+
+    unreachable: str = ""
+    fails: tuple = ()
+    halts: bool = False
+    edits: tuple = ()
+    # The process gets SIGKILL when it has executed so many lines of the runner and of the simulation.
+    kill_after: int | None = None
+
+
+@dataclass
+class Fleet:
+    folder: Path
+    variables: dict = field(default_factory=dict)
+
+    def __post_init__(self):
+        self.state = State(self.folder / "state")
+        self._diary = self.folder / "diary"
+
+    def add(self, host):
+        self.variables[host] = {"ansible_host": f"{host}.example.com", "shared": 0, **dict.fromkeys(playbooks.ROLES, 0)}
+
+    def read(self, host, role):
+        """Each role reads a variable of its own. Two of them read a shared one too."""
+        names = [role, "shared"] if role in ("edpm_ceph_client", "edpm_nova_cells") else [role]
+        return {name: self.variables[host][name] for name in names}
+
+    def inputs(self, host, role):
+        return [self.variables[host]["ansible_host"], self.read(host, role)]
+
+    def call(self, action, playbook="deploy", hosts=None, fate=None, **options):
+        request = Request(playbook=playbook, **options)
+        found = playbooks.find(playbook, self.folder, _fingerprint.COLLECTION_DIR)
+        executor = _Executor(self, found, request, list(self.variables) if hosts is None else hosts, fate or Fate())
+        with tempfile.TemporaryDirectory(dir=self.folder) as scratch:
+            return action(engine.Job(request, found, self.state, executor, Path(scratch), id, threading.Event()))
+
+    def run(self, playbook="deploy", hosts=None, fate=None, **options):
+        """Returns the report, or None from a run that may have been killed."""
+        if fate is None or fate.kill_after is None:
+            return self.call(engine.run, playbook, hosts, fate, **options)
+        if child := os.fork():
+            assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) in (0, -signal.SIGKILL)
+            return None
+        status = 1
+        try:
+            _die_after(fate.kill_after)
+            self.call(engine.run, playbook, hosts, fate, **options)
+            status = 0
+        finally:
+            os._exit(status)
+
+    def happened(self, *entry):
+        with self._diary.open("ab", buffering=0) as diary:
+            diary.write(json.dumps(entry).encode() + b"\n")
+
+    def take_diary(self):
+        """What really reached the hosts since the last call."""
+        lines = self._diary.read_text().splitlines() if self._diary.exists() else []
+        self._diary.unlink(missing_ok=True)
+        return [json.loads(line) for line in lines]
+
+
+def _die_after(lines):
+    def trace(frame, event, _):
+        nonlocal lines
+        if "edpm_runner/" not in frame.f_code.co_filename and frame.f_code.co_filename != __file__:
+            return None
+        if event == "line" and (lines := lines - 1) <= 0:
+            os.kill(os.getpid(), signal.SIGKILL)
+        return trace
+
+    sys.settrace(trace)
+
+
+class _Executor:
+    def __init__(self, fleet, playbook, request, hosts, fate):
+        self.fleet, self.playbook, self.request, self.hosts, self.fate = fleet, playbook, request, hosts, fate
+        self.key = fleet.state.key_file().read_bytes().strip()
+
+    def plan(self):
+        roles = self.playbook.roles
+        return Plan(
+            {
+                host: HostPlan(self._place(host), {role: RolePlan(self._digests(host, role)) for role in roles})
+                for host in self.hosts
+            }
+        )
+
+    def apply(self, hosts, exchange, on_event, lock):
+        journal, status = _exchange.Exchange(exchange.folder), 0
+
+        def tell(event, host, **more):
+            on_event({"event": event, "host": host, "changed": False, "message": "", "output": [], **more})
+
+        for host in hosts:
+            if host == self.fate.unreachable:
+                tell("runner_on_unreachable", host)
+                status = 4
+            elif all(self._apply_role(journal, host, role) for role in journal.roles_due(host)):
+                if not self.request.check and not self.request.tags:
+                    self.fleet.happened("completed", host)
+                journal.note({"event": "complete", "host": host, "whole": not self.request.tags})
+                tell("runner_on_ok", host, resolved_action="edpm.compute.internal_progress")
+            else:
+                tell("runner_on_failed", host)
+                status = 2
+                if self.fate.halts:
+                    break
+        return Exit(status)
+
+    def _apply_role(self, journal, host, role):
+        if self.fate.edits == (host, role):
+            self.fleet.variables[host][role] += 1
+        if not self.request.check:
+            entry = {"host": host, "role": role, "place": self._place(host), "digests": self._digests(host, role)}
+            journal.note({"event": "applying", "whole": not self.request.tags, **entry})
+            self.fleet.happened("touched", host, role, self.fleet.inputs(host, role))
+        return self.fate.fails != (host, role)
+
+    def _place(self, host):
+        return _fingerprint.place(self.key, self.fleet.variables[host].get)
+
+    def _digests(self, host, role):
+        return _fingerprint.fingerprint(self.key, self.fleet.read(host, role), self.fleet.variables[host].get)
