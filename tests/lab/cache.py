@@ -14,13 +14,23 @@ def cached(name, build, *inputs):
     folder = IMAGES / f"{name}.{hashlib.sha256(recipe.encode()).hexdigest()[:12]}"
     complete = folder / "complete"
     with locked(IMAGES / f"lock-{name}"):
-        if complete.exists():
-            return folder
-        for stale in IMAGES.glob(f"{name}.*"):
-            say(f"{stale.name} is stale or unfinished; removing it")
-            shutil.rmtree(stale)
-        folder.mkdir()
-        with step(f"building {name}"):
-            build(folder)
+        if not complete.exists():
+            if any(IMAGES.glob(f"{name}.*")):
+                say(f"the cached {name} is stale or unfinished")
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir()
+            with step(f"building {name}"):
+                build(folder)
         complete.touch()
     return folder
+
+
+def prune():
+    """Keep of each image the version that was used last. No host may be running, since it could stand on another."""
+    for lock in IMAGES.glob("lock-*"):
+        with locked(lock):
+            versions = set(IMAGES.glob(f"{lock.name.removeprefix('lock-')}.*"))
+            complete = [folder for folder in versions if (folder / "complete").exists()]
+            latest = max(complete, key=lambda folder: (folder / "complete").stat().st_mtime_ns, default=None)
+            for stale in versions - {latest}:
+                shutil.rmtree(stale)

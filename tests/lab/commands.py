@@ -9,7 +9,7 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from . import inventory, machine_setup, network
+from . import cache, inventory, machine_setup, network
 from .control import Control
 from .host import HOSTS, Host
 from .lease import Lease, claim
@@ -48,6 +48,7 @@ def down():
         for host in hosts:
             host.stop()
     network.down()
+    cache.prune()
     shutil.rmtree(INVENTORY.parent, ignore_errors=True)
 
 

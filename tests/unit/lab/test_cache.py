@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from tests.lab import cache
@@ -17,4 +19,7 @@ def test_an_image_is_built_once_and_anew_when_stale_or_unfinished(tmp_path, monk
         cache.cached("image", build, "package-2")
     second = cache.cached("image", build, "package-2")
     assert not outcomes
+    assert first.exists(), "a running host may stand on the old image"
+    os.utime(first / "complete", (0, 0))
+    cache.prune()
     assert list(tmp_path.glob("image.*")) == [second] != [first]
