@@ -8,7 +8,17 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from . import _files, _nova_account, _nova_container, _nova_release, _nova_schema, _nova_unit, _nova_watch, _state
+from . import (
+    _files,
+    _nova_account,
+    _nova_container,
+    _nova_ini,
+    _nova_release,
+    _nova_schema,
+    _nova_unit,
+    _nova_watch,
+    _state,
+)
 from . import _nova_standing as standing
 from ._errors import OperatorError
 from ._nova_cloud import Cloud
@@ -59,7 +69,7 @@ class _Deployment:
         unconfirmed = False
         if reasons:
             self._note(f"nova-compute {'starts anew' if self.request.enabled else 'is off'}: {', '.join(reasons)}")
-            self.diff += planned["diff"]["prepared"]
+            self.diff += planned["diff"]["prepared"] + self._option_changes()
             if not self.module.check_mode:
                 self._replace(release, good or self._predecessor(release, statuses))
         elif self.request.enabled:
@@ -75,13 +85,18 @@ class _Deployment:
         self.changed = True
         self.diff += f"{change}\n"
 
+    def _option_changes(self) -> str:
+        path = Path(self.request.config_path)
+        return _nova_ini.describe(path.read_text("utf-8", "replace") if path.exists() else "", self.request.config)
+
     def _check_options(self, release: Release, python: list[str] | None) -> None:
         if python is None:
             self.module.warn("Nova is not on this host yet, so its options were not checked.")
             return
         schema = _nova_schema.load(self.module, python, release.version)
-        text = next(file["content"] for file in release.files if file["path"] == self.request.config_path)
-        for warning in _nova_schema.check(schema, text, self.request.origins, self.request.allowed_options):
+        for warning in _nova_schema.check(
+            schema, self.request.config, self.request.origins, self.request.allowed_options
+        ):
             self.module.warn(warning)
 
     def _reasons(

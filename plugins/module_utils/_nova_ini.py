@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 import re
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -10,7 +11,10 @@ from ._errors import OperatorError
 
 NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]*")
 _DOLLAR = re.compile(r"\$(?:\$|([_a-z][._a-z0-9]*)|\{([_a-z][._a-z0-9]*)\})", re.IGNORECASE | re.ASCII)
-_SECRET = re.compile(r"passw|secret(?!_uuid)|token_id|(^|_)(token|keys?)$|transport_url|connection_string|role_id")
+_SECRET = re.compile(
+    r"passw|secret(?!_uuid)|(token|role)_id|(^|_)(token|keys?)$|transport_url|connection_string|backend_argument"
+)
+_SWITCHES = ("send_service_user_token", "inject_key", "inject_password")
 
 
 class Assignment(NamedTuple):
@@ -25,7 +29,7 @@ def label(section: str, option: str) -> str:
 
 
 def is_secret(option: str) -> bool:
-    return option != "send_service_user_token" and bool(_SECRET.search(option.lower()))
+    return option not in _SWITCHES and bool(_SECRET.search(option.lower()))
 
 
 def section_name(text: str) -> str:
@@ -81,6 +85,26 @@ def render(assignments: Iterable[tuple[str, str, str]]) -> str:
         needs_quotes = written != written.strip() or _is_quoted(written)
         lines.append(f'{option} = "{written}"' if needs_quotes else f"{option} = {written}".rstrip())
     return "\n".join(lines) + "\n"
+
+
+def describe(old: str, new: str) -> str:
+    """The lines that differ, each with its section, and with no secret."""
+
+    def lines(text: str) -> list[str]:
+        found, section = [], ""
+        for line in text.split("\n"):
+            if line.startswith("["):
+                section = line
+            elif pair := re.match(rf"({NAME.pattern}) *= *(.*)", line):
+                found.append(f"{section} {pair[1]} = {pair[2]}")
+        return found
+
+    def hidden(line: str) -> str:
+        name, _, value = line.partition(" = ")
+        return f"{name} = (hidden)" if is_secret(name.split()[-1]) or re.search(r"://.*@", value) else line
+
+    changes = list(difflib.unified_diff(lines(old), lines(new), n=0, lineterm=""))[2:]
+    return "".join(f"{hidden(line)}\n" for line in changes if not line.startswith("@@"))
 
 
 def _is_quoted(text: str) -> bool:

@@ -35,6 +35,10 @@ class Request:
     container: dict[str, Any] | None
     confirm: bool
 
+    @property
+    def config(self) -> str:
+        return str(next(file["content"] for file in self.files if file["path"] == self.config_path))
+
 
 def read(module: Any) -> Request:
     """Take the request out of the module's arguments, which Ansible would otherwise return with the result."""

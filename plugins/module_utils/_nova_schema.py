@@ -33,6 +33,7 @@ def describe(kind):
     found = {"kind": type(kind).__name__, "min": getattr(kind, "min", None), "max": getattr(kind, "max", None),
              "choices": [str(choice) for choice in getattr(kind, "choices", None) or () if choice is not None],
              "ignore_case": getattr(kind, "ignore_case", None), "bounds": getattr(kind, "bounds", None),
+             "schemes": getattr(kind, "schemes", None),
              "regex": getattr(getattr(kind, "regex", None), "pattern", None)}
     if hasattr(kind, "item_type"):
         found["item"] = describe(kind.item_type)
@@ -150,6 +151,8 @@ def expectation(kind: Mapping[str, Any], value: str) -> str | None:
         )
     if name == "Dict":
         return None if not value.strip() or ":" in value.split(",")[0] else "pairs such as key:value,key:value"
+    if "schemes" in kind and value.partition(":")[0] not in kind["schemes"]:
+        return f"a URL that starts with {' or '.join(kind['schemes'])}"
     if name in ("URI", "IPAddress", "HostAddress", "HostDomain", "Hostname"):
         return _address_expectation(name, value)
     fold = str.lower if kind.get("ignore_case") else str

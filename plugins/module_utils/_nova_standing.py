@@ -50,9 +50,13 @@ def ailment(service: Service) -> str | None:
 
 
 def migrations_in_flight(cloud: Cloud, host: str) -> list[str]:
-    since = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() - _ABANDONED_AFTER))
-    found = cloud.get("compute", "/os-migrations", {"host": host, "changes-since": since})["migrations"]
-    return [f"{item['instance_uuid']} ({item['status']})" for item in found if item["status"] in _IN_FLIGHT]
+    since = time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(time.time() - _ABANDONED_AFTER))
+    found = cloud.get("compute", "/os-migrations", {"host": host})["migrations"]
+    return [
+        f"{item['instance_uuid']} ({item['status']})"
+        for item in found
+        if item["status"] in _IN_FLIGHT and (item["updated_at"] or item["created_at"]) > since
+    ]
 
 
 def confirmed(cloud: Cloud, claims: Sequence[Mapping[str, Any]]) -> list[str]:

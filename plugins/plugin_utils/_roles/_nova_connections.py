@@ -136,7 +136,7 @@ def secrets(merged: Layer) -> list[str]:
         if key in TRANSPORT_URLS:
             passwords = re.findall(r"(?://|,)[^:,]*:([^,]*)@", ini.unescape(value.written[-1]))
             found.update(passwords, map(unquote, passwords))
-        elif key[1] != "inject_password" and key[1].endswith(("password", "secret")):
+        elif ini.is_secret(key[1]) and key[1].endswith(("password", "secret")):
             found.update(map(ini.unescape, value.written))
     return sorted(found - {""})
 

@@ -27,8 +27,9 @@ Layer = dict[Key, Value]
 REPEATABLE = frozenset(
     (section, option)
     for section, options in {
-        "DEFAULT": "notification_driver pci_alias pci_passthrough_whitelist policy_dirs reserved_huge_pages virt_mkfs",
+        "DEFAULT": "forward_bridge_interface pci_alias pci_passthrough_whitelist reserved_huge_pages virt_mkfs",
         "cache": "backend_argument",
+        "os_vif_linux_bridge": "forward_bridge_interface",
         "oslo_messaging_notifications": "driver",
         "oslo_policy": "policy_dirs",
         "pci": "alias device_spec passthrough_whitelist",

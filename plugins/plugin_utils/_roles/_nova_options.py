@@ -8,7 +8,7 @@ from typing import Any
 
 from ...module_utils._errors import OperatorError
 from .._inputs import Inputs
-from . import edpm_ceph_client
+from . import _libvirt_tls, edpm_ceph_client
 from ._identity import host_name
 from ._nova_layers import Layer, Value, literal
 
@@ -63,6 +63,7 @@ _REFERENCES = {
     ("vnc", "server_proxyclient_address"): "$my_ip",
     ("oslo_concurrency", "lock_path"): "$state_path/tmp",
 }
+_LIBVIRT_PORTS = {"tls": 16514, "tcp": 16509}
 LOG_DIR = "/var/log/nova"
 
 _Row = tuple[str, str, Any]
@@ -150,7 +151,10 @@ def _migration(inputs: Inputs) -> Iterator[_Row]:
     yield "libvirt", "migration_inbound_addr", address
     # The peer checks this name against the host's certificate.
     yield "libvirt", "live_migration_inbound_addr", address or host_name(inputs)
-    own = "edpm_libvirt_tls_certs_enabled"
-    if inputs.get(own if inputs.given(own) else "edpm_tls_certs_enabled"):
+    scheme = "tls" if _libvirt_tls.enabled(inputs) else "tcp"
+    if scheme == "tls":
         yield "libvirt", "live_migration_scheme", "tls"
         yield "libvirt", "live_migration_with_native_tls", True
+    # Only this deprecated option can name a port, and it overrides the scheme.
+    if (port := inputs.get(f"edpm_libvirt_{scheme}_port")) != _LIBVIRT_PORTS[scheme]:
+        yield "libvirt", "live_migration_uri", f"qemu+{scheme}://%s:{port}/system"

@@ -59,7 +59,10 @@ def resolve(inputs: Inputs) -> Settings:
     ours |= _nova_connections.options(inputs, theirs, _CA_PATH if ca_bundle else None)
     # Nova's default is a folder that packages or other tools may fill.
     ours["compute", "provider_config_location"] = _nova_layers.Value((_PROVIDERS,), "the role")
-    if (virt_type := inputs.get("edpm_nova_virt_type")) != "auto":
+    virt_type = inputs.get("edpm_nova_virt_type")
+    if virt_type == "auto" and inputs.get("edpm_libvirt_virt_type") == "qemu":
+        virt_type = "qemu"
+    if virt_type != "auto":
         ours[_VIRT_TYPE] = literal(_VIRT_TYPE, virt_type, "edpm_nova_virt_type")
     options = _nova_layers.merge([ours, _nova_layers.for_compute(theirs, inputs.warn)])
 
@@ -163,7 +166,7 @@ def render(settings: Settings, host: Host) -> dict[str, Any]:
     service = {
         **settings.control,
         **_nova_ssh.render(settings.ssh, facts["home"], settings.instances_path),
-        "files": [{**file, "notify": [OWED]} for file in files],
+        "files": [{**file, "notify": [OWED], "secret": file["path"] == CONFIG} for file in files],
         "folders": [{"path": path, "group": "nova", "mode": "0750"} for path in (FOLDER, _PROVIDERS)],
         "config_path": CONFIG,
         "origins": {ini.label(*key): value.origin for key, value in options.items()},

@@ -98,7 +98,9 @@ argument_specs:
         elements: str
 
       edpm_nova_virt_type:
-        description: The hypervisor. V(auto) is V(kvm) on a host that has C(/dev/kvm), and else V(qemu).
+        description:
+          - The hypervisor.
+          - V(auto) is V(kvm) on a host that has C(/dev/kvm), unless C(edpm_libvirt_virt_type) is V(qemu).
         type: str
         choices: [auto, kvm, qemu]
         default: auto
@@ -170,7 +172,7 @@ argument_specs:
         description: Give every instance a config drive.
         type: bool
       edpm_nova_config_drive_format:
-        description: The file system of config drives.
+        description: The file system of config drives. Nova has deprecated the choice, and keeps V(iso9660).
         type: str
         choices: [iso9660, vfat]
       edpm_nova_image_cache_max_age:

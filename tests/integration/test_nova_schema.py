@@ -1,0 +1,222 @@
+"""What the role writes, and how it judges options, against the real Nova and oslo.config."""
+
+import json
+import random
+
+import pytest
+from ansible_collections.edpm.compute.plugins.module_utils import _nova_ini, _nova_schema
+from ansible_collections.edpm.compute.plugins.module_utils._errors import OperatorError
+from ansible_collections.edpm.compute.plugins.plugin_utils import _spec
+from ansible_collections.edpm.compute.plugins.plugin_utils._roles import _nova_layers, _nova_service
+
+from tests.support import ceph, nova
+
+# Prints each named option as Nova reads it, for each configuration.
+READ = """
+import json, sys, tempfile
+from oslo_config import cfg, generator
+from oslo_messaging import TransportURL
+
+listed = generator._list_opts("nova.conf oslo.log oslo.messaging oslo.cache oslo.concurrency".split())
+answers = []
+for text, names in json.load(sys.stdin):
+    conf = cfg.ConfigOpts()
+    for group, options in (pair for _, groups in listed for pair in groups):
+        section = getattr(group, "name", group) or "DEFAULT"
+        for option in options:
+            if f"{section}.{option.dest}" in (*names, "DEFAULT.my_ip"):
+                conf.register_opt(option, None if section == "DEFAULT" else section)
+    with tempfile.NamedTemporaryFile("w", encoding="utf-8") as file:
+        file.write(text)
+        file.flush()
+        conf(["--config-file", file.name])
+    pairs = (name.split(".") for name in names)
+    answer = {f"{s}.{o}": (conf if s == "DEFAULT" else conf[s])[o] for s, o in pairs}
+    url = TransportURL.parse(conf, answer["DEFAULT.transport_url"])
+    answer["brokers"] = [[host.username, host.password, host.hostname, host.port] for host in url.hosts]
+    answers.append(answer)
+print(json.dumps(answers))
+"""
+
+# Prints, for each option, which of the samples its real type accepts.
+ACCEPTS = """
+import json, sys
+from oslo_config import generator
+
+def accepts(option, value):
+    try:
+        option.type(value)
+    except ValueError:
+        return False
+    return True
+
+samples = json.load(sys.stdin)
+print(json.dumps([
+    [getattr(group, "name", group) or "DEFAULT", option.dest, [accepts(option, value) for value in samples]]
+    for _, groups in generator._list_opts("nova.conf oslo.log oslo.messaging oslo.cache".split())
+    for group, options in groups for option in options
+]))
+"""
+
+
+def python(box, script, given=None):
+    box.sh("cat > /tmp/script.py", input=script)
+    return json.loads(box.sh("python3 /tmp/script.py", input=json.dumps(given)).splitlines()[-1])
+
+
+def read_by_nova(box, *variable_sets):
+    return python(box, READ, [(config(variables), list(nova.options(variables))) for variables in variable_sets])
+
+
+def config(variables):
+    return nova.files(nova.service(variables))[nova.CONFIG]
+
+
+def check(schema, variables):
+    service = nova.service(variables)
+    return _nova_schema.check(schema, nova.files(service)[nova.CONFIG], service["origins"], service["allowed_options"])
+
+
+@pytest.fixture(scope="module")
+def box(lab):
+    return lab.box()
+
+
+@pytest.fixture(scope="module")
+def schema(box):
+    return python(box, _nova_schema.LISTER)
+
+
+def test_every_option_that_the_role_writes_is_current(schema, tmp_path):
+    everything = nova.every_variable(tmp_path)
+    unset = {name.removeprefix("edpm_nova_") for name in _spec.options_of("edpm_nova")} - set(everything)
+    assert unset == {"config", "config_src", "allowed_options", "deployment", "compute_image", "extra_bind_mounts"}
+    (warning,) = check(schema, everything)
+    assert warning.startswith("[DEFAULT] config_drive_format (from edpm_nova_config_drive_format) is deprecated")
+    assert check(schema, {}) == []
+    (warning,) = check(schema, nova.local_disks())
+    assert "live_migration_uri" in warning
+
+
+def test_every_choice_of_a_variable_is_one_of_novas(schema, tmp_path):
+    everything = nova.every_variable(tmp_path) | {"compute_image": "nova"}
+    for name, option in _spec.options_of("edpm_nova").items():
+        for choice in option.get("choices", ()):
+            models = ["Nehalem"] if name != "edpm_nova_cpu_mode" or choice == "custom" else []
+            warnings = check(schema, everything | {name: choice, "cpu_models": models})
+            assert all("config_drive_format" in warning for warning in warnings)
+
+
+def test_nova_reads_lists_and_maps_as_they_were_meant(box, tmp_path):
+    (read,) = read_by_nova(box, nova.every_variable(tmp_path))
+    assert read["brokers"] == [
+        ["cell1", "broker-secret", "mq-1.example.com", 5671],
+        ["cell1", "broker-secret", "mq-2.example.com", 5000],
+        ["cell1", "broker-secret", "2001:db8::1", 5671],
+    ]
+    assert read["DEFAULT.reserved_huge_pages"] == [
+        {"node": "0", "size": "2048", "count": "64"},
+        {"node": "1", "size": "1GB", "count": "1"},
+    ]
+    assert list(map(json.loads, read["pci.device_spec"]))[1] == {"address": "0000:0a:00.*"}
+    assert read["libvirt.cpu_models"] == ["Nehalem", "Haswell"]
+    assert read["libvirt.rbd_secret_uuid"] == ceph.FSID
+    assert read["oslo_concurrency.lock_path"] == "/srv/nova/tmp"
+
+
+def test_any_password_reaches_nova_unchanged(box):
+    pieces = [*"$#%@\"' \t\\/:,;=?[]{}é\u00a0\u2028", "$host", "${host}", "$$", "\\$", "%41", "word"]
+    chance = random.Random(5)
+    passwords = [*pieces, '"quoted"', "'quoted'", *("".join(chance.choices(pieces, k=5)) for _ in range(120))]
+    brokers = {"transport_url": "", "rabbit_hosts": ["mq.example.com"]}
+    sets = [{**brokers, "password": password, "rabbit_password": password} for password in passwords]
+    for password, variables, read in zip(passwords, sets, read_by_nova(box, *sets), strict=True):
+        assert read["placement.password"] == read["service_user.password"] == password
+        assert read["brokers"][0][1] == password
+        assert nova.service(variables)["login"]["password"] == password
+
+
+def test_values_are_judged_as_oslo_config_judges_them(box, schema):
+    samples = ["", "0", "1", "-1", "-3", "70000", "1.5", "yes", "TRUE", "maybe", "a,b", "1,2", "a:b", "kvm", "KVM"]
+    samples += ["192.0.2.1", "2001:db8::1", "example.com", "two words", "https://example.com/x"]
+    wrongly_refused, wrongly_passed = [], set()
+    for section, option, verdicts in python(box, ACCEPTS, samples):
+        entry = schema[section][option]
+        for value, accepted in zip(samples, verdicts, strict=True):
+            refused = _nova_schema.expectation(entry, value) is not None
+            if accepted and refused:
+                wrongly_refused.append((section, option, value))
+            elif not accepted and not refused and section != "quota":
+                wrongly_passed.add((entry["kind"], entry.get("item", {}).get("kind"), value))
+    assert wrongly_refused == []
+    assert wrongly_passed == set()
+
+
+def test_the_repeatable_options_are_novas(schema):
+    listed = {(section, name) for section in schema for name, entry in schema[section].items() if entry["multi"]}
+    assert set(_nova_layers.for_compute(dict.fromkeys(listed, _nova_layers.Value((), "")), print)) == set(
+        _nova_layers.REPEATABLE
+    )
+
+
+def test_a_diff_hides_every_option_that_nova_calls_secret(schema):
+    written = {(section, name) for section in schema for name, entry in schema[section].items() if entry["secret"]}
+    written = _nova_layers.for_compute(dict.fromkeys(written, _nova_layers.Value((), "")), print)
+    text = _nova_ini.render((*key, "rabbit://u:hush@h/" if key[1].endswith("url") else "hush") for key in written)
+    diff = _nova_ini.describe("", text)
+    assert "hush" not in diff
+    assert diff.count("(hidden)") == len(written) > 10
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ({"libvirt": {"cpu_mdoe": "none"}}, "[libvirt] cpu_mdoe (from edpm_nova_config) is not an option"),
+        ({"libvirt": {"cpu_mdoe": "none"}}, "The nearest is [libvirt] cpu_mode."),
+        ({"libvrit": {"cpu_mode": "none"}}, "The nearest is [libvirt] cpu_mode."),
+        ({"DEFAULT": {"virt_type": "kvm"}}, "The nearest is [libvirt] virt_type."),
+        ({"DEFAULT": {"use_neutron": True}}, "use_neutron (from edpm_nova_config) is not an option"),
+        ({"DEFAULT": {"report_interval": "soon"}}, 'must be a whole number, but is "soon"'),
+        ({"DEFAULT": {"debug": "perhaps"}}, "must be true or false"),
+        ({"libvirt": {"cpu_mode": "host"}}, "must be one of host-model, host-passthrough, custom, none"),
+        ({"DEFAULT": {"reserved_host_memory_mb": -1}}, "must be at least 0"),
+        ({"vnc": {"novncproxy_base_url": "vnc.example.com"}}, "must be a URL"),
+        ({"neutron": {"user_name": "other"}}, "an old name of [neutron] username, which is set too"),
+    ],
+)
+def test_a_bad_option_is_named(schema, given, message):
+    with pytest.raises(OperatorError) as caught:
+        check(schema, {"config": given})
+    assert message in str(caught.value)
+
+
+def test_an_option_can_be_allowed_by_name(schema):
+    assert check(schema, {"config": {"vendor": {"knob": 1}}, "allowed_options": ["vendor.knob"]}) == []
+
+
+def test_the_sections_that_nova_makes_as_it_runs_are_known(schema):
+    given = {"mdev_nvidia-35": {"device_addresses": ["0000:84:00.0"]}, "nova_sys_admin": {"thread_pool_size": 2}}
+    given |= {"os_vif_ovs": {"ovsdb_connection": "unix:/run/openvswitch/db.sock"}}
+    assert check(schema, {"config": given}) == []
+
+
+def test_a_dollar_in_a_file_must_refer_to_an_option(schema, tmp_path):
+    (tmp_path / "nova.conf").write_text("[vnc]\nserver_listen = $my_ip\n[neutron]\npassword = pa$sword1\n")
+    with pytest.raises(OperatorError, match=r"^\[neutron\] password \(from nova.conf, line 4\) refers to") as caught:
+        check(schema, {"config_src": str(tmp_path)})
+    assert "sword1" not in str(caught.value)
+    assert "server_listen" not in str(caught.value)
+
+
+def test_no_packaged_file_is_read(box):
+    box.sh(f"mkdir -p {_nova_service.FOLDER} /etc/nova/nova.conf.d; cat > {nova.CONFIG}", input=config({}))
+    box.sh("cat > /etc/nova/nova.conf.d/other.conf", input="[DEFAULT]\nreport_interval = 99\n")
+    start = _nova_service.drop_in("unit", [])["content"].partition("nova-compute ")[2].splitlines()[0].split()
+    script = """
+import json, sys
+import nova.conf
+nova.conf.CONF(json.load(sys.stdin), project="nova")
+print(json.dumps([nova.conf.CONF.report_interval, nova.conf.CONF.spice.enabled]))
+"""
+    assert python(box, script, []) == [99, True]
+    assert python(box, script, start) == [10, False]
