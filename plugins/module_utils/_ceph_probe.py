@@ -17,7 +17,7 @@ _AT_ONCE = 16
 def prove(clusters: Sequence[Mapping[str, Any]], timeout: int) -> list[str]:
     """Log in as each user of each cluster, and return their names. Raises with every failure if there is one."""
     try:
-        import rados
+        import rados  # type: ignore[import-not-found]
     except ImportError:
         raise OperatorError("This host's Python cannot import rados. Install python3-rados.") from None
     logins = {

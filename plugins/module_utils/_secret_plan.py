@@ -77,7 +77,8 @@ def plan(
 def _identify(request: Request, by_usage: Mapping[Usage, Secret]) -> str:
     if request.uuid:
         return request.uuid
-    return by_usage[request.usage].uuid if request.usage in by_usage else str(uuid.uuid4())
+    present = by_usage.get(request.usage) if request.usage else None
+    return present.uuid if present else str(uuid.uuid4())
 
 
 def _refuse_duplicates(named: Sequence[tuple[Request, str]]) -> None:
