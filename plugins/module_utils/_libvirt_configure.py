@@ -11,18 +11,22 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from . import _files, _libvirt_certificates, _state
+from . import _files, _libvirt_certificates, _libvirt_guests, _state
 from ._errors import OperatorError
 from ._libvirt_trial import try_out
 from ._systemd import Systemd
 
 UNITS_REFRESH = "libvirt-units"
 LOGIN_REFRESH = "libvirt-login"
+PROVEN = "libvirt/proven"  # The record of the arrangement of sockets that last answered.
 
 
 def configure(module: Any) -> dict[str, Any]:
     params = module.params
     restricted: list[str] = []
+    rearranged = params["daemons"] and _state.read_record(PROVEN).get("arrangement") != params["arrangement"]
+    if rearranged and not module.check_mode:  # The sockets change next, and their daemons restart for it.
+        _libvirt_guests.await_jobs(params["job_timeout"])
 
     def validate(staged: Mapping[str, Path]) -> None:
         try_out(module, staged)

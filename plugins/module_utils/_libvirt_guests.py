@@ -9,7 +9,6 @@ from typing import Any
 
 from ._errors import OperatorError
 from ._libvirt_connection import binding, connect
-from ._systemd import Unit
 
 
 def _any_running() -> bool:
@@ -17,10 +16,10 @@ def _any_running() -> bool:
     return any(Path("/run/libvirt/qemu").glob("*.xml"))
 
 
-def await_jobs(hypervisor: Unit, timeout: int) -> None:
+def await_jobs(timeout: int) -> None:
     """A daemon's restart aborts a migration, a save or a dump, so let those finish first."""
     deadline = time.monotonic() + timeout
-    while hypervisor.active and _any_running() and (busy := _busy_guests()):
+    while _any_running() and (busy := _busy_guests()):
         if time.monotonic() >= deadline:
             raise OperatorError(
                 f"libvirt must be restarted, which would abort the migration or save of {', '.join(busy)}. "

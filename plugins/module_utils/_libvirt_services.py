@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import re
 import time
 from collections.abc import Mapping, Sequence
@@ -12,7 +13,7 @@ from typing import Any
 from . import _libvirt_firewall, _libvirt_guests, _state
 from ._errors import OperatorError
 from ._libvirt_certificates import DAEMON_REFRESH, GUEST_REFRESH
-from ._libvirt_configure import LOGIN_REFRESH
+from ._libvirt_configure import LOGIN_REFRESH, PROVEN
 from ._libvirt_connection import DEFAULT_URI, connect
 from ._libvirt_services_plan import GUESTS, Step, Wanted, plan
 from ._systemd import Systemd, Unit
@@ -23,7 +24,7 @@ _TLS_NOTES = {DAEMON_REFRESH, GUEST_REFRESH, LOGIN_REFRESH}
 
 def converge(module: Any) -> dict[str, Any]:
     params, systemd = module.params, Systemd(module)
-    wanted = Wanted(*(params[key] for key in ("hypervisor", "listener", "daemons", "retired", "tls_uri")))
+    wanted = Wanted(**{field.name: params[field.name] for field in dataclasses.fields(Wanted)})
     with contextlib.nullcontext() if module.check_mode else _state.host_lock():
         owed = {*_state.owed(), *params["owed"]} if module.check_mode else _state.owed()
         mine = owed & {*wanted.daemons, *wanted.retired, *_TLS_NOTES}
@@ -35,7 +36,7 @@ def converge(module: Any) -> dict[str, Any]:
         try:
             done += _libvirt_firewall.converge(module, systemd, units[_libvirt_firewall.UNIT], owed)
             if not module.check_mode:
-                _apply(module, systemd, wanted, steps, units)
+                _apply(module, systemd, wanted, steps)
                 _check_answers(systemd, wanted, steps, units, mine)
                 for name in mine:
                     _state.settle(name)
@@ -52,7 +53,7 @@ def _runs_replaced_code(unit: Unit) -> bool:
         return False
 
 
-def _apply(module: Any, systemd: Systemd, wanted: Wanted, steps: Sequence[Step], units: Mapping[str, Unit]) -> None:
+def _apply(module: Any, systemd: Systemd, wanted: Wanted, steps: Sequence[Step]) -> None:
     def subjects(verb: str) -> list[str]:
         return [step.subject for step in steps if step.verb == verb]
 
@@ -62,7 +63,7 @@ def _apply(module: Any, systemd: Systemd, wanted: Wanted, steps: Sequence[Step],
         systemd.edit("enable", subjects("enable"))
         systemd.reload_units()
     if {f"{wanted.hypervisor}.service", f"{wanted.listener}.service"} & set(subjects("restart")):
-        _libvirt_guests.await_jobs(units[f"{wanted.hypervisor}.service"], module.params["job_timeout"])
+        _libvirt_guests.await_jobs(module.params["job_timeout"])
     systemd.forget_failures([*subjects("restart"), *subjects("start")])
 
     systemd.do("reload", subjects("reload"))
@@ -85,8 +86,8 @@ def _check_answers(
     systemd: Systemd, wanted: Wanted, steps: Sequence[Step], units: Mapping[str, Unit], owed: set[str]
 ) -> None:
     """An idle daemon is woken only if this arrangement of daemons and certificates has never been seen to work."""
-    arrangement = {"hypervisor": wanted.hypervisor, "tls_uri": wanted.tls_uri}
-    untried = _state.read_record("libvirt/answered") != arrangement
+    arrangement = {"arrangement": wanted.arrangement}
+    untried = _state.read_record(PROVEN) != arrangement
     uris = [DEFAULT_URI] if untried or units[f"{wanted.hypervisor}.service"].active else []
     if wanted.tls_uri and (untried or owed & _TLS_NOTES or Step("restart", f"{wanted.listener}.service") in steps):
         uris.append(wanted.tls_uri)
@@ -101,4 +102,4 @@ def _check_answers(
     except OperatorError as error:
         journal = systemd.journal({f"{wanted.hypervisor}.service", f"{wanted.listener}.service"}, began)
         raise OperatorError(f"{error} The journal says: {journal}" if journal else str(error)) from None
-    _state.write_record("libvirt/answered", arrangement)
+    _state.write_record(PROVEN, arrangement)

@@ -20,6 +20,7 @@ class Wanted:
     daemons: list[str]
     retired: list[str]  # The other mode's daemons.
     tls_uri: str | None
+    arrangement: str  # The mode and the listeners, as one text to compare.
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ short_description: Shut guests down, and power off those that take too long
 version_added: 0.1.0
 description:
   - Presses each guest's ACPI power button, waits until one deadline for all of them, and powers off the rest.
-  - A paused guest is resumed so that it can shut down. One that has crashed or is asleep cannot, and is only powered off.
+  - A paused guest is resumed so that it can shut down. One that has crashed or is asleep is only powered off.
   - A guest that is stopped or missing is no error. A transient guest is gone once it has stopped.
 author: [The edpm.compute maintainers (!UNKNOWN)]
 requirements: [libvirt-python]

@@ -11,8 +11,8 @@ description:
   - Manages socket units, and a drop-in for each. A socket's service is left to start on demand.
   - systemd cannot change the sockets of a running service. So such a service is stopped, and started again if it
     still has a socket. A service that is not running is not woken.
-  - If a socket cannot be bound, all the sockets of the task go back to how they were, and the task fails with the reason.
-  - A change that would stop C(virtlogd), C(virtlockd) or C(libvirt-guests) is refused, as it would harm running guests.
+  - If a socket cannot be bound, all the task's sockets go back to how they were, and the task fails with the reason.
+  - For the guests' sake, a change that would stop C(virtlogd), C(virtlockd) or C(libvirt-guests) is refused.
   - A change that was cut short is finished by the next run.
 author: [The edpm.compute maintainers (!UNKNOWN)]
 attributes:
@@ -27,14 +27,15 @@ options:
     type: str
     choices: [started, stopped]
   enabled:
-    description: Whether the socket listens after a boot. Units in its C(Also=) are not affected. Left as it is if not given.
+    description: Whether this socket, and none in its C(Also=), listens after a boot. Left as it is if not given.
     type: bool
   masked:
     description: Whether nothing may start the socket. Masking also stops it. Left as it is if not given.
     type: bool
   listen_stream:
     description:
-      - What to listen on, in place of the unit's own addresses. Each is a port, C(ADDRESS:PORT), C([IPV6]:PORT) or a path.
+      - What to listen on, in place of the unit's own addresses. Each is a port, C(ADDRESS:PORT),
+        C([IPV6]:PORT) or a path.
       - With an IP address, C(FreeBind) is turned on unless O(options) sets it, so that the address may come up late.
       - The drop-in holds exactly this and O(options). If neither is given it is left as it is, and if they are
         empty it is removed.

@@ -22,8 +22,8 @@ _KINDS = {
         security_default_confined security_require_confined dynamic_ownership remember_owner auto_dump_bypass_cache
         auto_start_bypass_cache auto_save_bypass_cache auto_shutdown_restore set_process_name dump_guest_core
         mac_filter relaxed_acs_check log_timestamp virtiofsd_debug storage_use_nbdkit
-    """.split()
-    + [f"{user}_tls_x509_verify" for user in _TLS_USERS],
+    """
+    + " ".join(f"{user}_tls_x509_verify" for user in _TLS_USERS),
     "number": """
         tcp_min_ssf max_clients max_queued_clients max_anonymous_clients min_workers max_workers prio_workers
         max_client_requests admin_min_workers admin_max_workers admin_max_clients admin_max_queued_clients
@@ -32,11 +32,11 @@ _KINDS = {
         remote_display_port_max remote_websocket_port_min remote_websocket_port_max auto_start_delay
         auto_shutdown_wait max_processes max_files max_threads_per_process max_queued seccomp_sandbox
         migration_port_min migration_port_max gluster_debug_level
-    """.split(),
+    """,
     "list": """
         access_drivers tls_allowed_dn_list sasl_allowed_username_list cgroup_controllers cgroup_device_acl
         hugetlbfs_mount nvram namespaces capability_filters shared_filesystems
-    """.split(),
+    """,
     "text": """
         tls_port tcp_port listen_addr unix_sock_group unix_sock_ro_perms unix_sock_rw_perms unix_sock_admin_perms
         unix_sock_dir auth_unix_ro auth_unix_rw auth_tcp auth_tls key_file cert_file ca_file crl_file tls_priority
@@ -46,11 +46,11 @@ _KINDS = {
         auto_shutdown_poweroff bridge_helper lock_manager migration_address migration_host stdio_handler
         memory_backing_dir pr_helper slirp_helper qemu_rdp dbus_daemon swtpm_user swtpm_group deprecation_behavior
         sched_core
-    """.split()
-    + [f"{user}_tls_x509_{what}" for user in _TLS_USERS for what in ("cert_dir", "secret_uuid")],
-    "any": ["max_core", "security_driver"],
+    """
+    + " ".join(f"{user}_tls_x509_{what}" for user in _TLS_USERS for what in ("cert_dir", "secret_uuid")),
+    "any": "max_core security_driver",
 }
-_KIND_OF = {name: kind for kind, names in _KINDS.items() for name in names}
+_KIND_OF = {name: kind for kind, names in _KINDS.items() for name in names.split()}
 
 
 def typed(where: str, name: str, value: Any) -> Value:

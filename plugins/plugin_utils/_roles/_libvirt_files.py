@@ -38,7 +38,7 @@ def unit_file(name: str, content: str) -> File:
 
 
 def daemon_files(settings: Settings, layout: Layout, host: Host) -> list[File]:
-    """Both modes get their files, so that a change of mode finds them ready, and removes none that a package owns."""
+    """Both modes get their files, so that a change of mode finds them ready and removes none."""
     host_uuid = _host_uuid(settings, host.facts["edpm_libvirt"])
     files = []
     for daemon in _present(layout):
@@ -74,7 +74,7 @@ def qemu_settings(settings: Settings, host: Host) -> dict[str, Value]:
     driver = facts["security_driver"] if settings.security_driver == "auto" else settings.security_driver
     if driver not in ("none", facts["security_driver"]):
         raise OperatorError(
-            f"edpm_libvirt_security_driver is {driver}, which is not active on this host. Turn it on there, or use auto."
+            f"edpm_libvirt_security_driver is {driver}, which is not active on this host. Turn it on, or use auto."
         )
     values = {
         **_PORTS,

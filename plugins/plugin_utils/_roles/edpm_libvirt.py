@@ -48,6 +48,7 @@ def render(settings: Settings, host: Host) -> dict[str, Any]:
         listeners = {kind: _endpoint(settings.listen_address, port) for kind, port in settings.ports.items()}
         wanted["sockets"] = _libvirt_daemons.sockets(layout, listeners, host.facts["edpm_libvirt"]["blocked_sockets"])
         wanted["services"] = {
+            "arrangement": " ".join([layout.hypervisor, *(f"{kind}={where}" for kind, where in listeners.items())]),
             "hypervisor": layout.hypervisor,
             "listener": layout.listener,
             "daemons": layout.daemons,

@@ -14,6 +14,8 @@
     login: "{{ edpm_common_resolved.wanted.files.login }}"
     sockets: "{{ edpm_common_resolved.wanted.files.sockets }}"
     daemons: "{{ edpm_common_resolved.wanted.files.daemons }}"
+    arrangement: "{{ edpm_common_resolved.wanted.services.arrangement | default(omit) }}"
+    job_timeout: "{{ edpm_common_resolved.wanted.services.job_timeout | default(omit) }}"
   become: true
   register: edpm_libvirt_installed
 
@@ -30,6 +32,7 @@
     daemons: "{{ edpm_common_resolved.wanted.services.daemons }}"
     retired: "{{ edpm_common_resolved.wanted.services.retired }}"
     tls_uri: "{{ edpm_common_resolved.wanted.services.tls_uri }}"
+    arrangement: "{{ edpm_common_resolved.wanted.services.arrangement }}"
     firewall: "{{ edpm_common_resolved.wanted.services.firewall }}"
     job_timeout: "{{ edpm_common_resolved.wanted.services.job_timeout }}"
     owed: "{{ edpm_libvirt_installed.owed }}"

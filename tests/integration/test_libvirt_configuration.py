@@ -1,0 +1,71 @@
+"""edpm_libvirt's files, judged by the real daemons on a host where the role manages no unit."""
+
+import pytest
+
+from tests.support.libvirt_host import PLAYBOOK, owed
+
+CHECKSUMS = "sha256sum /etc/libvirt/*.conf"
+
+
+@pytest.fixture(scope="module")
+def box(lab):
+    return lab.box()
+
+
+@pytest.fixture(scope="module")
+def run(lab, box):
+    inventory = lab.inventory([box], variables={"edpm_libvirt_manage_services": False})
+    return lambda **variables: lab.playbook(PLAYBOOK, inventory, variables=variables, check=False)
+
+
+def test_unmanaged_services_get_their_configuration_and_no_unit_is_touched(box, run):
+    look = "find /etc/systemd -printf '%p %T@\\n'; pidof virtqemud virtlogd"
+    before = box.sh(look)
+    config = {"libvirtd": {"max_workers": "31", "log_filters": '3:say"what 3:a\\b#c'}}
+    result = run(edpm_libvirt_config=config)
+    assert result.changed == {box.name: 1}, result.stdout
+    assert box.sh(look) == before
+    assert "virtqemud" in owed(box)
+    assert run(edpm_libvirt_config=config).changed == {box.name: 0}
+
+    admin = "virt-admin -c virtstoraged:///system"
+    box.sh("virtstoraged --daemon")
+    assert "maxWorkers     : 31" in box.sh(f"{admin} server-threadpool-info virtstoraged")
+    assert '3:*say"what* 3:*a\\b#c*' in box.sh(f"{admin} daemon-log-filters")
+
+
+def test_the_host_uuid_is_kept_when_the_host_is_renamed(box, run):
+    before = box.sh("grep -h ^host_uuid /etc/libvirt/*d.conf | sort -u")
+    assert len(before.splitlines()) == 1
+    assert not run(canonical_hostname="renamed.example.com").failed
+    assert box.sh("grep -h ^host_uuid /etc/libvirt/*d.conf | sort -u") == before
+
+
+@pytest.mark.parametrize(
+    ("config", "file", "reason"),
+    [
+        ({"virtlogd": {"max_backups": -1}}, "virtlogd.conf", "max_backups"),
+        ({"virtqemud": {"auth_unix_rw": "trust"}}, "virtqemud.conf", "trust"),
+        ({"qemu": {"user": "no-such-user"}}, "qemu.conf", "no-such-user"),
+        ({"qemu": {"hugetlbfs_mount": "/no/such/mount"}}, "qemu.conf", "/no/such/mount"),
+    ],
+)
+def test_a_file_that_libvirt_refuses_is_not_installed(box, run, config, file, reason):
+    before = box.sh(CHECKSUMS)
+    result = run(edpm_libvirt_config=config)
+    assert result.failed == [box.name]
+    assert reason in result.stdout.split(f"libvirt refuses the new /etc/libvirt/{file}: ")[1].splitlines()[0]
+    assert box.sh(CHECKSUMS) == before
+
+
+def test_a_host_whose_libvirt_runs_in_a_container_is_refused(box, run):
+    # All that marks a container is a libvirtd with a root folder of its own.
+    box.sh("""
+        mkdir /container && cp /usr/bin/busybox /container/ && mkfifo /container/never
+        printf '#!/busybox sh\\nread line < /never\\n' > /container/libvirtd && chmod +x /container/libvirtd
+        setsid --fork chroot /container /libvirtd < /dev/null > /dev/null 2>&1
+    """)
+    result = run(edpm_libvirt_log_outputs="1:journald")
+    assert (result.failed, result.changed) == ([box.name], {box.name: 0})
+    assert "libvirt runs in a container (libvirtd, process" in result.stdout
+    assert "Migrate the guests to other hosts" in result.stdout
