@@ -45,7 +45,7 @@ def test_the_host_uuid_is_kept_when_the_host_is_renamed(box, run):
     ("config", "file", "reason"),
     [
         ({"virtlogd": {"max_backups": -1}}, "virtlogd.conf", "max_backups"),
-        ({"virtqemud": {"auth_unix_rw": "trust"}}, "virtqemud.conf", "trust"),
+        ({"virtsecretd": {"auth_unix_rw": "trust"}}, "virtsecretd.conf", "trust"),
         ({"qemu": {"user": "no-such-user"}}, "qemu.conf", "no-such-user"),
         ({"qemu": {"hugetlbfs_mount": "/no/such/mount"}}, "qemu.conf", "/no/such/mount"),
     ],

@@ -55,7 +55,8 @@ def test_modular_is_a_clear_error(lab, vm, inventory):
 
 
 @pytest.mark.full
-def test_tls_can_give_way_to_plain_tcp_when_that_is_asked_for(lab, vm, inventory):
-    lab.playbook(PLAYBOOK, inventory, variables={"edpm_tls_certs_enabled": False, "edpm_libvirt_insecure_tcp": True})
+def test_tls_and_the_firewall_can_give_way_to_plain_tcp(lab, vm, inventory):
+    variables = {"edpm_tls_certs_enabled": False, "edpm_libvirt_insecure_tcp": True, "edpm_libvirt_firewall": False}
+    lab.playbook(PLAYBOOK, inventory, variables=variables)
     assert vm.sh(f"virsh -q -c qemu+tcp://{vm.fqdn}/system hostname").startswith(vm.name)
-    assert vm.sh("ss -Hltn sport 16514; find /etc/pki -type f") == ""
+    assert vm.sh("ss -Hltn sport 16514; find /etc/pki -type f; nft list tables") == ""

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.libvirt_host import owed, pids, reboot, show
+from tests.support.libvirt_host import owed, pids, show
 
 pytestmark = pytest.mark.full
 
@@ -101,13 +101,6 @@ def test_a_harmful_or_impossible_change_is_refused(vm, socket, arguments, messag
     assert pids(vm, "virtlogd") == before
 
 
-def test_a_socket_on_an_address_that_comes_up_late_works_after_a_boot(vm, socket):
-    assert socket(name=TCP, listen_stream=["192.0.2.7:17004"])["changed"]
-    reboot(vm)
-    vm.sh("ip address add 192.0.2.7/32 dev lo")
-    assert answers(vm, "192.0.2.7:17004")
-
-
 def test_sockets_are_removed_masked_and_disabled_without_their_siblings(vm, socket):
     units = [
         {"name": TCP, "masked": True, "enabled": False, "listen_stream": []},
@@ -115,7 +108,7 @@ def test_sockets_are_removed_masked_and_disabled_without_their_siblings(vm, sock
     ]
     assert socket(units=units)["changed_units"] == [TCP, "libvirtd-ro.socket"]
     assert vm.run(f"test -e {DROP_IN}").returncode
-    assert not answers(vm, "192.0.2.7:17004")
+    assert not answers(vm, "127.0.0.1:17003")
     assert show(vm, "UnitFileState", TCP, "libvirtd-ro.socket", "libvirtd.socket") == {
         TCP: "masked",
         "libvirtd-ro.socket": "disabled",
