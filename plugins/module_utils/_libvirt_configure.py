@@ -14,7 +14,7 @@ from typing import Any
 from . import _files, _libvirt_certificates, _libvirt_guests, _state
 from ._errors import OperatorError
 from ._libvirt_trial import try_out
-from ._systemd import Systemd
+from ._systemd import UNIT_DIR, Systemd
 
 UNITS_REFRESH = "libvirt-units"
 LOGIN_REFRESH = "libvirt-login"
@@ -37,6 +37,8 @@ def configure(module: Any) -> dict[str, Any]:
     result = _files.sync("libvirt", batch, check_mode=module.check_mode, validate=validate)
     with contextlib.nullcontext() if module.check_mode else _state.host_lock():
         notes = _set_login(module, params["login"]) if params["login"] else []
+        if params["daemons"]:
+            notes += _unmask(module, params["daemons"])
         if params["daemons"] and not module.check_mode:
             notes += _load_units(module, params["daemons"], result)
         restricted += _restrict(params["sockets"], check_mode=module.check_mode)
@@ -54,14 +56,24 @@ def _certificates(source: Mapping[str, str] | None) -> list[dict[str, Any]]:
     return _libvirt_certificates.files(bundle, source["group"])
 
 
+def _unmask(module: Any, daemons: Sequence[str]) -> list[str]:
+    """systemd opens no socket for a masked service, and a change of mode finds its services masked."""
+    services = (f"{name}.service" for name in (*daemons, "libvirt-guests"))
+    masked = [name for name in services if os.path.realpath(UNIT_DIR / name) == os.devnull]
+    if masked and not module.check_mode:
+        _state.owe([UNITS_REFRESH])
+        Systemd(module).edit("unmask", masked)
+    return [f"unmask {name}" for name in masked]
+
+
 def _load_units(module: Any, daemons: Sequence[str], result: dict[str, Any]) -> list[str]:
     """Have systemd read the new drop-ins, and tell in result which processes are older than the new files."""
-    if not result["owed"]:
+    if not (owed := _state.owed()):
         return []
     systemd = Systemd(module)
     units = systemd.show(f"{daemon}.service" for daemon in daemons)
     result["outdated"] = {daemon: units[f"{daemon}.service"].pid for daemon in daemons}
-    if UNITS_REFRESH not in result["owed"]:
+    if UNITS_REFRESH not in owed:
         return []
     systemd.reload_units()
     _state.settle(UNITS_REFRESH)

@@ -41,7 +41,7 @@ def _table(settings: Settings, qemu: Mapping[str, Value]) -> str:
     admit = f"meta mark set meta mark | {MARK} accept"
     rules = [f"tcp dport @ports {admit}"]
     if settings.firewall_sources:
-        sources = {
+        sources: dict[str, list[object]] = {
             "ip": [each for each in settings.firewall_sources if isinstance(each, ipaddress.IPv4Network)],
             "ip6": [each for each in settings.firewall_sources if isinstance(each, ipaddress.IPv6Network)],
         }
