@@ -51,13 +51,16 @@ class Host:
             raise LabError(f"{self.name}: {script}\nexited {done.returncode}:\n{(done.stdout + done.stderr)[-6000:]}")
         return done.stdout.strip()
 
+    def check_alive(self):
+        if not self.running:
+            raise LabError(f"{self.name} ended:\n{(self.folder / 'log').read_text()[-2000:]}")
+
     def await_login(self, process=None):
         """process is the host whose process must stay alive meanwhile, if not this one."""
         process = process or self
 
         def answers():
-            if not process.running:
-                raise LabError(f"{process.name} ended:\n{(process.folder / 'log').read_text()[-2000:]}")
+            process.check_alive()
             return processes.succeeds(*self.ssh_command(timeout=20), "true")
 
         wait_for(f"a login on {self.name} (see {process.folder})", answers, 900, 0.5)

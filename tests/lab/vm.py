@@ -15,14 +15,17 @@ from .settings import RUN, mac
 from .shell import LabError, locked, run, wait_for
 
 # Without address randomisation QEMU can reuse the code that it has translated.
-KERNEL_FLAGS = "root=/dev/vda rw console=ttyS0 quiet net.ifnames=0 norandmaps mitigations=off init_on_alloc=0"
+# Under QEMU 7.2 the kernel has panicked on corrupt flags straight after cmpxchg16b, so it does without that.
+KERNEL_FLAGS = (
+    "root=/dev/vda rw console=ttyS0 quiet net.ifnames=0 norandmaps mitigations=off init_on_alloc=0 clearcpuid=cx16"
+)
 
 
 def _hardware():
     accelerated = os.access("/dev/kvm", os.W_OK) and re.search(r"\b(vmx|svm)\b", Path("/proc/cpuinfo").read_text())
     return [
         *("-accel", "kvm" if accelerated else "tcg", "-machine", "q35", "-m", "3G", "-nodefaults", "-display", "none"),
-        *("-cpu", "qemu64,+aes,+cx16,+popcnt,+sse4.1,+sse4.2,+ssse3", "-device", "virtio-rng-pci"),
+        *("-cpu", "qemu64,+aes,+pclmulqdq,+cx16,+popcnt,+sse4.1,+sse4.2,+ssse3", "-device", "virtio-rng-pci"),
         *("-global", "ICH9-LPC.acpi-pci-hotplug-with-bridge-support=off"),
         *("-device", "pcie-root-port,id=spare0,chassis=1", "-device", "pcie-root-port,id=spare1,chassis=2"),
     ]
@@ -61,6 +64,12 @@ class Machine(Host):
             "-device", f"virtio-net-pci,netdev=lab,mac={mac(self.name)},romfile=",
             "-serial", "file:console", "-qmp", "unix:monitor,server,nowait", *more,
         )  # fmt: skip
+
+    def check_alive(self):
+        super().check_alive()
+        console = self.folder / "console"
+        if console.exists() and "Kernel panic" in (text := console.read_text(errors="replace")):
+            raise LabError(f"{self.name}'s kernel panicked:\n{text[-4000:]}")
 
     def _take_identity(self):
         template = Host("template")
