@@ -56,15 +56,14 @@ class LocalExecutor:
     def plan(self) -> Plan:
         exchange = Exchange(Path(tempfile.mkdtemp(dir=self._scratch)), self._key_file, self._playbook.roles)
         what = [f"{COLLECTION}.internal_plan"] if self._playbook.roles else [self._playbook.name, "--list-hosts"]
-        output: list[str] = []
+        raw: list[str] = []
         ended = self._process.run(
-            [*what, *self._limit],
-            exchange.folder,
-            lambda event: output.extend(self._redactor.lines(event.get("stdout", ""))),
+            [*what, *self._limit], exchange.folder, lambda event: raw.extend(event.get("stdout", "").splitlines())
         )
+        output = list(self._redactor.lines("\n".join(raw)))
         if ended.stopped:
             raise NotStarted(f"{ended.stopped} No host was touched.")
-        plan = read_plan(exchange) if self._playbook.roles else _listed(output)
+        plan = read_plan(exchange) if self._playbook.roles else _listed(raw)
         if ended.status:
             raise RunnerError(complaint(output))
         if not plan.hosts:

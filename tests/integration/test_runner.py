@@ -147,6 +147,7 @@ def test_a_duplicate_waits_and_does_nothing_while_another_host_goes_ahead(site, 
     assert finish(duplicate).results == {names[0]: "skipped"}
 
 
+@pytest.mark.full
 def test_a_file_edited_during_a_run_is_not_recorded_as_applied(site, boxes, names):
     applied = set_key(site, "fifth")
     running = site.start("run", "--json", "ceph_client", "-l", names[0])
@@ -181,6 +182,7 @@ def test_a_signal_leaves_no_process_and_no_secret(site, names, number):
     assert list(site.scratch.iterdir()) == []
 
 
+@pytest.mark.full
 def test_a_variable_that_uses_a_fact_always_runs_and_says_why(site, boxes, names):
     site.write("ceph-Debian/ceph.conf", ceph.conf())
     site.write(f"ceph-Debian/{KEYRING}", ceph.keyring("openstack"))
@@ -216,7 +218,8 @@ def test_an_own_playbook_always_runs_and_its_use_of_our_role_counts(site, boxes,
 def test_a_host_halted_in_an_own_playbook_is_not_called_done(site, names):
     tasks = [{"fail": {"msg": "on purpose"}, "when": f"inventory_hostname == '{names[0]}'"}, {"raw": "true"}]
     site.write("halt.yml", [{"hosts": names[:2], "gather_facts": False, "any_errors_fatal": True, "tasks": tasks}])
-    outcome = site.call("run", "halt.yml")
+    # A weak password that is part of the hosts' names must not hide them from the runner.
+    outcome = site.call("run", "halt.yml", env={"WEAK_PASSWORD": "box-"})
     assert outcome.status == 1
     assert "\x1b" not in outcome.stdout
     summary, failures = outcome.stdout.split(": 1 not reached, 1 failed.\n")
@@ -224,6 +227,7 @@ def test_a_host_halted_in_an_own_playbook_is_not_called_done(site, names):
     assert "on purpose" not in summary
 
 
+@pytest.mark.full
 def test_a_day_two_playbook_is_never_skipped_and_withdraws_what_it_outdates(site, names):
     outcome = site.run("rotate_ceph_key", "-l", names[2], "-e", "edpm_ceph_client_probe_timeout=1")
     assert "never skipped" in outcome.reasons(names[2])[0]
@@ -243,6 +247,7 @@ def test_host_key_checking_stays_as_the_operator_has_it(site, names):
     assert any("mkdir" in line for line in connections(site)), "the operator turned pipelining off"
 
 
+@pytest.mark.full
 def test_a_terminal_gets_one_vault_prompt_and_live_progress(site, names):
     site.write("vault-password", "open sesame")
     site.write("vaulted.yml", {"edpm_ceph_client_files_source": "ceph"})

@@ -1,6 +1,6 @@
 """Twenty real runs, each killed at a random moment and finished by the next."""
 
-import os
+import contextlib
 import random
 import signal
 import time
@@ -15,17 +15,21 @@ from tests.support.runner import Site, eventually, finish, inventory_of, read_un
 USERS = ("openstack", "cinder")
 
 
-def kill_after(site, playbook, seconds, everything):
-    """Returns whether the run was still going. `everything` also takes Ansible at once, as a power cut would."""
+def kill_after(site, playbook, lines, seconds, everything):
+    """Counting progress lines spreads the kills over a run, whatever the machine's speed.
+
+    Returns whether the run was still going. `everything` also takes Ansible at once, as a power cut would.
+    """
     running = site.start("run", "--json", playbook)
+    for _ in range(lines):
+        running.stderr.readline()
     time.sleep(seconds)
-    if running.poll() is not None:
-        return False
-    victims = psutil.Process(running.pid).children(recursive=True) if everything else []
-    os.kill(running.pid, signal.SIGKILL)
-    for victim in victims:
-        if victim.is_running():
-            victim.kill()
+    if running.poll() is None:
+        victims = psutil.Process(running.pid).children(recursive=True) if everything else []
+        running.kill()
+        for victim in victims:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                victim.kill()
     return finish(running).status == -signal.SIGKILL
 
 
@@ -34,9 +38,9 @@ def fleet(lab, tmp_path_factory):
     boxes, site = [lab.box(), lab.box()], Site(tmp_path_factory.mktemp("site"))
     site.write("hosts.yml", inventory_of(lab, boxes, variables={"edpm_ceph_client_files_source": "ceph"}))
     write_keys(site, "start")
-    began = time.monotonic()
-    assert site.run("ceph_client").status == 0
-    return site, boxes, time.monotonic() - began
+    first = site.run("ceph_client")
+    assert first.status == 0
+    return site, boxes, len(first.stderr.splitlines()), ["start"]
 
 
 def write_keys(site, version):
@@ -46,26 +50,24 @@ def write_keys(site, version):
     return keys
 
 
-@pytest.mark.parametrize("seed", [pytest.param(seed, marks=[pytest.mark.full] * (seed > 3)) for seed in range(17)])
+@pytest.mark.parametrize("seed", [pytest.param(seed, marks=[pytest.mark.full] * (seed > 1)) for seed in range(17)])
 def test_a_killed_run_on_fast_hosts_is_finished_by_the_next(fleet, seed):
-    site, boxes, duration = fleet
+    site, boxes, steps, applied = fleet
     rng = random.Random(seed)
-    delay = rng.uniform(0.1, 1) * duration
     while True:
-        before = write_keys(site, f"{seed} {delay}")
-        if kill_after(site, "ceph_client", delay, everything=seed % 2):
+        write_keys(site, version := str(rng.random()))
+        if kill_after(site, "ceph_client", rng.randrange(steps), rng.uniform(0, 0.5), everything=seed % 2):
             break
-        delay *= 0.7
+        applied.append(version)
     # Half of the time the operator goes back, which is when a stale record would cause a wrong skip.
-    keys = write_keys(site, "start") if rng.random() < 0.5 else before
+    applied.append(applied[-1] if seed % 4 < 2 else version)
+    keys = write_keys(site, applied[-1])
     outcome = site.run("ceph_client")
     assert outcome.status == 0, outcome.stdout
     for box in boxes:
         assert {value for _, value in ceph.secrets(box).values()} == set(keys.values())
         assert all(key in box.sh(f"cat /etc/ceph/ceph.client.{user}.keyring") for user, key in keys.items())
     assert site.plan("ceph_client").status == 0
-    write_keys(site, "start")
-    assert site.run("ceph_client").status == 0
 
 
 @pytest.mark.full
@@ -73,7 +75,6 @@ def test_a_killed_run_on_fast_hosts_is_finished_by_the_next(fleet, seed):
 def test_a_killed_first_deployment_is_finished_by_the_next(lab, tmp_path, seed):
     vm, control, site = lab.vm(), lab.control(), Site(tmp_path)
     site.write("hosts.yml", inventory_of(lab, [vm], control=control))
-    # An emulated host's speed varies too much to pick the moment by the clock alone.
     rng, role = random.Random(seed), ("Deploy libvirt", "Deploy the Ceph client", "Deploy Nova")[seed]
     running = site.start("run", "--json")
     read_until(running, role)

@@ -71,5 +71,33 @@ def test_a_slip_gets_the_nearest_name(slip, meant):
 
 
 def test_ours_and_edpm_ansibles_other_variables_pass_in_silence():
-    theirs = ["edpm_nova_service_name", "edpm_nova_image_download_delay", "edpm_nova_image_download_retries", "edpm_nova_config_dest", "edpm_nova_compute_image", "edpm_nova_live_migration_tls", "edpm_nova_live_migration_native_tls", "edpm_nova_tls_ca_src_dir", "edpm_nova_extra_bind_mounts", "edpm_libvirt_service_name", "edpm_libvirt_download_delay", "edpm_libvirt_range", "edpm_libvirt_ceph_path", "edpm_libvirt_services", "edpm_libvirt_tls_cert_src_dir", "edpm_ceph_client_files_debug", "edpm_ceph_client_files_config_home", "edpm_ceph_client_config_home", "edpm_network_config_template", "edpm_sshd_allowed_ranges", "edpm_kernel_hugepages", "edpm_kernel_args", "edpm_services", "edpm_service_name", "edpm_service_type", "edpm_service_types", "edpm_tuned_profile"]
+    theirs = [
+        "edpm_nova_service_name",
+        "edpm_nova_image_download_delay",
+        "edpm_nova_image_download_retries",
+        "edpm_nova_config_dest",
+        "edpm_nova_compute_image",
+        "edpm_nova_live_migration_tls",
+        "edpm_nova_live_migration_native_tls",
+        "edpm_nova_tls_ca_src_dir",
+        "edpm_nova_extra_bind_mounts",
+        "edpm_libvirt_service_name",
+        "edpm_libvirt_download_delay",
+        "edpm_libvirt_range",
+        "edpm_libvirt_ceph_path",
+        "edpm_libvirt_services",
+        "edpm_libvirt_tls_cert_src_dir",
+        "edpm_ceph_client_files_debug",
+        "edpm_ceph_client_files_config_home",
+        "edpm_ceph_client_config_home",
+        "edpm_network_config_template",
+        "edpm_sshd_allowed_ranges",
+        "edpm_kernel_hugepages",
+        "edpm_kernel_args",
+        "edpm_services",
+        "edpm_service_name",
+        "edpm_service_type",
+        "edpm_service_types",
+        "edpm_tuned_profile",
+    ]
     assert _typos.warnings([*theirs, *_spec.options()]) == []
