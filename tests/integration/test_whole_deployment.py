@@ -41,6 +41,11 @@ def results(dev, *flags):
     return [report["hosts"][name]["result"] for name in NAMES]
 
 
+def modules_run():
+    """Each module that Ansible has run on compute-1 went through sudo."""
+    return int(Host("compute-1").sh("journalctl --identifier sudo | grep -c COMMAND=.*BECOME-SUCCESS"))
+
+
 def test_lab_commands_pass_on_output_and_status(dev):
     assert dev("lab", "ssh", "compute-2", "whoami; sudo whoami; hostname; exit 7", status=7).split() == [
         "deployer",
@@ -55,6 +60,7 @@ def test_lab_commands_pass_on_output_and_status(dev):
 
 def test_the_first_run_changes_both_hosts(dev):
     assert results(dev) == ["changed", "changed"]
+    assert modules_run() <= 25
 
 
 def test_an_instance_boots_with_its_disk_in_ceph(dev):
@@ -96,9 +102,11 @@ def test_plain_ansible_changes_nothing_and_restarts_nothing(dev, tmp_path):
     assert len(before) == 3
     assert "0" not in before
 
+    modules = modules_run()
     changed = Outcome(0, dev("lab", "exec", "--", "ansible-playbook", "edpm.compute.deploy")).changed
     assert set(NAMES) <= set(changed)
     assert set(changed.values()) == {0}
+    assert 0 < modules_run() - modules <= 12
 
     runner = ("ansible-runner", "run", tmp_path, "-p", "edpm.compute.deploy", "--inventory", commands.INVENTORY)
     output = dev("lab", "exec", "--", "env", "ANSIBLE_NOCOLOR=1", *runner, "--limit", "compute-1")
