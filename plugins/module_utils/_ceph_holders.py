@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ._libvirt_connection import DEFAULT_URI, connect
-from ._secret_guests import Guest, started_at
+from ._secret_guests import Guest, names_of, started_at
 from ._secret_model import Secret
 from ._secrets import Store
 
@@ -14,13 +14,24 @@ from ._secrets import Store
 def find(users: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
     with connect() as connection:
         store = Store(connection, DEFAULT_URI)
-        return [
-            {"guest": guest.name, "uuid": guest.uuid, "user": user["name"], "reason": reason}
-            for user in users
-            if (secret := store.found.get(user["uuid"]))
-            for guest in store.guests
-            if (reason := _reason(guest, secret, user["retiring"], store.ledger.replaced_at(secret.uuid)))
-        ]
+        guests = store.guests
+    secrets = [(user, store.found[user["uuid"]]) for user in users if user["uuid"] in store.found]
+    found = [
+        (guest, user["name"], reason)
+        for user, secret in secrets
+        for guest in guests
+        if (reason := _reason(guest, secret, user["retiring"], store.ledger.replaced_at(secret.uuid)))
+    ]
+    # Such a secret gets no new key. It does not tell its cluster, so the user's id alone decides.
+    managed = {reference for _, secret in secrets for reference in names_of(secret)}
+    ids = {user["id"] for user in users}
+    found += [
+        (guest, f"client.{user}", f"logs in with the secret {reference[1]}, which the role does not manage")
+        for guest in guests
+        for user, reference in sorted(guest.logins)
+        if user in ids and reference not in managed
+    ]
+    return [{"guest": guest.name, "uuid": guest.uuid, "user": user, "reason": why} for guest, user, why in found]
 
 
 def _reason(guest: Guest, secret: Secret, retiring: bool, replaced_at: float | None) -> str | None:

@@ -8,6 +8,7 @@ module: internal_ceph_holders
 short_description: List the guests that depend on an old Ceph key (private to the collection)
 description:
   - Finds guests that have run since before their secret's value was replaced, and guests that use a retiring user.
+  - Also finds guests that log in as one of the users through some other secret.
   - Only the collection's roles may call this module. Its options can change in any release.
 author: [The edpm.compute maintainers (!UNKNOWN)]
 options:
@@ -18,6 +19,7 @@ options:
     required: true
     suboptions:
       name: {description: The name to report., type: str, required: true}
+      id: {description: The user's id as a guest's disk gives it., type: str, required: true}
       uuid: {description: The UUID of the user's secret., type: str, required: true}
       retiring: {description: Whether the user is being replaced., type: bool, default: false}
 """
@@ -43,6 +45,7 @@ from ..module_utils._errors import reported_by
 
 USER = {
     "name": {"type": "str", "required": True},
+    "id": {"type": "str", "required": True},
     "uuid": {"type": "str", "required": True},
     "retiring": {"type": "bool", "default": False},
 }

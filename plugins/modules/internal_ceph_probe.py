@@ -8,6 +8,7 @@ module: internal_ceph_probe
 short_description: Prove that Ceph keys open their clusters (private to the collection)
 description:
   - Logs in from the host as each user, with the given key and configuration rather than those that are installed.
+  - Does not run in check mode, because a login with a pending key makes Ceph drop the user's old key.
   - Only the collection's roles may call this module. Its options can change in any release.
 author: [The edpm.compute maintainers (!UNKNOWN)]
 options:
@@ -55,7 +56,7 @@ ARGUMENT_SPEC = {
 
 
 def main() -> None:
-    module = QuietModule(ARGUMENT_SPEC, supports_check_mode=True)
+    module = QuietModule(ARGUMENT_SPEC)
     with reported_by(module):
         module.exit_json(changed=False, proven=prove(module.params["clusters"], module.params["timeout"]))
 

@@ -14,7 +14,7 @@ from ...module_utils._secret_model import parse_uuid
 from .._inputs import SourceFile
 from . import _ceph_ini
 
-PATTERNS = ("*.conf", "*.keyring")
+PATTERNS = ("*.conf", "*.keyring", "keyring")
 
 _KEY_HEADER = struct.Struct("<HQH")
 _KEY_BYTES_BY_TYPE = {1: 16, 2: 32}  # aes, aes256k
@@ -43,7 +43,7 @@ def clusters(files: tuple[SourceFile, ...]) -> tuple[Cluster, ...]:
     confs = {file.path.stem: file for file in files if file.path.suffix == ".conf"}
     keys: dict[str, dict[str, Key]] = {name: {} for name, file in confs.items() if _LOOKS_LIKE_CEPH.search(file.text)}
     for file in files:
-        if file.path.suffix != ".keyring":
+        if file.path.suffix == ".conf":
             continue
         known = keys.setdefault(_cluster_of(file, confs), {})
         for user, key in read_keyring(file):

@@ -107,7 +107,7 @@ def render(settings: Settings, host: Host) -> dict[str, Any]:
         "clusters": [_login(cluster, confs[cluster.name], settings.users) for cluster in settings.clusters],
         "probe_timeout": settings.probe_timeout,
         "users": [
-            {"name": user.full_name, "uuid": user.uuid, "retiring": user in settings.retiring}
+            {"name": user.full_name, "id": user.name, "uuid": user.uuid, "retiring": user in settings.retiring}
             for user in settings.users
         ],
         "table": _table(settings.users),

@@ -1,3 +1,5 @@
+from xml.etree import ElementTree
+
 import pytest
 from ansible.module_utils.testing import patch_module_args
 from ansible_collections.edpm.compute.plugins.module_utils import _secret_guests, _secret_plan
@@ -91,7 +93,7 @@ def test_references_of_backing_chains_and_tpms_count():
     xml = f"""<domain><devices>
         <disk><backingStore><source><encryption><secret type='passphrase' usage='/a'/></encryption></source>
         </backingStore></disk><tpm><backend><encryption secret='{A}'/></backend></tpm></devices></domain>"""
-    assert _secret_guests.references(xml) == {("usage", "/a"), ("uuid", A)}
+    assert _secret_guests.references(ElementTree.fromstring(xml)) == {("usage", "/a"), ("uuid", A)}
 
 
 def test_a_value_that_repr_escapes_is_not_logged(monkeypatch):

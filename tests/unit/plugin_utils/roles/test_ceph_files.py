@@ -100,6 +100,7 @@ def with_key(key):
         ({"az2.client.nova.keyring": f"\n{CLEAN[RING]}"}, "az2.client.nova.keyring, line 2", "no az2.conf"),
         ({"ceph.az2.client.a.keyring": CLEAN[RING]}, "ceph.az2.client.a.keyring, line 1", "no ceph.az2.conf"),
         ({"client.nova.keyring": CLEAN[RING]}, "client.nova.keyring, line 1", "has no cluster"),
+        ({"keyring": CLEAN[RING]}, "keyring, line 1", "has no cluster"),
         ({"ceph.conf": "#\n[global]\n"}, "ceph.conf, line 2", "no FSID"),
         ({"ceph.conf": f"[mon]\nfsid = {ceph.FSID}"}, "ceph.conf, line 1", "no FSID"),
         ({"az2.conf": "[global]\nmon host = a"}, "az2.conf, line 1", "no FSID"),
