@@ -8,7 +8,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 # A file that we replace may hold a credential that we know nothing of.
-_CREDENTIAL = re.compile(r"^(.*?(?:passw|secret(?!_uuid)|token|key\s*=|://[^/\s]*@))", re.IGNORECASE)
+_CREDENTIAL = re.compile(r"passw|secret(?!_uuid)|token|key\s*=|://[^/\s]*@", re.IGNORECASE)
+# Long base64, as in Ceph's keys and in PEM, which a comment may hold with no name before it.
+_ENCODED = re.compile(r"(?=[\w+/]*[A-Z])[A-Za-z0-9+/]{32,}")
+_SETTING = re.compile(r"[-+ ][\w\s.-]+=")
 
 
 @dataclass(frozen=True)
@@ -71,7 +74,8 @@ def _heading(entry: Entry | None) -> str:
 
 
 def _redact(line: str) -> str:
-    name, equals, _ = line.partition("=")
-    if not _CREDENTIAL.match(line):
+    """Keep the mark of the diff and a setting's name, and nothing else of a line that may hold a credential."""
+    if not (_CREDENTIAL.search(line) or _ENCODED.search(line)):
         return line
-    return f"{name}= (hidden)" if equals and "://" not in name else f"{line[0]}(hidden)"
+    setting = _SETTING.match(line)
+    return f"{setting[0]} (hidden)" if setting and not _ENCODED.search(setting[0]) else f"{line[0]}(hidden)"

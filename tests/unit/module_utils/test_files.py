@@ -104,6 +104,16 @@ def test_a_diff_hides_credentials_in_the_file_that_it_replaces(etc, line):
     assert "-level = 1\n+level = 2\n" in diff
 
 
+@pytest.mark.parametrize("line", ["# was {}", "; the old key {}", "{}", "mon_host = a # {}"])
+def test_a_diff_hides_a_key_that_has_no_name(etc, line):
+    key = "AQDwU2VlAAAAABAAr7b3Yl0q9Zk1mXc4T8uLpg=="
+    etc.mkdir()
+    (etc / "a").write_text(line.format(key))
+    diff = sync(file(etc / "a", "cert = /etc/pki/libvirt/private/servercert.pem\n"))["diff"]["prepared"]
+    assert key[16:36] not in diff
+    assert "+cert = /etc/pki/libvirt/private/servercert.pem" in diff
+
+
 def test_a_secret_file_stays_hidden_when_written_and_when_pruned(etc):
     for result in (sync(file(etc / "a", "hunter2", secret=True)), sync()):
         assert result["paths"] == [str(etc / "a")]
