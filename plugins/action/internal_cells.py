@@ -8,6 +8,7 @@ from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
 from ..module_utils._errors import OperatorError
+from ..module_utils._nova_cell_plan import Wanted
 from ..plugin_utils._roles import edpm_nova_cells as role
 from ..plugin_utils._settings import settings_for
 from ..plugin_utils._variables import NeedsHost, inputs_for, plain
@@ -46,8 +47,18 @@ class ActionModule(ActionBase):
                 requests[str(host)] = plain(request)
         if step == "map":
             return {"arguments": role.discovery(requests)}
-        arguments = role.registration(requests)
-        for host in variables["groups"]["all"] if arguments["purge"] else ():
-            if host not in requests:
-                role.refuse_purging_others(arguments["cells"], host, inputs_for(self._templar, hostvars[host]))
-        return {"arguments": arguments}
+        others = [str(host) for host in variables["groups"]["all"] if host not in requests]
+        purge = any(request["shared"]["purge"] for request in requests.values())
+        return {"arguments": role.registration(requests, {host: self._cells_of(host, purge) for host in others})}
+
+    def _cells_of(self, name: str, purge: bool) -> tuple[Wanted, ...]:
+        """The list of a host outside the run. One that cannot be read is that host's trouble, unless we purge."""
+        manager = self._task.get_variable_manager()
+        host, alone = manager._inventory.get_host(name), {"_hosts": [name], "_hosts_all": [name]}
+        variables = manager.get_vars(play=self._task.get_play(), host=host, task=self._task, **alone)
+        try:
+            return role.listed_by(inputs_for(self._templar, variables))
+        except OperatorError as error:
+            if purge:
+                raise OperatorError(f"edpm_nova_cells_purge must know the cells of {name} too: {error}") from None
+            return ()

@@ -58,7 +58,12 @@ def tune(module: Any) -> dict[str, Any]:
         module.warn("The huge pages changed. nova-compute counts them when it starts, so restart it.")
     if short:
         module.warn(f"A reboot is needed: the kernel cannot give {short} while the host runs.")
-    return {"changed": bool(done), "reboot_required": bool(short), "diff": {"prepared": "".join(done)}}
+    return {
+        "changed": bool(done),
+        "loaded": unloaded,
+        "reboot_required": bool(short),
+        "diff": {"prepared": "".join(done)},
+    }
 
 
 def _needs_loading(module: Any, name: str) -> bool:

@@ -27,6 +27,7 @@ ARGUMENT_SPEC: dict[str, Any] = {
     **_CELL,
     "cells": {"type": "list", "elements": "dict", "options": _CELL},
     "purge": {"type": "bool", "default": False},
+    "keep": {"type": "list", "elements": "str", "default": []},
     "sync_database": {"type": "bool", "default": False},
     "restart_command": {"type": "str"},
     "discover_hosts": {"type": "bool", "default": False},
@@ -84,13 +85,13 @@ def _wanted(params: Mapping[str, Any]) -> list[Wanted] | None:
 
 def _converge(module: Any, nova: NovaManage, wanted: Sequence[Wanted]) -> dict[str, Any]:
     params, restart = module.params, module.params["restart_command"]
-    cells, steps = _look(nova, wanted, params["purge"])
+    cells, steps = _look(nova, wanted, params)
     if any(step.after is None for step in steps):
         refuse_occupied(steps, nova.hosts())
     restarting = bool(restart and (steps or OWED in _state.owed()))
     if steps and not module.check_mode:
         _apply(nova, steps, sync=params["sync_database"], owe=bool(restart))
-        cells = _confirm(nova, wanted, params["purge"])
+        cells = _confirm(nova, wanted, params)
         if not restart:
             module.warn("A cell changed. Nova's API, scheduler and conductor see that only after a restart.")
     if restarting and not module.check_mode:
@@ -103,13 +104,13 @@ def _converge(module: Any, nova: NovaManage, wanted: Sequence[Wanted]) -> dict[s
     }
 
 
-def _look(nova: NovaManage, wanted: Sequence[Wanted], purge: bool) -> tuple[list[Cell], list[Step]]:
+def _look(nova: NovaManage, wanted: Sequence[Wanted], params: Mapping[str, Any]) -> tuple[list[Cell], list[Step]]:
     """Templates cost a second listing, so it is made only where one could be compared, or overwritten."""
-    cells = nova.cells()
+    cells, purging = nova.cells(), {"purge": params["purge"], "keep": params["keep"]}
     templates = any(_nova_cell_urls.is_template(url) for cell in wanted for url in cell.urls)
-    if templates or any(step.before and step.after for step in plan(cells, wanted, purge=purge)):
+    if templates or any(step.before and step.after for step in plan(cells, wanted, **purging)):
         cells = nova.as_stored(cells)
-    return cells, plan(cells, wanted, purge=purge)
+    return cells, plan(cells, wanted, **purging)
 
 
 def _apply(nova: NovaManage, steps: Sequence[Step], *, sync: bool, owe: bool) -> None:
@@ -148,10 +149,10 @@ def _untouched(nova: NovaManage, step: Step) -> bool:
     )
 
 
-def _confirm(nova: NovaManage, wanted: Sequence[Wanted], purge: bool) -> list[Cell]:
+def _confirm(nova: NovaManage, wanted: Sequence[Wanted], params: Mapping[str, Any]) -> list[Cell]:
     """update_cell exits 0 even when it drops a URL that it dislikes."""
     try:
-        cells, left = _look(nova, wanted, purge)
+        cells, left = _look(nova, wanted, params)
     except OperatorError as error:
         raise OperatorError(f"The cells were changed, but cannot be read back: {error}", changed=True) from None
     if left:

@@ -128,7 +128,7 @@ def _is_cell0(cell: Wanted) -> bool:
     return cell.uuid == CELL0 if cell.uuid else cell.name == "cell0"
 
 
-def plan(found: Sequence[Cell], wanted: Sequence[Wanted], *, purge: bool) -> list[Step]:
+def plan(found: Sequence[Cell], wanted: Sequence[Wanted], *, purge: bool, keep: Iterable[str] = ()) -> list[Step]:
     """Deletions come first, since they free names and URLs, and since only Nova can tell whether it allows them."""
     doomed = {item.uuid for item in wanted if item.state == "absent" and item.uuid}
     claimed: dict[str, Wanted] = {}
@@ -144,7 +144,8 @@ def plan(found: Sequence[Cell], wanted: Sequence[Wanted], *, purge: bool) -> lis
         if before != after:
             steps.append(Step(before, after))
     if purge:
-        steps += [Step(cell, None) for cell in found if cell.uuid not in claimed and cell.uuid != CELL0]
+        spared = {CELL0, *claimed, *keep}
+        steps += [Step(cell, None) for cell in found if not spared & {cell.uuid, cell.name}]
     _refuse_clashes(found, steps)
     return sorted(steps, key=lambda step: (step.after is not None, step.before is None))
 

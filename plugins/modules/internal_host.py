@@ -48,6 +48,7 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+loaded: {description: The kernel modules that the task loaded., type: list, elements: str, returned: success}
 reboot_required: {description: Whether some huge pages can be had only at a boot., type: bool, returned: success}
 """
 

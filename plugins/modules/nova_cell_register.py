@@ -62,6 +62,11 @@ options:
     description: Delete the cells that O(cells) does not list, except cell0. It is an error if one of them is in use.
     type: bool
     default: false
+  keep:
+    description: The names or UUIDs of more cells that O(purge) spares. They need not exist.
+    type: list
+    elements: str
+    default: []
   sync_database:
     description:
       - Before a cell is created, make or upgrade the tables in its database. That also proves that the URL works.

@@ -24,6 +24,8 @@ _SHARED = ("nova_manage", "config_file", "purge", "sync_database", "restart_comm
 class Settings:
     control: str | None
     host_name: str
+    # A host whose nova-compute is kept stopped may never report to a cell.
+    expected: bool
     cells: tuple[Wanted, ...]
     shared: Mapping[str, Any]
     wait_timeout: int
@@ -33,14 +35,19 @@ def resolve(inputs: Inputs) -> Settings:
     control = next(iter(inputs.group(GROUP)), None)
     if control is None:
         inputs.warn(f"The inventory has no host in the group {GROUP}, so no cell is registered and no host is mapped.")
-    cells = _parsed(tuple(tuple(item.items()) for item in inputs.get(LIST)))
+    cells = listed_by(inputs)
     shared = {option: inputs.get(f"edpm_nova_cells_{option}") for option in _SHARED}
     split_command(shared["nova_manage"], "edpm_nova_cells_nova_manage")
     if shared["purge"] and not cells:
         raise OperatorError(f"edpm_nova_cells_purge is set, but {LIST} is empty. List the cells to keep.")
     if (timeout := inputs.get("edpm_nova_cells_wait_timeout")) < 0:
         raise OperatorError(f"edpm_nova_cells_wait_timeout is {timeout}. Give a number of seconds from 0 up.")
-    return Settings(control and str(control), _identity.host_name(inputs), cells, shared, timeout)
+    name, expected = _identity.host_name(inputs), inputs.get("edpm_nova_enabled")
+    return Settings(control and str(control), name, expected, cells, shared, timeout)
+
+
+def listed_by(inputs: Inputs) -> tuple[Wanted, ...]:
+    return _parsed(tuple(tuple(item.items()) for item in inputs.get(LIST)))
 
 
 @functools.lru_cache(maxsize=64)
@@ -57,41 +64,42 @@ def request(settings: Settings) -> dict[str, Any]:
     return {**dataclasses.asdict(settings), "cells": [dataclasses.asdict(cell) for cell in settings.cells]}
 
 
-def registration(requests: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
-    """The arguments of nova_cell_register that give all these hosts their cells."""
+def registration(requests: Mapping[str, Mapping[str, Any]], others: Mapping[str, tuple[Wanted, ...]]) -> dict[str, Any]:
+    """The arguments of nova_cell_register that give the requesting hosts their cells.
+
+    `others` has the lists of the hosts outside the run. Their cells are not registered, contradicted or purged.
+    """
     shared = _agreed(requests, _SHARED)
-    cells: dict[str, tuple[str, Mapping[str, Any]]] = {}
-    for host, asked in requests.items():
-        for cell in asked["cells"]:
-            first, known = cells.setdefault(cell["uuid"] or cell["name"], (host, cell))
-            if differing := [key for key in cell if cell[key] != known[key]]:
+    ours = {host: tuple(Wanted(**cell) for cell in asked["cells"]) for host, asked in requests.items()}
+    cells, everyones = _joined(ours), _joined({**ours, **others})
+    parse([dataclasses.asdict(cell) for cell in everyones], f"{LIST} of all hosts")
+    return {
+        **shared,
+        "cells": [{key: value for key, value in vars(cell).items() if value is not None} for cell in cells],
+        "keep": [cell.uuid or cell.name for cell in everyones if cell not in cells and cell.state == "present"],
+    }
+
+
+def _joined(lists: Mapping[str, tuple[Wanted, ...]]) -> list[Wanted]:
+    cells: dict[str | None, tuple[str, Wanted]] = {}
+    for host, listed in lists.items():
+        for cell in listed:
+            first, known = cells.setdefault(cell.uuid or cell.name, (host, cell))
+            if differing := [key for key, value in vars(cell).items() if value != getattr(known, key)]:
                 raise OperatorError(
-                    f"{LIST}: {first} and {host} disagree on the {differing[0]} of the cell "
-                    f"{cell['name'] or cell['uuid']}. Define the cell in one place. Nothing was changed."
+                    f"{LIST}: {first} and {host} disagree on the {differing[0]} of the cell {cell.label}. "
+                    "Define the cell in one place. Nothing was changed."
                 )
-    listed = [{key: value for key, value in cell.items() if value is not None} for _, cell in cells.values()]
-    parse(listed, f"{LIST} of all hosts")
-    return {**shared, "cells": listed}
+    return [cell for _, cell in cells.values()]
 
 
 def discovery(requests: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
     """The arguments of nova_cell_register that map all these hosts."""
     return {
         **_agreed(requests, ("nova_manage", "config_file")),
-        "wait_for_hosts": [asked["host_name"] for asked in requests.values()],
+        "wait_for_hosts": [asked["host_name"] for asked in requests.values() if asked["expected"]],
         "wait_timeout": max(asked["wait_timeout"] for asked in requests.values()),
     }
-
-
-def refuse_purging_others(kept: list[dict[str, Any]], host: str, inputs: Inputs) -> None:
-    """A host outside this run, as under --limit, may list cells that the hosts inside do not."""
-    known = {cell[key] for cell in kept for key in ("name", "uuid") if key in cell}
-    for cell in parse(inputs.get(LIST), f"{LIST} of {host}"):
-        if cell.state == "present" and (cell.uuid or cell.name) not in known:
-            raise OperatorError(
-                f"edpm_nova_cells_purge would delete the cell {cell.label}, which {host} lists, and that host is not "
-                f"part of this run. Give all hosts the same {LIST}. Nothing was changed."
-            )
 
 
 def _agreed(requests: Mapping[str, Mapping[str, Any]], options: tuple[str, ...]) -> dict[str, Any]:

@@ -36,7 +36,7 @@ argument_specs:
             type: str
             choices: [present, absent]
       edpm_nova_cells_purge:
-        description: Delete the cells that are not listed, except cell0. It is an error if one has hosts or instances.
+        description: Delete the cells that no host lists, except cell0. It is an error if one has hosts or instances.
         type: bool
         default: false
       edpm_nova_cells_sync_database:

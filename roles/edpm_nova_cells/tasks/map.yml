@@ -19,13 +19,14 @@
         wait_timeout: "{{ edpm_nova_cells_merged.arguments.wait_timeout }}"
         nova_manage: "{{ edpm_nova_cells_merged.arguments.nova_manage }}"
         config_file: "{{ edpm_nova_cells_merged.arguments.config_file | default(omit) }}"
-      delegate_to: "{{ edpm_nova_cells_resolved.request.control }}"
+      # Ansible wants a name here even when it skips the task.
+      delegate_to: "{{ edpm_nova_cells_resolved.request.control or inventory_hostname }}"
       become: true
       ignore_unreachable: true
       failed_when: false
       changed_when: false
       register: edpm_nova_cells_mapped
-      when: edpm_nova_cells_merged.error is not defined
+      when: edpm_nova_cells_merged.arguments.wait_for_hosts | default([]) | length > 0
 
 - name: Check that the host is mapped
   ansible.builtin.assert:
@@ -39,4 +40,4 @@
   vars:
     edpm_nova_cells_name: "{{ edpm_nova_cells_resolved.request.host_name | trim }}"
   changed_when: edpm_nova_cells_name | lower in edpm_nova_cells_mapped.mapped_hosts | default([]) | map('lower')
-  when: edpm_nova_cells_resolved.request.control is not none
+  when: edpm_nova_cells_resolved.request.control is not none and edpm_nova_cells_resolved.request.expected

@@ -21,11 +21,13 @@
       edpm.compute.nova_cell_register:
         cells: "{{ edpm_nova_cells_merged.arguments.cells }}"
         purge: "{{ edpm_nova_cells_merged.arguments.purge }}"
+        keep: "{{ edpm_nova_cells_merged.arguments.keep }}"
         sync_database: "{{ edpm_nova_cells_merged.arguments.sync_database }}"
         restart_command: "{{ edpm_nova_cells_merged.arguments.restart_command | default(omit) }}"
         nova_manage: "{{ edpm_nova_cells_merged.arguments.nova_manage }}"
         config_file: "{{ edpm_nova_cells_merged.arguments.config_file | default(omit) }}"
-      delegate_to: "{{ edpm_nova_cells_resolved.request.control }}"
+      # Ansible wants a name here even when it skips the task.
+      delegate_to: "{{ edpm_nova_cells_resolved.request.control or inventory_hostname }}"
       become: true
       # Ansible would blame the first compute host alone, and go on with the others.
       ignore_unreachable: true

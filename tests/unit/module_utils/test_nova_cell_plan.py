@@ -44,6 +44,10 @@ def test_purge_spares_cell0():
     assert steps([{"name": "cell1"}], purge=True) == [(TWO, None)]
 
 
+def test_purge_spares_what_it_is_told_to_keep():
+    assert plan([ONE, TWO], [], purge=True, keep=["cell1", uuid(2), "cell3"]) == []
+
+
 def test_a_cell_disabled_by_hand_stays_so():
     assert steps([asked(1)], [replace(ONE, disabled=True)]) == []
 

@@ -18,12 +18,24 @@ def request(host="a", **variables):
 def test_the_hosts_cells_are_joined():
     requests = {"a": request(list=[cell(1)]), "b": request(list=[cell(1), cell(2, disabled="yes")])}
     assert requests["a"]["control"] == "first"
-    assert role.registration(requests) == {
+    assert role.registration(requests, {}) == {
+        "keep": [],
         "cells": [cell(1, state="present"), cell(2, disabled=True, state="present")],
         "nova_manage": "nova-manage",
         "purge": False,
         "sync_database": True,
     }
+
+
+def test_hosts_outside_the_run_keep_their_cells_and_have_a_say():
+    def others(*cells):
+        return {"b": role.listed_by(Inputs("b", {"edpm_nova_cells_list": list(cells)}.get))}
+
+    requests = {"a": request(list=[cell(1)], purge=True)}
+    arguments = role.registration(requests, others(cell(1), cell(2)))
+    assert (arguments["cells"], arguments["keep"]) == ([cell(1, state="present")], ["cell2"])
+    with pytest.raises(OperatorError, match="a and b disagree on the disabled of the cell cell1"):
+        role.registration(requests, others(cell(1, disabled=True)))
 
 
 def test_a_batch_waits_for_all_its_hosts_as_long_as_the_most_patient():
@@ -47,5 +59,5 @@ def test_a_batch_waits_for_all_its_hosts_as_long_as_the_most_patient():
 )
 def test_refusals(variables, words):
     with pytest.raises(OperatorError, match=words) as caught:
-        role.registration({"a": request(list=[cell(1)]), "b": request(**variables)})
+        role.registration({"a": request(list=[cell(1)]), "b": request(**variables)}, {})
     assert "s3cret" not in str(caught.value)

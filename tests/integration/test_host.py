@@ -1,0 +1,103 @@
+"""edpm_host on one machine, in order. It has no frequency scaling, so plain files stand in for the kernel's."""
+
+import pytest
+
+from tests.lab.shell import wait_for
+
+pytestmark = pytest.mark.full
+
+PAGES = "/sys/kernel/mm/hugepages/hugepages-2048kB/nr_hugepages"
+POLICIES = "/sys/devices/system/cpu/cpufreq"
+ADD_CPUFREQ = f"""set -e; mount -t tmpfs tmpfs {POLICIES}; cd {POLICIES}
+for policy in policy0 policy1; do
+    mkdir $policy; echo powersave > $policy/scaling_governor
+    echo performance powersave > $policy/scaling_available_governors
+done"""
+TUNED = {"edpm_host_hugepages": {"2M": 16}, "edpm_host_cpu_governor": "performance"}
+LARGE = {**TUNED, "edpm_host_hugepages": {"2M": {0: 700}}}
+
+
+@pytest.fixture(scope="module")
+def vm(lab):
+    return lab.vm()
+
+
+@pytest.fixture(scope="module")
+def run(lab, vm):
+    inventory = lab.inventory([vm])
+    return lambda variables, *flags, **more: lab.playbook(
+        "edpm.compute.host", inventory, *flags, variables=variables, **more
+    )
+
+
+def kernel(vm):
+    governors = vm.sh(f"cat {POLICIES}/*/scaling_governor 2> /dev/null || true").split()
+    return int(vm.sh(f"cat {PAGES}")), governors, "nbd" in vm.sh("ls /sys/module").split()
+
+
+def said(result):
+    return " ".join(result.stdout.split())
+
+
+def test_check_mode_and_a_mistyped_module_change_nothing(vm, run):
+    vm.sh(f"echo 4 > {PAGES}")
+    preview = run(TUNED, "--check", "--diff")
+    assert "+2M huge pages: 16" in preview.stdout
+    assert "+kernel module nbd" in preview.stdout
+    assert "no CPU frequency scaling" in said(preview)
+    assert "has no module ndb" in run({**TUNED, "edpm_host_kernel_modules": ["nbd", "ndb"]}, check=False).stdout
+    assert kernel(vm) == (4, [], False)
+    assert vm.sh("find /etc /var/lib -maxdepth 3 -name 'edpm*'") == ""
+
+
+def test_settings_apply_at_once_and_a_rerun_is_one_idle_module(vm, run):
+    vm.sh(ADD_CPUFREQ)
+    assert run(TUNED).changed == {vm.name: 1}
+    assert kernel(vm) == (16, ["performance"] * 2, True)
+    again = run(TUNED, "-vvv")
+    assert again.changed == {vm.name: 0}
+    assert again.stdout.count("Using module file") == 2  # The survey, which all roles share, and ours.
+
+
+def test_drift_is_mended(vm, run):
+    vm.sh(f"rmmod nbd; echo 0 > {PAGES}; echo powersave > {POLICIES}/policy1/scaling_governor")
+    # The part of KVM that all CPUs share loads even here. Nova's role must not go by a survey from before that.
+    result = run({**TUNED, "edpm_host_kernel_modules": ["nbd", "kvm"]})
+    assert kernel(vm) == (16, ["performance"] * 2, True)
+    assert result.stdout.count(": Look at the host]") == 2
+
+
+def test_a_setting_that_is_removed_leaves_the_host(vm, run):
+    run({"edpm_host_kernel_modules": [], "edpm_host_kvm": False})
+    assert kernel(vm)[:2] == (4, ["powersave"] * 2)
+    assert vm.sh("find /etc -name 'edpm*'") == ""
+
+
+def test_pages_that_do_not_fit_now_come_with_a_reboot(vm, run):
+    vm.sh("mount -t ramfs ramfs /mnt && dd if=/dev/zero of=/mnt/guests bs=1M count=1200")
+    assert "A reboot is needed" in said(run(LARGE))
+    assert kernel(vm)[0] == 4
+    assert "reboot.json" in vm.sh("ls /var/lib/edpm-compute/owed")
+
+    read_boot = "cat /proc/sys/kernel/random/boot_id"
+    before = vm.sh(read_boot)
+    vm.run("systemd-run --on-active=2 systemctl reboot --force")
+    wait_for("the reboot", lambda: vm.run(read_boot).stdout.strip() not in ("", before), 1200, 10)
+    assert kernel(vm) == (700, [], True)
+
+    # The driver comes late. Under emulation it may even come after the unit has given up.
+    assert vm.sh("systemctl show --value -p WantedBy edpm-cpu-governor.service") == "multi-user.target"
+    vm.sh(ADD_CPUFREQ)
+    vm.sh("systemctl reset-failed edpm-cpu-governor.service; systemctl start edpm-cpu-governor.service")
+    assert kernel(vm)[1] == ["performance"] * 2
+
+    after = run(LARGE)
+    assert (after.changed, "reboot" in said(after)) == ({vm.name: 0}, False)
+    assert vm.sh("ls /var/lib/edpm-compute/owed") == ""
+
+
+def test_a_reboot_that_did_not_help_is_an_error(vm, run):
+    vm.sh(f"echo 0 > {PAGES}; mount -t ramfs ramfs /mnt && dd if=/dev/zero of=/mnt/guests bs=1M count=1200")
+    assert "A reboot is needed" in said(run(LARGE))
+    vm.sh("echo another > /run/boot_id && mount --bind /run/boot_id /proc/sys/kernel/random/boot_id")
+    assert "Even after a reboot the kernel cannot give 700 2M huge pages on node 0" in run(LARGE, check=False).stdout
