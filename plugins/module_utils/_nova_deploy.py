@@ -65,6 +65,7 @@ class _Deployment:
         reasons = self._reasons(release, good, statuses, OWED in planned["owed"] or planned["changed"])
         if reasons and not self.module.check_mode:
             self._check_control_plane(statuses)
+            _nova_watch.stop_if_cancelled()
         self._install_ssh(release)
         unconfirmed = False
         if reasons:

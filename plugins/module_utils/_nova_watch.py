@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import select
 import time
 from typing import Any
 
@@ -20,9 +21,18 @@ class NotUpError(OperatorError):
     """The message is a clause that says why."""
 
 
+def stop_if_cancelled(output: int = 1) -> None:
+    """With pipelining no signal reaches a module whose run was ended, but the reader of its output is gone."""
+    poll = select.poll()
+    poll.register(output, select.POLLERR | select.POLLHUP)
+    if poll.poll(0):
+        raise OperatorError("The run was cancelled before nova-compute was touched.")
+
+
 def await_migrations(cloud: Cloud, host: str, timeout: int) -> None:
     deadline = time.monotonic() + timeout
     while moving := standing.migrations_in_flight(cloud, host):
+        stop_if_cancelled()
         if time.monotonic() >= deadline:
             raise OperatorError(
                 f"Stopping nova-compute would break the migration of {', '.join(moving)}, which did not end within "

@@ -38,7 +38,6 @@ class Site:
             "edpm_nova_providers": [
                 {"identification": {"uuid": "$COMPUTE_NODE"}, "traits": {"additional": ["CUSTOM_AWKWARD"]}}
             ],
-            "edpm_nova_start_timeout": 1200,
         }
         self.inventory = lab.inventory(hosts, control=self.control, variables=variables)
 

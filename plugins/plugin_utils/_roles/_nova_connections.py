@@ -131,7 +131,7 @@ def login(merged: Layer, ca_path: str, ca_bundle: str | None) -> dict[str, Any]:
 
 def secrets(merged: Layer) -> list[str]:
     """What to mask, should Nova's log quote it."""
-    found = set()
+    found: set[str] = set()
     for key, value in merged.items():
         if key in TRANSPORT_URLS:
             passwords = re.findall(r"(?://|,)[^:,]*:([^,]*)@", ini.unescape(value.written[-1]))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import json
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from ...module_utils import _nova_ini as ini
@@ -37,11 +37,12 @@ REPEATABLE = frozenset(
     for option in options.split()
 )
 _OTHER_SERVICES = re.compile(
-    r"((api_|placement_)?database|conductor|cors|filter_scheduler|healthcheck|keystone_authtoken|metrics|oslo_limit"
+    r"(conductor|cors|filter_scheduler|healthcheck|keystone_authtoken|metrics|oslo_limit"
     r"|oslo_middleware|quota|scheduler|wsgi)\..*"
-    r"|DEFAULT\.(sql_\w+|osapi_compute_\w+|metadata_(listen|listen_port|workers)|enabled_(ssl_)?apis)"
+    r"|DEFAULT\.(osapi_compute_\w+|metadata_(listen|listen_port|workers)|enabled_(ssl_)?apis)"
     r"|neutron\.(service_metadata_proxy|metadata_proxy_shared_secret)"
 )
+_DATABASE_OPTION = re.compile(r"(api_|placement_)?database\..*|DEFAULT\.sql_\w+")
 _DATABASE_URL = re.compile(r"(mysql|mariadb|postgres(ql)?)(\+\w+)?://")
 _TEMPLATE = re.compile(r"\{\{.*?\}\}|\{%.*?%\}|<%=.*?%>")
 _REFERENCE = re.compile(r"\\\$\{?(my_ip|host|state_path|instances_path)\b")
@@ -109,12 +110,15 @@ def merge(layers: Iterable[Mapping[Key, Value]]) -> Layer:
     return {key: value for key, value in merged.items() if value.written}
 
 
-def for_compute(layer: Mapping[Key, Value], warn: Callable[[str], None]) -> Layer:
-    """Leave out what only the control plane's services read, and with it every database credential."""
+def for_compute(layer: Mapping[Key, Value], warn: Callable[[str], None], allowed: Collection[str] = ()) -> Layer:
+    """Leave out what only the control plane's services read, unless it is allowed; and every database credential."""
+    kept = {"filter_scheduler.track_instance_changes", *allowed}
     unused = {
         key
         for key, value in layer.items()
-        if _OTHER_SERVICES.fullmatch(".".join(key)) or any(map(_DATABASE_URL.match, value.written))
+        if _DATABASE_OPTION.fullmatch(name := ".".join(key))
+        or any(map(_DATABASE_URL.match, value.written))
+        or (_OTHER_SERVICES.fullmatch(name) and name not in kept)
     }
     if unused:
         warn(f"Left out, as nova-compute has no use for it: {', '.join(ini.label(*key) for key in sorted(unused))}.")

@@ -64,7 +64,7 @@ def resolve(inputs: Inputs) -> Settings:
         virt_type = "qemu"
     if virt_type != "auto":
         ours[_VIRT_TYPE] = literal(_VIRT_TYPE, virt_type, "edpm_nova_virt_type")
-    options = _nova_layers.merge([ours, _nova_layers.for_compute(theirs, inputs.warn)])
+    options = _nova_layers.merge([ours, _nova_layers.for_compute(theirs, inputs.warn, _allowed(inputs))])
 
     control = _control(inputs, options)
     _nova_layers.refuse_placeholders(options, control["allowed_options"])
@@ -93,9 +93,6 @@ def _control(inputs: Inputs, options: Layer) -> dict[str, Any]:
         raise OperatorError(
             f'edpm_nova_compute_id: "{given}" is not a UUID. See `openstack hypervisor list`.'
         ) from None
-    allowed = [entry.strip().partition(".") for entry in inputs.get("edpm_nova_allowed_options")]
-    if not all(option for _, _, option in allowed):
-        raise OperatorError("edpm_nova_allowed_options: each entry must be section.option, such as DEFAULT.debug.")
     if inputs.get("edpm_nova_start_timeout") < 1:
         raise OperatorError("edpm_nova_start_timeout must be at least 1 second.")
     return {
@@ -103,11 +100,18 @@ def _control(inputs: Inputs, options: Layer) -> dict[str, Any]:
         "zone": zone,
         "compute_id": compute_id or None,
         "state_path": _folder(options, "state_path", ""),
-        "allowed_options": [f"{ini.section_name(section)}.{option}" for section, _, option in allowed],
+        "allowed_options": _allowed(inputs),
         **{
             key: inputs.get(f"edpm_nova_{key}") for key in ("enabled", "schedulable", "start_timeout", "migration_wait")
         },
     }
+
+
+def _allowed(inputs: Inputs) -> list[str]:
+    allowed = [entry.strip().partition(".") for entry in inputs.get("edpm_nova_allowed_options")]
+    if not all(option for _, _, option in allowed):
+        raise OperatorError("edpm_nova_allowed_options: each entry must be section.option, such as DEFAULT.debug.")
+    return [f"{ini.section_name(section)}.{option}" for section, _, option in allowed]
 
 
 def _folder(options: Layer, option: str, state_path: str) -> str:

@@ -268,13 +268,13 @@ argument_specs:
       edpm_nova_start_timeout:
         description: The seconds that nova-compute has to come up. Allow for two reports after its start.
         type: int
-        default: 600
+        default: 240
       edpm_nova_migration_wait:
         description:
           - The seconds that a restart waits for the host's migrations, before the host fails with the restart owed.
           - V(-1) restarts without looking, which breaks any migration in flight.
         type: int
-        default: 900
+        default: 240
 
       edpm_nova_migration_address:
         description:

@@ -268,3 +268,9 @@ def test_only_novas_own_packages_are_a_reason_to_restart():
 
     assert version() == version(vim="9")
     assert len({version(), version(**{"python3-nova": "2"}), version(**{"python3-oslo.messaging": "2"})}) == 3
+
+
+def test_an_allowed_option_is_written_unless_it_is_a_databases():
+    config = {"filter_scheduler": {"track_instance_changes": False}, "quota": {"cores": 1}, "database": {"a": "b"}}
+    found = nova.options({"config": config, "allowed_options": ["quota.cores", "database.a"]})
+    assert set(found) - set(nova.options()) == {"filter_scheduler.track_instance_changes", "quota.cores"}
