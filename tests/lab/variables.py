@@ -11,6 +11,8 @@ def for_control(control):
         "edpm_nova_password": PASSWORD,
         "edpm_nova_region_name": "lab",
         "edpm_nova_images_type": "rbd",
+        # An emulated host on a busy machine takes minutes to import Nova.
+        "edpm_nova_start_timeout": 1200,
         "edpm_nova_cells_list": [
             {
                 "name": "cell1",
