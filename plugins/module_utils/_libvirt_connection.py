@@ -29,8 +29,10 @@ def binding() -> Any:
 def connect(uri: str = DEFAULT_URI) -> Iterator[Any]:
     """Yield a connection. A libvirtError that the caller does not handle leaves as an OperatorError."""
     libvirt = binding()
+    # libvirt offers SASL only to a client that can take credentials. It finds them in auth.conf; nobody is asked.
+    login = [[libvirt.VIR_CRED_AUTHNAME, libvirt.VIR_CRED_PASSPHRASE], lambda _credentials, _context: -1, None]
     try:
-        connection = libvirt.open(uri)
+        connection = libvirt.openAuth(uri, login, 0)
     except libvirt.libvirtError as error:
         raise OperatorError(
             f"Cannot connect to libvirt at {uri}: {error}. "
