@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import grp
 import hashlib
 import os
 import stat
@@ -11,29 +10,27 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from . import _files, _libvirt_certificates, _libvirt_guests, _state
+from . import _files, _libvirt_certificates, _state
 from ._errors import OperatorError
+from ._libvirt_access import set_access
 from ._libvirt_trial import try_out
 from ._systemd import UNIT_DIR, Systemd
 
 UNITS_REFRESH = "libvirt-units"
 LOGIN_REFRESH = "libvirt-login"
-PROVEN = "libvirt/proven"  # The record of the arrangement of sockets that last answered.
 
 
 def configure(module: Any) -> dict[str, Any]:
     params = module.params
     restricted: list[str] = []
-    rearranged = params["daemons"] and _state.read_record(PROVEN).get("arrangement") != params["arrangement"]
-    if rearranged and not module.check_mode:  # The sockets change next, and their daemons restart for it.
-        _libvirt_guests.await_jobs(params["job_timeout"])
 
     def validate(staged: Mapping[str, Path]) -> None:
         try_out(module, staged)
         # The new files leave access control to the sockets' permissions, so those must be in force first.
-        restricted.extend(_restrict(params["sockets"], check_mode=False))
+        restricted.extend(set_access(params["sockets"], widen=False, check_mode=False))
 
     batch = {"folders": params["folders"], "files": [*params["files"], *_certificates(params["host_certificates"])]}
+    batch["files"] += [] if params["daemons"] else _units_as_they_are()
     result = _files.sync("libvirt", batch, check_mode=module.check_mode, validate=validate)
     with contextlib.nullcontext() if module.check_mode else _state.host_lock():
         notes = _set_login(module, params["login"]) if params["login"] else []
@@ -41,8 +38,8 @@ def configure(module: Any) -> dict[str, Any]:
             notes += _unmask(module, params["daemons"])
         if params["daemons"] and not module.check_mode:
             notes += _load_units(module, params["daemons"], result)
-        restricted += _restrict(params["sockets"], check_mode=module.check_mode)
-    notes += [f"set the group and mode of {path}" for path in dict.fromkeys(restricted)]
+        restricted += set_access(params["sockets"], widen=False, check_mode=module.check_mode)
+    notes += restricted
     result["diff"]["prepared"] += "".join(f"{note}\n" for note in notes)
     return {"outdated": {}, **result, "changed": result["changed"] or bool(notes)}
 
@@ -80,25 +77,21 @@ def _load_units(module: Any, daemons: Sequence[str], result: dict[str, Any]) -> 
     return ["reload systemd's units"]
 
 
-def _restrict(sockets: Sequence[Mapping[str, str]], *, check_mode: bool) -> list[str]:
-    """Give open sockets the permissions of their drop-ins, which spares their daemons a restart."""
-    changed = []
-    for socket in sockets:
-        path, group, mode = socket["path"], socket["group"], int(socket["mode"], 8)
-        try:
-            gid = grp.getgrnam(group).gr_gid
-        except KeyError:
-            if check_mode:
-                continue
-            raise OperatorError(f"unix_sock_group is {group}, and this host has no such group. Create it.") from None
-        with contextlib.suppress(FileNotFoundError):
-            status = os.stat(path)
-            if (status.st_gid, stat.S_IMODE(status.st_mode)) != (gid, mode):
-                changed.append(path)
-                if not check_mode:
-                    os.chown(path, -1, gid)
-                    os.chmod(path, mode)
-    return changed
+def _units_as_they_are() -> list[dict[str, Any]]:
+    """Keeps the unit files of an earlier run in the batch, which would otherwise prune them."""
+    paths = [Path(path) for path in _state.read_record("manifests/libvirt") if Path(path).is_relative_to(UNIT_DIR)]
+    return [
+        {
+            "path": str(path),
+            "content": path.read_bytes().decode(),
+            "owner": str(path.stat().st_uid),
+            "group": str(path.stat().st_gid),
+            "mode": f"{stat.S_IMODE(path.stat().st_mode):o}",
+            "notify": [UNITS_REFRESH],
+        }
+        for path in paths
+        if path.exists()
+    ]
 
 
 def _set_login(module: Any, login: Mapping[str, str]) -> list[str]:

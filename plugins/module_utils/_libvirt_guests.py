@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import contextlib
 import time
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
 from ._errors import OperatorError
 from ._libvirt_connection import binding, connect
+
+_CARRY_JOBS = frozenset(("libvirtd.service", "virtqemud.service", "virtproxyd.service"))
 
 
 def _any_running() -> bool:
@@ -16,29 +19,39 @@ def _any_running() -> bool:
     return any(Path("/run/libvirt/qemu").glob("*.xml"))
 
 
-def await_jobs(timeout: int) -> None:
-    """A daemon's restart aborts a migration, a save or a dump, so let those finish first."""
+def await_jobs(stopping: Collection[str], timeout: int) -> bool:
+    """Stopping a daemon aborts a migration, a save or a dump, so let those finish. True if libvirt was asked."""
+    if not (_CARRY_JOBS.intersection(stopping) and _any_running()):
+        return False
     deadline = time.monotonic() + timeout
-    while _any_running() and (busy := _busy_guests()):
+    while busy := _busy_guests():
         if time.monotonic() >= deadline:
             raise OperatorError(
                 f"libvirt must be restarted, which would abort the migration or save of {', '.join(busy)}. "
-                "Run again when that has ended, or raise edpm_libvirt_job_timeout."
+                f"It did not end in {timeout} seconds. Run again when it has."
             )
         time.sleep(2)
+    return True
 
 
 def _busy_guests() -> list[str]:
-    libvirt, busy = binding(), []
     # A daemon that does not answer has no job to lose, and may need just this restart.
     with contextlib.suppress(OperatorError), connect() as connection:
-        for guest in connection.listAllDomains(libvirt.VIR_CONNECT_LIST_DOMAINS_ACTIVE):
-            with contextlib.suppress(libvirt.libvirtError):  # It may have stopped meanwhile.
-                # jobInfo() refuses to answer on the receiving side of a migration.
-                incoming = guest.state() == [libvirt.VIR_DOMAIN_PAUSED, libvirt.VIR_DOMAIN_PAUSED_MIGRATION]
-                if incoming or guest.jobInfo()[0] != libvirt.VIR_DOMAIN_JOB_NONE:
-                    busy.append(guest.name())
-    return sorted(busy)
+        guests = connection.listAllDomains(binding().VIR_CONNECT_LIST_DOMAINS_ACTIVE)
+        return sorted(guest.name() for guest in guests if _is_busy(guest))
+    return []
+
+
+def _is_busy(guest: Any) -> bool:
+    libvirt = binding()
+    try:
+        return bool(guest.jobInfo()[0] != libvirt.VIR_DOMAIN_JOB_NONE)
+    except libvirt.libvirtError as error:  # The receiving side of a migration refuses to answer.
+        return not _has_stopped(error)
+
+
+def _has_stopped(error: Any) -> bool:
+    return error.get_error_code() in (binding().VIR_ERR_NO_DOMAIN, binding().VIR_ERR_OPERATION_INVALID)
 
 
 def renew_vnc_certificates(module: Any) -> None:
@@ -55,8 +68,7 @@ def renew_vnc_certificates(module: Any) -> None:
                     guest.graphicsReload(libvirt.VIR_DOMAIN_GRAPHICS_RELOAD_TYPE_VNC)
             except libvirt.libvirtError as error:
                 # A guest from before TLS was turned on has no certificate to renew.
-                stopped = error.get_error_code() in (libvirt.VIR_ERR_NO_DOMAIN, libvirt.VIR_ERR_OPERATION_INVALID)
-                if not stopped and "tls is not enabled" not in str(error).lower():
+                if not _has_stopped(error) and "tls is not enabled" not in str(error).lower():
                     failures.append(f"{guest.name()} ({error})")
     if failures:
         raise OperatorError(f"These guests did not take the new VNC certificate: {', '.join(failures)}. Run again.")

@@ -12,13 +12,15 @@ from typing import Any
 
 from . import _libvirt_firewall, _libvirt_guests, _state
 from ._errors import OperatorError
+from ._libvirt_access import set_access
 from ._libvirt_certificates import DAEMON_REFRESH, GUEST_REFRESH
-from ._libvirt_configure import LOGIN_REFRESH, PROVEN
+from ._libvirt_configure import LOGIN_REFRESH
 from ._libvirt_connection import DEFAULT_URI, connect
 from ._libvirt_services_plan import GUESTS, Step, Wanted, plan
 from ._systemd import Systemd, Unit
 
 _REPLACED = re.compile(r"/usr/\S*(?:libvirt|sbin/virt)\S* \(deleted\)$", re.MULTILINE)
+_PROVEN = "libvirt/proven"  # The record of the arrangement that last answered.
 _TLS_NOTES = {DAEMON_REFRESH, GUEST_REFRESH, LOGIN_REFRESH}
 
 
@@ -40,6 +42,7 @@ def converge(module: Any) -> dict[str, Any]:
                 _check_answers(systemd, wanted, steps, units, mine)
                 for name in mine:
                     _state.settle(name)
+            done += set_access(params["sockets"], widen=True, check_mode=module.check_mode)
         except OperatorError as error:
             raise OperatorError(str(error), changed=bool(done)) from None
     return {"changed": bool(done), "steps": done, "diff": {"prepared": "".join(f"{step}\n" for step in done)}}
@@ -57,13 +60,12 @@ def _apply(module: Any, systemd: Systemd, wanted: Wanted, steps: Sequence[Step])
     def subjects(verb: str) -> list[str]:
         return [step.subject for step in steps if step.verb == verb]
 
+    _libvirt_guests.await_jobs([*subjects("stop"), *subjects("restart")], module.params["job_timeout"])
     systemd.do("stop", subjects("stop"))
     if subjects("mask") or subjects("enable"):
         systemd.edit("mask", subjects("mask"))
         systemd.edit("enable", subjects("enable"))
         systemd.reload_units()
-    if {f"{wanted.hypervisor}.service", f"{wanted.listener}.service"} & set(subjects("restart")):
-        _libvirt_guests.await_jobs(module.params["job_timeout"])
     systemd.forget_failures([*subjects("restart"), *subjects("start")])
 
     systemd.do("reload", subjects("reload"))
@@ -87,7 +89,7 @@ def _check_answers(
 ) -> None:
     """An idle daemon is woken only if this arrangement of daemons and certificates has never been seen to work."""
     arrangement = {"arrangement": wanted.arrangement}
-    untried = _state.read_record(PROVEN) != arrangement
+    untried = _state.read_record(_PROVEN) != arrangement
     uris = [DEFAULT_URI] if untried or units[f"{wanted.hypervisor}.service"].active else []
     if wanted.tls_uri and (untried or owed & _TLS_NOTES or Step("restart", f"{wanted.listener}.service") in steps):
         uris.append(wanted.tls_uri)
@@ -102,4 +104,4 @@ def _check_answers(
     except OperatorError as error:
         journal = systemd.journal({f"{wanted.hypervisor}.service", f"{wanted.listener}.service"}, began)
         raise OperatorError(f"{error} The journal says: {journal}" if journal else str(error)) from None
-    _state.write_record(PROVEN, arrangement)
+    _state.write_record(_PROVEN, arrangement)

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from . import _state
+from . import _libvirt_guests, _state
 from ._errors import OperatorError
 from ._socket_plan import Socket, Step, Switch, diff, neighbours, plan, switch
 from ._socket_request import Request
@@ -28,6 +28,8 @@ def converge(module: Any, requests: Sequence[Request]) -> dict[str, Any]:
             first = _switch_for(systemd, steps, notes)
             systemd.refuse_harm(first.stop)
             if not module.check_mode:
+                if _libvirt_guests.await_jobs(first.stop, module.params["job_timeout"]):
+                    first = _switch_for(systemd, steps, notes)
                 _apply(systemd, steps, notes, first)
     return {"changed": bool(steps), "changed_units": [step.name for step in steps], "diff": list(map(diff, steps))}
 

@@ -46,8 +46,6 @@ options:
       password: {description: Its password., type: str, required: true}
       database: {description: SASL's password file., type: str, required: true}
   sockets: {description: Each local socket's path with its group and mode., type: list, elements: dict, default: []}
-  arrangement: {description: The mode and the listeners as one text., type: str, default: ""}
-  job_timeout: {description: Seconds to wait for migrations before the sockets change., type: int, default: 0}
   daemons: {description: The daemons in use. Empty if units are not managed., type: list, elements: str, default: []}
 """
 
@@ -80,8 +78,6 @@ def main() -> None:
             "host_certificates": {"type": "dict"},
             "login": {"type": "dict", "options": login},
             "sockets": {"type": "list", "elements": "dict", "default": []},
-            "arrangement": {"type": "str", "default": ""},
-            "job_timeout": {"type": "int", "default": 0},
             "daemons": {"type": "list", "elements": "str", "default": []},
         },
         supports_check_mode=True,

@@ -18,6 +18,7 @@ options:
   retired: {description: The daemons of the other mode., type: list, elements: str, default: []}
   tls_uri: {description: Where the host reaches its own TLS socket., type: str}
   arrangement: {description: The mode and the listeners as one text., type: str, default: ""}
+  sockets: {description: Each local socket's path with its group and mode., type: list, elements: dict, default: []}
   firewall: {description: Whether the nftables table should be loaded., type: bool, default: false}
   job_timeout: {description: Seconds to wait for migrations before a restart., type: int, default: 0}
   owed: {description: In check mode what the files would have left owed., type: list, elements: str, default: []}
@@ -51,6 +52,7 @@ def main() -> None:
             "retired": {"type": "list", "elements": "str", "default": []},
             "tls_uri": {"type": "str"},
             "arrangement": {"type": "str", "default": ""},
+            "sockets": {"type": "list", "elements": "dict", "default": []},
             "firewall": {"type": "bool", "default": False},
             "job_timeout": {"type": "int", "default": 0},
             "owed": {"type": "list", "elements": "str", "default": []},

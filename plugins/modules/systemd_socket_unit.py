@@ -44,6 +44,12 @@ options:
   options:
     description: More C([Socket]) settings. A list repeats its setting. Put modes such as V("0660") in quotes.
     type: dict
+  job_timeout:
+    description:
+      - Stopping libvirtd, virtqemud or virtproxyd would abort a guest's migration or save. The task waits this many
+        seconds for those to end, and then fails with nothing changed.
+    type: int
+    default: 300
   units:
     description: Many sockets, which change together. Give this or O(name).
     type: list
@@ -107,7 +113,11 @@ SOCKET: dict[str, Any] = {
 def main() -> None:
     item = {**SOCKET, "name": {"type": "str", "required": True}}
     module = AnsibleModule(
-        {**SOCKET, "units": {"type": "list", "elements": "dict", "options": item}},
+        {
+            **SOCKET,
+            "units": {"type": "list", "elements": "dict", "options": item},
+            "job_timeout": {"type": "int", "default": 300},
+        },
         mutually_exclusive=[("units", option) for option in SOCKET],
         required_one_of=[("name", "units")],
         supports_check_mode=True,

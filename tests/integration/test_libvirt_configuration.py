@@ -34,6 +34,13 @@ def test_unmanaged_services_get_their_configuration_and_no_unit_is_touched(box, 
     assert '3:*say"what* 3:*a\\b#c*' in box.sh(f"{admin} daemon-log-filters")
 
 
+def test_the_unit_files_of_an_earlier_run_are_not_pruned(lab, box, run):
+    unit = {"path": "/etc/systemd/system/edpm-libvirt-firewall.service", "content": "[Unit]\n"}
+    assert lab.module(box, "edpm.compute.internal_files", {"batch": "libvirt", "files": [unit]})["changed"]
+    assert not run().failed
+    assert box.sh(f"cat {unit['path']}") == "[Unit]"
+
+
 def test_the_host_uuid_is_kept_when_the_host_is_renamed(box, run):
     before = box.sh("grep -h ^host_uuid /etc/libvirt/*d.conf | sort -u")
     assert len(before.splitlines()) == 1

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support import certificates
-from tests.support.libvirt_host import PLAYBOOK, show
+from tests.support.libvirt_host import PLAYBOOK, owed, show
 
 REMOVED = "python3-libvirt sasl2-bin libvirt-clients nftables"
 
@@ -34,6 +34,7 @@ def test_check_mode_copes_with_missing_packages(lab, vm, inventory):
 
 def test_the_role_installs_what_is_missing_and_runs_libvirtd(lab, vm, inventory):
     lab.playbook(PLAYBOOK, inventory)
+    assert owed(vm) == []
     assert vm.sh(f"dpkg-query --show --showformat '${{db:Status-Status}} ' {REMOVED}").split() == ["installed"] * 4
     assert set(show(vm, "ActiveState", "libvirtd.socket", "libvirtd-tls.socket", "libvirt-guests").values()) == {
         "active"

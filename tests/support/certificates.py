@@ -10,7 +10,7 @@ from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
 PEM = serialization.Encoding.PEM
 BOTH_USES = (ExtendedKeyUsageOID.SERVER_AUTH, ExtendedKeyUsageOID.CLIENT_AUTH)
-PASSWORD = "m1gr@tion pass#word"
+PASSWORD = r"m1gr@tion pa\ss#word"
 _USAGES = (
     "digital_signature content_commitment key_encipherment data_encipherment key_agreement "
     "key_cert_sign crl_sign encipher_only decipher_only"

@@ -113,7 +113,7 @@ def socket_access(settings: Settings, layout: Layout) -> tuple[list[File], list[
             mode = str(chosen.get(setting, default))
             text = f"[Socket]\nSocketGroup={group}\nSocketMode={mode}\n"
             files.append(unit_file(f"{unit}.d/zz-edpm-access.conf", text))
-            if daemon in layout.daemons:
+            if daemon == layout.listener or daemon not in LISTENERS:  # The two listeners share their paths.
                 path = LOCAL_SOCKETS[suffix].format("libvirt" if daemon in LISTENERS else daemon)
                 sockets.append({"path": path, "group": group, "mode": mode})
     return files, sockets

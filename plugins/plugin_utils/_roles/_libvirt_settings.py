@@ -145,7 +145,7 @@ def _config(inputs: Inputs, *, manage_services: bool, tls: bool) -> Config:
 
 def _inherit(given: Config, logging: Mapping[str, conf.Value]) -> Config:
     """libvirtd and the daemons that replace it share their settings, so that a change of mode loses none."""
-    local = {name: value for name, value in given[MONOLITH].items() if not _concerns_peers(name)}
+    local = {name: value for name, value in given[MONOLITH].items() if not concerns_peers(name)}
     inherited = {
         MONOLITH: {**given["virtproxyd"], **given["virtqemud"]},
         **{daemon: given[MONOLITH] if daemon in LISTENERS else local for daemon in MODULAR},
@@ -156,7 +156,7 @@ def _inherit(given: Config, logging: Mapping[str, conf.Value]) -> Config:
     }
 
 
-def _concerns_peers(name: str) -> bool:
+def concerns_peers(name: str) -> bool:
     return name.startswith(("tls_", "tcp_", "sasl_", "auth_t")) or name.endswith("_file")
 
 

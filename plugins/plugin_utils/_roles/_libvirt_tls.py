@@ -85,8 +85,9 @@ def arguments(tls: Tls, name: str, qemu_group: str) -> dict[str, Any]:
     """TLS's share of the arguments of internal_libvirt_files."""
     header = "# Written by edpm.compute.\n"
     server = f"{header}mech_list: scram-sha-256\nsasldb_path: {DATABASE}\n"
+    escaped = tls.password.replace("\\", "\\\\")  # GLib reads this file, and takes a backslash for an escape.
     client = (
-        f"{header}[credentials-migration]\nauthname={USER}@{REALM}\npassword={tls.password}\n\n"
+        f"{header}[credentials-migration]\nauthname={USER}@{REALM}\npassword={escaped}\n\n"
         "[auth-libvirt-default]\ncredentials=migration\n"
     )
     return {

@@ -10,7 +10,7 @@ from .._inputs import Inputs
 from .._resolver import Host
 from . import _libvirt_daemons, _libvirt_files, _libvirt_nftables, _libvirt_settings, _libvirt_tls
 from ._libvirt_daemons import Layout
-from ._libvirt_settings import Settings
+from ._libvirt_settings import Settings, concerns_peers
 
 
 def resolve(inputs: Inputs) -> Settings:
@@ -48,7 +48,7 @@ def render(settings: Settings, host: Host) -> dict[str, Any]:
         listeners = {kind: _endpoint(settings.listen_address, port) for kind, port in settings.ports.items()}
         wanted["sockets"] = _libvirt_daemons.sockets(layout, listeners, host.facts["edpm_libvirt"]["blocked_sockets"])
         wanted["services"] = {
-            "arrangement": " ".join([layout.hypervisor, *(f"{kind}={where}" for kind, where in listeners.items())]),
+            "arrangement": _arrangement(settings, layout, listeners),
             "hypervisor": layout.hypervisor,
             "listener": layout.listener,
             "daemons": layout.daemons,
@@ -90,11 +90,20 @@ def _files(settings: Settings, layout: Layout, host: Host) -> dict[str, Any]:
     files += _libvirt_files.daemon_files(settings, layout, host)
     files += [_libvirt_files.qemu_file(qemu), _libvirt_files.guests_file(settings, host)]
     files += _libvirt_nftables.files(settings, qemu) if settings.firewall else []
+    unmanaged = {*_libvirt_daemons.ALL} - {*layout.daemons, *layout.retired}
+    for file in files:
+        file["notify"] = [name for name in file.get("notify", ()) if name not in unmanaged]
     if not settings.manage_services:
         return {**arguments, "sockets": [], "daemons": []}
     drop_ins, sockets = _libvirt_files.socket_access(settings, layout)
     files += [*drop_ins, _libvirt_files.shutdown_order()]
     return {**arguments, "sockets": sockets, "daemons": layout.daemons}
+
+
+def _arrangement(settings: Settings, layout: Layout, listeners: dict[str, str]) -> str:
+    """What only a real connection can prove. The daemons are woken for one when this changes."""
+    peers = {name: value for name, value in settings.config[layout.listener].items() if concerns_peers(name)}
+    return " ".join([layout.hypervisor, *(f"{name}={value}" for name, value in sorted({**listeners, **peers}.items()))])
 
 
 def _endpoint(address: str | None, port: int) -> str:

@@ -14,14 +14,13 @@
     login: "{{ edpm_common_resolved.wanted.files.login }}"
     sockets: "{{ edpm_common_resolved.wanted.files.sockets }}"
     daemons: "{{ edpm_common_resolved.wanted.files.daemons }}"
-    arrangement: "{{ edpm_common_resolved.wanted.services.arrangement | default(omit) }}"
-    job_timeout: "{{ edpm_common_resolved.wanted.services.job_timeout | default(omit) }}"
   become: true
   register: edpm_libvirt_installed
 
 - name: Open libvirt's sockets, and mask those of the other mode
   edpm.compute.systemd_socket_unit:
     units: "{{ edpm_common_resolved.wanted.sockets }}"
+    job_timeout: "{{ edpm_common_resolved.wanted.services.job_timeout }}"
   become: true
   when: edpm_common_resolved.wanted.manage_services
 
@@ -33,6 +32,7 @@
     retired: "{{ edpm_common_resolved.wanted.services.retired }}"
     tls_uri: "{{ edpm_common_resolved.wanted.services.tls_uri }}"
     arrangement: "{{ edpm_common_resolved.wanted.services.arrangement }}"
+    sockets: "{{ edpm_common_resolved.wanted.files.sockets }}"
     firewall: "{{ edpm_common_resolved.wanted.services.firewall }}"
     job_timeout: "{{ edpm_common_resolved.wanted.services.job_timeout }}"
     owed: "{{ edpm_libvirt_installed.owed }}"

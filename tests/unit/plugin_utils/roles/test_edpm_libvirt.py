@@ -235,3 +235,18 @@ def test_certificates_on_the_host_mean_that_the_role_is_never_skipped():
     given_ = inputs(tls_certs_enabled=True, password="s3cret")
     assert "s3cret" not in repr(edpm_libvirt.resolve(given_))
     assert given_.unknowable == ["its certificates are in /var/lib/openstack/certs/libvirt/default on the host"]
+
+
+def test_a_daemon_that_is_left_off_the_list_still_has_its_socket_restricted_and_is_owed_nothing():
+    files = render(services=["virtqemud"])["files"]
+    paths = [each["path"] for each in files["sockets"]]
+    assert "/run/libvirt/virtstoraged-sock" in paths
+    assert len(paths) == len(set(paths))
+    assert not any("virtstoraged" in file["notify"] for file in files["files"])
+
+
+def test_a_setting_for_peers_calls_for_a_new_proof_and_a_log_setting_does_not():
+    def arrangement(**chosen):
+        return render(config={"virtproxyd": chosen})["services"]["arrangement"]
+
+    assert arrangement(log_level=1) == arrangement() != arrangement(tls_priority="NORMAL")
