@@ -26,6 +26,9 @@ spec:
           env:
             - {name: EDPM_RUNNER_STATE_DIR, value: /state/edpm-runner}
             - {name: EDPM_RUNNER_KEY_FILE, value: /run/edpm-runner/key}
+            # One silent task waits for migrations, for Nova to start, and then for a rollback.
+            - {name: RUNNER_IDLE_TIMEOUT, value: "2400"}
+            - {name: RUNNER_JOB_TIMEOUT, value: "14400"}
             - name: RUNNER_EXTRA_VARS
               value: |
                 ansible_ssh_private_key_file: /runner/env/ssh_key/ssh_key_compute

@@ -4,11 +4,16 @@ from __future__ import annotations
 
 import copy
 import fnmatch
+import functools
+import io
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from ansible.errors import AnsibleError
+from ansible.parsing.vault import VaultLib, VaultSecretsContext
 
 from ..module_utils._errors import OperatorError
 from . import _spec
@@ -120,8 +125,19 @@ def _read(name: str, path: Path) -> SourceFile:
             raise OperatorError(f"{name}: {path} is not a regular file.")
         if path.stat().st_size > MAX_FILE_BYTES:
             raise OperatorError(f"{name}: {path} is larger than the limit of {MAX_FILE_BYTES >> 20} MiB.")
-        return SourceFile(path, path.read_text(encoding="utf-8-sig"))
+        text = path.read_text(encoding="utf-8-sig")
+        return SourceFile(path, _decrypted(text) if text.startswith("$ANSIBLE_VAULT;") else text)
+    except AnsibleError:
+        raise OperatorError(f"{name}: {path} cannot be decrypted. Give the right vault password.") from None
     except OSError as error:
         raise OperatorError(f"{name}: cannot read {path}: {error.strerror}.") from None
     except UnicodeDecodeError as error:
         raise OperatorError(f"{name}: {path} is not UTF-8 text (byte {error.start}). Save it as UTF-8.") from None
+
+
+@functools.lru_cache(maxsize=MAX_FILES)
+def _decrypted(ciphertext: str) -> str:
+    """Cached, since deriving a vault's key is slow on purpose and most hosts share most files."""
+    context = VaultSecretsContext.current(optional=True)
+    content = VaultLib(context.secrets if context else []).decrypt(ciphertext)
+    return io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig").read()

@@ -126,7 +126,7 @@ class _Run:
         hosts = self._reports()
         explained = any(report.result in (Result.FAILED, Result.UNREACHABLE) for report in hosts.values())
         error = ended.stopped or (complaint(self._tail) if ended.status and not explained else "")
-        passed = not ended.status and all(report.result.good for report in hosts.values())
+        passed = not ended.status and not self._unrecorded() and all(report.result.good for report in hosts.values())
         try:
             with job.state.transaction() as db:
                 for host in self._due:
@@ -206,7 +206,10 @@ class _Run:
     def _reports(self) -> Mapping[str, HostReport]:
         return {host: self._ledger.report(host) if host in self._due else kept for host, kept in self._hosts.items()}
 
+    def _unrecorded(self) -> list[str]:
+        whys = {} if self._job.request.check else {host: self._ledger.unrecorded(host) for host in self._due}
+        return [f"{host} stays pending, since {why}." for host, why in whys.items() if why]
+
     def _warnings(self) -> list[str]:
-        edited = [] if self._job.request.check else [host for host in self._due if self._ledger.edited(host)]
-        notes = [f"{host}: its inputs changed during the run, so it stays pending." for host in edited]
-        return [*self._planned.warnings, *notes, *filter(None, [self._log.cut_short])]
+        warnings = [*self._planned.warnings, *self._ledger.warnings(), *self._unrecorded(), self._log.cut_short]
+        return list(dict.fromkeys(filter(None, warnings)))

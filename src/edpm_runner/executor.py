@@ -86,6 +86,9 @@ class LocalExecutor:
         """A host that Ansible halted shows no failure. It is known by never reaching a play after the operator's."""
         mark = {"name": "Mark the host as complete", f"{COLLECTION}.internal_progress": {"step": "finish"}}
         last = {"name": "Finish", "hosts": list(hosts), "gather_facts": False, "tasks": [{**mark, "tags": ["always"]}]}
+        # Ansible looks for collections beside the playbook that it is given, and not beside an imported one.
+        if (beside := Path(self._playbook.name).parent / "collections").is_absolute() and beside.is_dir():
+            (self._scratch / "collections").symlink_to(beside)
         path = self._scratch / "playbook.yml"
         path.write_text(json.dumps([{"ansible.builtin.import_playbook": self._playbook.name}, last]))
         return path
@@ -105,6 +108,7 @@ class LocalExecutor:
             "changed": result.get("changed"),
             "message": message,
             "output": output,
+            "warnings": [self._redactor.text(text) for text in result.get("warnings") or () if isinstance(text, str)],
         }
 
 

@@ -38,6 +38,7 @@ class Ledger:
         self._playbook, self._due = playbook, due
         self._hosts = {host: _Host() for host in due}
         self._torn = False
+        self._warned: dict[str, dict[str, None]] = defaultdict(dict)
 
     def read_journal(self, entry: Mapping[str, Any]) -> None:
         self._torn |= entry["event"] == "torn"
@@ -52,21 +53,12 @@ class Ledger:
             host.completed = True
 
     def read_event(self, event: Mapping[str, Any]) -> None:
-        if (host := self._hosts.get(event.get("host", ""))) is None:
-            return
-        kind = event["event"]
-        if kind in ("runner_on_ok", "runner_on_failed"):
-            # A task with no_log hides its result, but not the first word of its line.
-            changed = bool(event["changed"]) or any(line.startswith("changed: [") for line in event["output"])
-            host.changed |= changed
-            role = str(event.get("resolved_role") or event.get("role", "")).removeprefix(f"{COLLECTION}.")
-            ours = str(event.get("resolved_action")).startswith(f"{COLLECTION}.")
-            host.disturbed |= changed and ours and role not in (*ROLES, "edpm_common") and not self._playbook.roles
-        if kind in ("runner_on_failed", "runner_on_unreachable"):
-            host.stumbled = True
-            if not event.get("ignore_errors"):
-                result = Result.FAILED if kind == "runner_on_failed" else Result.UNREACHABLE
-                host.failure = HostReport(result, task=event.get("task", ""), message=event["message"][:_MAX_MESSAGE])
+        if event.get("resolved_action") != f"{COLLECTION}.internal_preflight":  # The plan has given those.
+            self._read_warnings(event)
+        self._read_result(event)
+
+    def warnings(self) -> list[str]:
+        return [f"{', '.join(hosts)}: {text}" if hosts else text for text, hosts in self._warned.items()]
 
     def report(self, name: str) -> HostReport:
         host, due = self._hosts[name], self._due[name]
@@ -94,10 +86,39 @@ class Ledger:
         host = self._hosts[name]
         return not (self._torn or host.disturbed or role in host.begun or role in self._playbook.outdates)
 
-    def edited(self, name: str) -> bool:
-        """Whether the host completed, but a role's inputs were not the same throughout."""
-        host = self._hosts[name]
-        return host.completed and not host.partial and not all(self._is_sure(name, r) for r in self._due[name].roles)
+    def unrecorded(self, name: str) -> str:
+        """Why a host that completed a deploying playbook is not current, if that is so."""
+        host, roles = self._hosts[name], self._due[name].roles
+        if not roles or not host.completed or host.partial:
+            return ""
+        if self._torn:
+            return "the run's journal could not be written"
+        return "" if all(self._is_sure(name, role) for role in roles) else "its inputs changed during the run"
+
+    def _read_warnings(self, event: Mapping[str, Any]) -> None:
+        # Ansible prints each warning once, so only the tasks' results tell which hosts it concerns.
+        for warning in event.get("warnings", ()):
+            self._warned[warning][event.get("host", "")] = None
+        for line in () if event.get("warnings") else event["output"]:
+            if line.startswith("[WARNING]: "):
+                self._warned.setdefault(line.removeprefix("[WARNING]: "), {})
+
+    def _read_result(self, event: Mapping[str, Any]) -> None:
+        if (host := self._hosts.get(event.get("host", ""))) is None:
+            return
+        kind = event["event"]
+        if kind in ("runner_on_ok", "runner_on_failed"):
+            # A task with no_log hides its result, but not the first word of its line.
+            changed = bool(event["changed"]) or any(line.startswith("changed: [") for line in event["output"])
+            host.changed |= changed
+            role = str(event.get("resolved_role") or event.get("role", "")).removeprefix(f"{COLLECTION}.")
+            ours = str(event.get("resolved_action")).startswith(f"{COLLECTION}.")
+            host.disturbed |= changed and ours and role not in (*ROLES, "edpm_common") and not self._playbook.roles
+        if kind in ("runner_on_failed", "runner_on_unreachable"):
+            host.stumbled = True
+            if not event.get("ignore_errors"):
+                result = Result.FAILED if kind == "runner_on_failed" else Result.UNREACHABLE
+                host.failure = HostReport(result, task=event.get("task", ""), message=event["message"][:_MAX_MESSAGE])
 
     def _is_sure(self, name: str, role: str) -> bool:
         host = self._hosts[name]

@@ -16,9 +16,13 @@ import yaml
 
 from .model import AnsibleOptions
 
-_SECRET_NAME = re.compile(r"pass(word|wd|phrase)?($|_)|secret|token|credential|(^|_)key$", re.IGNORECASE)
+_SECRET_NAME = re.compile(
+    r"pass(word|wd|phrase)?($|_)|secret|token|credential|(^|_)key$|transport_url|database_connection", re.IGNORECASE
+)
 _NOT_THE_SECRET = re.compile(r"_(file|path|dir)$|^ansible_.*ask_", re.IGNORECASE)
-_URL_PASSWORD = re.compile(r"(?<=://)([^/\s:@]*):[^/\s@]+@")
+# A transport URL has a login for each of its brokers, with commas between.
+_AUTHORITY = re.compile(r"(?<=://)[^/\s]+@")
+_LOGIN = re.compile(r"(^|,)([^:@,]*):[^@]+@")
 _ESCAPES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|\r")
 _EXCERPT = re.compile(r" *\d+( .*)?| +\^.*|")
 _MIN_LENGTH = 4
@@ -40,7 +44,7 @@ class Redactor:
         text = _ESCAPES.sub("", text)
         for piece in self._pieces:
             text = text.replace(piece, MASK)
-        return _URL_PASSWORD.sub(rf"\1:{MASK}@", text)
+        return _AUTHORITY.sub(lambda found: _LOGIN.sub(rf"\1\2:{MASK}@", found[0]), text)
 
     def lines(self, output: str) -> Iterator[str]:
         """Feed it Ansible's output in order. It drops the excerpt of a file that follows "Origin:"."""

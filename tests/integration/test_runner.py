@@ -215,6 +215,17 @@ def test_an_own_playbook_always_runs_and_its_use_of_our_role_counts(site, boxes,
     assert list(site.run("ceph_client").results.values()) == ["changed", "skipped", "skipped"]
 
 
+def test_warnings_name_their_hosts_and_a_collection_beside_the_playbook_is_found(site, names):
+    module = "from ansible.module_utils.basic import AnsibleModule\nm = AnsibleModule({})\nm.warn('Reboot.')\nm.exit_json()\n"
+    site.write("project/collections/ansible_collections/my/own/plugins/modules/nag.py", f"#!/usr/bin/python\n{module}")
+    site.write(
+        "project/nag.yml", [{"hosts": names[:2], "gather_facts": False, "serial": 1, "tasks": [{"my.own.nag": {}}]}]
+    )
+    outcome = site.run("project/nag.yml")
+    assert outcome.status == 0, outcome.stdout
+    assert f"{names[0]}, {names[1]}: Reboot." in outcome.json["warnings"]
+
+
 def test_a_host_halted_in_an_own_playbook_is_not_called_done(site, names):
     tasks = [{"fail": {"msg": "on purpose"}, "when": f"inventory_hostname == '{names[0]}'"}, {"raw": "true"}]
     site.write("halt.yml", [{"hosts": names[:2], "gather_facts": False, "any_errors_fatal": True, "tasks": tasks}])

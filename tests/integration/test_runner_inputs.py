@@ -27,6 +27,7 @@ SAME = {
     "unused": {"nobody_reads_this": "{{ undefined_and_harmless }}"},
     "templated": {"edpm_nova_password": "{{ first }} horse", "first": "correct"},
     "moved-files": {"edpm_ceph_client_files_source": "moved away"},
+    "vaulted-files": {"edpm_ceph_client_files_source": "vaulted"},
     "default-spelled-out": {"edpm_ceph_client_private_secrets": "no", "ansible_port": 22},
 }
 DIFFERENT = {
@@ -59,6 +60,8 @@ def site(tmp_path_factory):
     os.utime(site.folder / "moved away/ceph.conf", (0, 0))
     ceph.write(site.folder / "edited", {**FILES, "ceph.conf": ceph.conf() + "log_file = /dev/null\n"})
     site.environment["ANSIBLE_VAULT_PASSWORD_FILE"] = str(site.write("vault-password", "open sesame"))
+    ceph.write(site.folder / "vaulted", {name: text.replace("\n", "\r\n") for name, text in FILES.items()})
+    assert site.call("encrypt", *(site.folder / "vaulted").iterdir(), program="ansible-vault").status == 0
     site.write("key", "a key of twenty bytes")
     return site
 

@@ -27,6 +27,8 @@ class Fate:
     fails: tuple = ()
     halts: bool = False
     edits: tuple = ()
+    # The edit comes after the role first read its inputs, and before it applies them.
+    edits_late: bool = False
     # The process gets SIGKILL when it has executed so many lines of the runner and of the simulation.
     kill_after: int | None = None
 
@@ -134,6 +136,9 @@ class _Executor:
 
     def _apply_role(self, journal, host, role):
         if self.fate.edits == (host, role):
+            if self.fate.edits_late:
+                entry = {"host": host, "role": role, "place": self._place(host), "digests": self._digests(host, role)}
+                journal.note({"event": "reading", "whole": True, **entry})
             self.fleet.variables[host][role] += 1
         if not self.request.check:
             entry = {"host": host, "role": role, "place": self._place(host), "digests": self._digests(host, role)}

@@ -26,5 +26,5 @@ def test_secrets_are_masked_in_plain_text_and_in_json(tmp_path, options, environ
 
 def test_the_rest_stays():
     environment = {"ANSIBLE_VAULT_PASSWORD_FILE": "/etc/vault", "PWD": "/srv", "ANSIBLE_ASK_PASS": "true"}
-    text = "/etc/vault /srv true rabbit://nova:hunter2@mq.example.com/"
+    text = "/etc/vault /srv true rabbit://nova:hunter2@mq1.example.com:5672,nova:hunter2@[2001:db8::1]:5672/"
     assert Redactor(AnsibleOptions(), environment).text(text) == text.replace("hunter2", MASK)

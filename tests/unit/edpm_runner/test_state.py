@@ -130,3 +130,10 @@ def test_a_retried_id_gets_a_number_and_an_id_is_never_a_path(fleet):
     assert [fleet.run(run_id="job").run_id for _ in range(3)] == ["job", "job-2", "job-3"]
     with pytest.raises(RunnerError, match="run id"):
         fleet.run(run_id="../job")
+
+
+def test_inputs_that_change_while_a_role_uses_them_leave_the_host_pending_and_fail_the_run(fleet):
+    report = fleet.run(force=True, fate=Fate(edits=("a", "edpm_nova"), edits_late=True))
+    assert not report.ok
+    assert report.warnings == ["a stays pending, since its inputs changed during the run."]
+    assert fleet.run().hosts["a"].roles == ["edpm_nova"]

@@ -33,6 +33,12 @@ def test_a_bom_and_crlf_do_not_enter_the_hash(tmp_path):
     assert read_from(tmp_path, "") == clean
 
 
+def test_a_vaulted_file_with_no_password_is_named(tmp_path):
+    (tmp_path / "ceph.conf").write_text("$ANSIBLE_VAULT;1.1;AES256\n3030\n")
+    with pytest.raises(OperatorError, match=r"ceph\.conf cannot be decrypted"):
+        read_from(tmp_path, "")
+
+
 def test_a_pipe_is_refused_and_not_waited_for(tmp_path):
     os.mkfifo(tmp_path / "ceph.conf")
     with pytest.raises(OperatorError, match="not a regular file"):
