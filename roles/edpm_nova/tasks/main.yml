@@ -1,11 +1,4 @@
 ---
-- name: Look at the host again, since edpm_host may have loaded KVM
-  ansible.builtin.include_role: {name: edpm.compute.edpm_common, tasks_from: survey}
-  vars: {edpm_common_role: edpm_nova}
-  when:
-    - edpm_host_result.changed | default(false)
-    - not edpm_common_survey.facts.edpm_nova.kvm | default(true)
-
 - name: Prepare
   ansible.builtin.import_role: {name: edpm.compute.edpm_common, tasks_from: prepare}
   vars: {edpm_common_role: edpm_nova}
