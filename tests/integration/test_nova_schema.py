@@ -14,8 +14,10 @@ from tests.support import ceph, nova
 # Prints each named option as Nova reads it, for each configuration.
 READ = """
 import json, sys, tempfile
+from kombu.utils.url import parse_url
 from oslo_config import cfg, generator
 from oslo_messaging import TransportURL
+from oslo_messaging._drivers.impl_rabbit import Connection
 
 listed = generator._list_opts("nova.conf oslo.log oslo.messaging oslo.cache oslo.concurrency".split())
 answers = []
@@ -34,6 +36,7 @@ for text, names in json.load(sys.stdin):
     answer = {f"{s}.{o}": (conf if s == "DEFAULT" else conf[s])[o] for s, o in pairs}
     url = TransportURL.parse(conf, answer["DEFAULT.transport_url"])
     answer["brokers"] = [[host.username, host.password, host.hostname, host.port] for host in url.hosts]
+    answer["sent to the broker"] = parse_url(Connection._transform_transport_url(None, url, url.hosts[0]))["password"]
     answers.append(answer)
 print(json.dumps(answers))
 """
@@ -129,10 +132,10 @@ def test_any_password_reaches_nova_unchanged(box):
     chance = random.Random(5)
     passwords = [*pieces, '"quoted"', "'quoted'", *("".join(chance.choices(pieces, k=5)) for _ in range(120))]
     brokers = {"transport_url": "", "rabbit_hosts": ["mq.example.com"]}
-    sets = [{**brokers, "password": password, "rabbit_password": password} for password in passwords]
+    sets = [{**brokers, "password": password, "rabbit_password": password.replace("/", "+")} for password in passwords]
     for password, variables, read in zip(passwords, sets, read_by_nova(box, *sets), strict=True):
         assert read["placement.password"] == read["service_user.password"] == password
-        assert read["brokers"][0][1] == password
+        assert read["brokers"][0][1] == read["sent to the broker"] == variables["rabbit_password"]
         assert nova.service(variables)["login"]["password"] == password
 
 

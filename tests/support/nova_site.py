@@ -7,7 +7,7 @@ from tests.support import certificates, nova
 
 USER = "awkward"
 KEYSTONE_PASSWORD = '"k3y $host#%41@\\$ \'stone"'
-BROKER_PASSWORD = "br0ker $$#%2F@/,:' \"x"
+BROKER_PASSWORD = "br0ker $$#%2F@,?;:' \"x"
 ZONE = "awkward-zone"
 
 

@@ -111,7 +111,13 @@ def check(merged: Layer) -> None:
         if (url := text_of(merged, key)) and not _TRANSPORT_URL.fullmatch(url):
             raise OperatorError(
                 f"{merged[key].origin} is not a URL like rabbit://user:password@host:5672/. Percent-encode any space "
-                "or / ? # , [ ] in the password, or give it as it is in edpm_nova_rabbit_password."
+                "or ? # , [ ] in the password, or give it as it is in edpm_nova_rabbit_password. Nova takes no / there."
+            )
+        # oslo.messaging decodes the login and quotes it again, all but a slash. It then dies, and logs the password.
+        if url and "%2f" in url.rpartition("@")[0].lower():
+            raise OperatorError(
+                f"The broker's user or password (for {merged[key].origin}) holds a /, with which Nova cannot log in, "
+                "however it is encoded. Give the broker's user a password without one."
             )
     if not re.fullmatch(rf"https?://{_ADDRESS}(/\S*)?", text_of(merged, ("placement", "auth_url")) or ""):
         raise OperatorError(

@@ -21,7 +21,7 @@ argument_specs:
         type: str
         default: nova
       edpm_nova_rabbit_password:
-        description: That user's password, as it is.
+        description: That user's password, as it is. Nova cannot log in with one that holds a slash.
         type: str
         no_log: true
       edpm_nova_rabbit_vhost:

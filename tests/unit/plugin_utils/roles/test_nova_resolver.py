@@ -144,6 +144,8 @@ def test_a_missing_credential_is_named(name):
     [
         ({"transport_url": "rabbit://nova:hu#sh@mq/"}, "Percent-encode"),
         ({"transport_url": "rabbit://nova:hu/sh@mq/"}, "Percent-encode"),
+        ({"transport_url": "rabbit://nova:hu%2Fsh@mq/"}, "holds a /"),
+        ({"transport_url": "", "rabbit_hosts": ["mq"], "rabbit_password": "hu/sh"}, "holds a /"),
         ({"transport_url": "mq.example.com"}, "edpm_nova_transport_url is not a URL"),
         ({"rabbit_hosts": ["mq"]}, "Keep one"),
         ({"rabbit_hosts": ["mq"], "transport_url": ""}, "edpm_nova_rabbit_password is not set"),
