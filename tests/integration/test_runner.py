@@ -216,8 +216,9 @@ def test_an_own_playbook_always_runs_and_its_use_of_our_role_counts(site, boxes,
 
 
 def test_warnings_name_their_hosts_and_a_collection_beside_the_playbook_is_found(site, names):
-    module = "from ansible.module_utils.basic import AnsibleModule\nm = AnsibleModule({})\nm.warn('Reboot.')\nm.exit_json()\n"
-    site.write("project/collections/ansible_collections/my/own/plugins/modules/nag.py", f"#!/usr/bin/python\n{module}")
+    module = "#!/usr/bin/python\nfrom ansible.module_utils.basic import AnsibleModule\n"
+    module += "m = AnsibleModule({})\nm.warn('Reboot.')\nm.exit_json()\n"
+    site.write("project/collections/ansible_collections/my/own/plugins/modules/nag.py", module)
     site.write(
         "project/nag.yml", [{"hosts": names[:2], "gather_facts": False, "serial": 1, "tasks": [{"my.own.nag": {}}]}]
     )

@@ -70,25 +70,36 @@ def test_a_killed_run_on_fast_hosts_is_finished_by_the_next(fleet, seed):
     assert site.plan("ceph_client").status == 0
 
 
-@pytest.mark.full
-@pytest.mark.parametrize("seed", range(3))
-def test_a_killed_first_deployment_is_finished_by_the_next(lab, tmp_path, seed):
-    vm, control, site = lab.vm(), lab.control(), Site(tmp_path)
+@pytest.fixture(scope="module")
+def node(lab, tmp_path_factory):
+    vm, control, site = lab.vm(), lab.control(), Site(tmp_path_factory.mktemp("site"))
     site.write("hosts.yml", inventory_of(lab, [vm], control=control))
-    rng, role = random.Random(seed), ("Deploy libvirt", "Deploy the Ceph client", "Deploy Nova")[seed]
-    running = site.start("run", "--json")
-    read_until(running, role)
-    time.sleep(rng.uniform(1, 8) * (1, 1, 4)[seed])
+    return site, vm, control
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(("seed", "stage"), [(0, "Deploy libvirt"), (1, "Deploy Nova"), (2, "Deploy the Ceph client")])
+def test_a_killed_whole_deployment_is_finished_by_the_next(node, seed, stage):
+    """The first is the host's first deployment. The others run every role, and change a setting of Nova's."""
+    site, vm, control = node
+    process = "systemctl show --value -p MainPID nova-compute"
+    before = vm.sh(process)
+    site.write("group_vars/compute.yml", {"edpm_nova_config": {"DEFAULT": {"reserved_host_disk_mb": 100 + seed}}})
+    running = site.start("run", "--json", "--force")
+    read_until(running, stage)
+    time.sleep(random.Random(seed).uniform(5, 25))
     running.kill()
     assert finish(running).status == -signal.SIGKILL
     eventually(lambda: not site.processes())
 
     outcome = site.run()
-    assert (outcome.status, outcome.results) == (0, {vm.name: "changed"}), outcome.stdout
-    assert vm.sh("sh -c 'ls /var/lib/edpm-compute/owed 2>/dev/null; true'") == ""
-    cloud = control.cloud()
-    assert [service.state for service in cloud.compute.services(host=vm.fqdn, binary="nova-compute")] == ["up"]
+    assert outcome.status == 0, outcome.stdout
+    assert outcome.results[vm.name] != "skipped"
+    assert f"{100 + seed}" in vm.sh("grep ^reserved_host_disk_mb /etc/nova/nova-edpm.conf")
+    assert vm.sh(process) not in ("0", before)
+    assert vm.sh("ls /var/lib/edpm-compute/owed") == ""
+    services = control.cloud().compute.services(host=vm.fqdn, binary="nova-compute")
+    assert [service.state for service in services] == ["up"]
     assert vm.fqdn in control.sh("nova-manage cell_v2 list_hosts")
     assert site.run().results == {vm.name: "skipped"}
     assert PASSWORD.encode() not in site.stored_bytes()
-    lab.release(vm)
