@@ -26,7 +26,7 @@ def test(full, pytest_arguments):
         ).returncode
     finally:
         if not pytest_arguments and not os.geteuid():
-            commands.down()
+            commands.down_unless_shared()
 
 
 def parser():

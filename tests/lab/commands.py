@@ -52,6 +52,14 @@ def down():
     shutil.rmtree(INVENTORY.parent, ignore_errors=True)
 
 
+def down_unless_shared():
+    """For the end of a job, whose outcome must not depend on who else uses the lab."""
+    try:
+        down()
+    except LabError as error:
+        say(f"the lab stays up: {error}")
+
+
 def hold(box=False, stock=False):
     """Add one host to whatever runs, until this process is ended."""
     machine_setup.prepare()

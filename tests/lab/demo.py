@@ -20,7 +20,7 @@ def show():
             say(f"the instance is {server.status} on {server.compute_host}, and Ceph holds {disk.rstrip(':')}")
             _deploy(host, environment, expected="skipped")
     finally:
-        commands.down()
+        commands.down_unless_shared()
     say("the demo passed. To explore such a lab yourself: ./dev lab up --control")
 
 
