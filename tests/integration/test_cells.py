@@ -164,12 +164,13 @@ def test_the_role_works_in_a_play_of_ones_own_with_a_name_from_a_fact(lab, contr
 
 
 @pytest.mark.full
-def test_a_control_host_that_is_down_fails_every_host(lab, control):
+def test_a_control_host_that_is_down_halts_every_host(lab, control):
     inventory = lab.inventory(computes(control, 20, 21), control)
     closed = {"ansible_port": 23, "ansible_ssh_args": "-o ControlPath=none"}
     result = lab.playbook("edpm.compute.cells", inventory, variables=closed, check=False)
-    assert result.failed == ["box-20", "box-21"]
-    assert f"{control.name} cannot be reached" in result.stdout
+    assert result.returncode != 0
+    assert f"-> {control.name}]: UNREACHABLE" in result.stdout
+    assert "Deploy a batch" not in result.stdout
 
 
 @pytest.mark.full

@@ -22,7 +22,6 @@
       # Ansible wants a name here even when it skips the task.
       delegate_to: "{{ edpm_nova_cells_resolved.request.control or inventory_hostname }}"
       become: true
-      ignore_unreachable: true
       failed_when: false
       changed_when: false
       register: edpm_nova_cells_mapped

@@ -29,14 +29,4 @@
       # Ansible wants a name here even when it skips the task.
       delegate_to: "{{ edpm_nova_cells_resolved.request.control or inventory_hostname }}"
       become: true
-      # Ansible would blame the first compute host alone, and go on with the others.
-      ignore_unreachable: true
-      register: edpm_nova_cells_registered
       when: edpm_nova_cells_merged.arguments.cells | length > 0 or 'restart_command' in edpm_nova_cells_merged.arguments
-
-    - name: Stop if the control host did not answer
-      ansible.builtin.fail:
-        msg: >-
-          The cells were not registered, since {{ edpm_nova_cells_resolved.request.control }} cannot be reached:
-          {{ edpm_nova_cells_registered.msg }}
-      when: edpm_nova_cells_registered is unreachable
