@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import hashlib
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -15,10 +16,17 @@ _SOCKETS = ("/run/libvirt/virtsecretd-sock", "/run/libvirt/libvirt-sock")
 
 
 def gather(module: Any, question: dict[str, Any]) -> dict[str, Any]:
-    owners = {note.get("owner") for note in stored_notes().values()}
+    made = [uuid for uuid, note in stored_notes().items() if note.get("owner") == "edpm_ceph_client"]
     return {
         "secrets": _ceph_secrets(),
-        "deployed": bool(_state.read_record("manifests/ceph")) or "edpm_ceph_client" in owners,
+        "deployed": bool(made or _state.read_record("manifests/ceph")),
+        "made": made,
+        # A key is 128 random bits or more, so its digest gives nothing away.
+        "keyrings": {
+            str(path): hashlib.sha256(path.read_bytes()).hexdigest()
+            for path in Path("/etc/ceph").glob("*.client.*.keyring")
+            if path.is_file()
+        },
         "libvirt_listens": any(Path(path).exists() for path in _SOCKETS),
     }
 

@@ -7,15 +7,23 @@ import os
 import tempfile
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import Any, NamedTuple
 
 from ._errors import OperatorError
 
 _AT_ONCE = 16
 
 
-def prove(clusters: Sequence[Mapping[str, Any]], timeout: int) -> list[str]:
-    """Log in as each user of each cluster, and return their names. Raises with every failure if there is one."""
+class Fault(NamedTuple):
+    text: str
+    answered: bool
+
+
+def prove(clusters: Sequence[Mapping[str, Any]], timeout: int, *, need_answer: bool) -> dict[str, list[str]]:
+    """Log in as each user of each cluster. Returns who was proven, and why others could not be.
+
+    Raises if a cluster refuses a key, or with need_answer if one cannot be asked.
+    """
     try:
         import rados  # type: ignore[import-not-found]
     except ImportError:
@@ -25,12 +33,13 @@ def prove(clusters: Sequence[Mapping[str, Any]], timeout: int) -> list[str]:
     }
     with ThreadPoolExecutor(_AT_ONCE) as pool:
         faults = list(pool.map(lambda login: _fault(rados, login[0], login[1], timeout), logins.values()))
-    if failed := [f"{name}: {fault}" for name, fault in zip(logins, faults) if fault]:
+    failed = [f"{name}: {fault.text}" for name, fault in zip(logins, faults) if fault]
+    if any(fault and (need_answer or fault.answered) for fault in faults):
         raise OperatorError(f"Not every key opens its cluster. {' '.join(failed)} Nothing was changed.")
-    return list(logins)
+    return {"proven": [name for name, fault in zip(logins, faults) if not fault], "unproven": failed}
 
 
-def _fault(rados: Any, cluster: Mapping[str, Any], user: Mapping[str, str], timeout: int) -> str | None:
+def _fault(rados: Any, cluster: Mapping[str, Any], user: Mapping[str, str], timeout: int) -> Fault | None:
     settings = {
         "key": user["key"],
         "keyring": os.devnull,  # The key that is already installed must not stand in for this one.
@@ -52,13 +61,13 @@ def _fault(rados: Any, cluster: Mapping[str, Any], user: Mapping[str, str], time
     except rados.Error as error:
         return _explain(abs(getattr(error, "errno", None) or errno.EIO), cluster["name"], timeout)
     if fsid != cluster["fsid"]:
-        return f"the monitors in {cluster['name']}.conf serve the FSID {fsid}, not {cluster['fsid']}."
+        return Fault(f"the monitors in {cluster['name']}.conf serve the FSID {fsid}, not {cluster['fsid']}.", True)
     return None
 
 
-def _explain(code: int, cluster: str, timeout: int) -> str:
+def _explain(code: int, cluster: str, timeout: int) -> Fault:
     if code in (errno.EACCES, errno.EPERM):
-        return "the cluster refused the key. Compare the keyring and the user's caps with `ceph auth get`."
+        return Fault("the cluster refused the key. Compare the keyring and the user's caps with `ceph auth get`.", True)
     if code == errno.ETIMEDOUT:
-        return f"no monitor answered in {timeout} s. Check mon_host and fsid in {cluster}.conf, and the network."
-    return f"librados could not connect ({os.strerror(code)}). Check {cluster}.conf."
+        return Fault(f"no monitor answered in {timeout} s. Check mon_host in {cluster}.conf, and the network.", False)
+    return Fault(f"librados could not connect ({os.strerror(code)}). Check {cluster}.conf.", False)

@@ -30,6 +30,7 @@ options:
           name: {description: The user's id., type: str, required: true}
           key: {description: The user's key., type: str, required: true}
   timeout: {description: Seconds to wait for a cluster., type: int, default: 30}
+  need_answer: {description: Fail rather than warn if a cluster cannot be asked., type: bool, default: true}
 """
 
 EXAMPLES = r"""
@@ -40,6 +41,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 proven: {description: The users that logged in., type: list, elements: str, returned: success}
+unproven: {description: The other users with the reasons., type: list, elements: str, returned: success}
 """
 
 from ..module_utils._ceph_probe import prove
@@ -52,13 +54,17 @@ USERS = {**LIST, "options": {"name": TEXT, "key": {**TEXT, "no_log": True}}}
 ARGUMENT_SPEC = {
     "clusters": {**LIST, "options": {"name": TEXT, "fsid": TEXT, "conf": TEXT, "users": USERS}},
     "timeout": {"type": "int", "default": 30},
+    "need_answer": {"type": "bool", "default": True},
 }
 
 
 def main() -> None:
     module = QuietModule(ARGUMENT_SPEC)
     with reported_by(module):
-        module.exit_json(changed=False, proven=prove(module.params["clusters"], module.params["timeout"]))
+        result = prove(module.params["clusters"], module.params["timeout"], need_answer=module.params["need_answer"])
+        for reason in result["unproven"]:
+            module.warn(f"A key is replaced without proof that it works. {reason}")
+        module.exit_json(changed=False, **result)
 
 
 if __name__ == "__main__":

@@ -30,7 +30,8 @@ class Story:
         }
         self.admin_keys = [ceph.key("admin"), self.key_of("admin")]
         self.all_keys = [*self.keys.values(), *self.admin_keys]
-        self.inventory = lab.inventory([self.box], variables={"edpm_ceph_client_files_source": str(self.folder)})
+        variables = {"edpm_ceph_client_files_source": str(self.folder), "edpm_ceph_client_probe_timeout": 2}
+        self.inventory = lab.inventory([self.box], variables=variables)
 
     def key_of(self, user):
         return self.tenant.run(f"ceph auth get-key client.{user}")
@@ -116,6 +117,15 @@ def test_a_damaged_key_stops_the_run_before_any_connection(story):
     assert "SSH: EXEC" not in output
 
 
+def test_a_key_that_the_cluster_refuses_replaces_none(story):
+    path = story.folder / f"ceph.client.{story.extra}.keyring"
+    good = path.read_text()
+    path.write_text(ceph.keyring(story.extra))
+    story.all_keys.append(ceph.key(story.extra))
+    assert f"ceph.client.{story.extra}: the cluster refused the key" in story.refused(probe_timeout=120)
+    path.write_text(good)
+
+
 def test_the_fsid_does_not_change_hands(story):
     message = story.refused(primary_user="cinder")
     assert "belongs to client.openstack, but it would go to client.cinder" in message
@@ -142,10 +152,10 @@ def test_a_user_that_no_guest_needs_is_removed_and_a_foreign_secret_stays(story)
 
 
 def test_a_secret_made_by_hand_is_taken_over_under_its_own_name(story):
-    files = {"az3.conf": ceph.conf(ceph.OTHER_FSID), "az3.client.other.keyring": ceph.keyring("other")}
-    ceph.write(story.folder, files)
+    silent = f"[global]\nfsid = {ceph.OTHER_FSID}\nmon_host = {story.box.address}\n"
+    ceph.write(story.folder, {"az3.conf": silent, "az3.client.other.keyring": ceph.keyring("other")})
     story.all_keys.append(ceph.key("other"))
-    story.run()
+    assert "A key is replaced without proof" in story.run().stdout
     assert ceph.secrets(story.box)[ceph.OTHER_FSID] == ("client.other secret", ceph.key("other"))
 
 

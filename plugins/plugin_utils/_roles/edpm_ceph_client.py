@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import hashlib
 import re
 from dataclasses import dataclass
 from typing import Any
@@ -89,7 +90,8 @@ def render(settings: Settings, host: Host) -> dict[str, Any]:
             f"This host has Ceph files from an earlier run, but {SOURCE} is not set and its default holds no cluster. "
             'Set it to the folder of Ceph files, or to "" to take Ceph off the host. Nothing was changed.'
         )
-    usages = _ceph_adoption.usage_names(settings.users, facts["secrets"])
+    usages = _ceph_adoption.usage_names(settings.users, facts["secrets"], facts["made"])
+    replaced = [user for user in settings.users if _may_replace_a_key(user, facts)]
     confs = {cluster.name: _conf(cluster, settings.excluded) for cluster in settings.clusters}
     return {
         "needed": bool(settings.clusters or facts["deployed"]),
@@ -104,7 +106,8 @@ def render(settings: Settings, host: Host) -> dict[str, Any]:
             *({"path": f"/etc/ceph/{name}.conf", "content": text} for name, text in confs.items()),
             *map(_keyring, settings.users),
         ],
-        "clusters": [_login(cluster, confs[cluster.name], settings.users) for cluster in settings.clusters],
+        "clusters": _logins(settings.clusters, confs, settings.users),
+        "replacements": _logins(settings.clusters, confs, replaced),
         "probe_timeout": settings.probe_timeout,
         "users": [
             {"name": user.full_name, "id": user.name, "uuid": user.uuid, "retiring": user in settings.retiring}
@@ -133,9 +136,19 @@ def _keyring(user: CephUser) -> dict[str, Any]:
     }
 
 
-def _login(cluster: Cluster, conf: str, chosen: list[CephUser]) -> dict[str, Any]:
-    members = [{"name": user.name, "key": user.key} for user in chosen if user.cluster == cluster.name]
-    return {"name": cluster.name, "fsid": cluster.fsid, "conf": conf, "users": members}
+def _may_replace_a_key(user: CephUser, facts: dict[str, Any]) -> bool:
+    keyring = _keyring(user)
+    if (installed := facts["keyrings"].get(keyring["path"])) is None:
+        return user.uuid in facts["secrets"]
+    return bool(installed != hashlib.sha256(keyring["content"].encode()).hexdigest())
+
+
+def _logins(clusters: tuple[Cluster, ...], confs: dict[str, str], chosen: list[CephUser]) -> list[dict[str, Any]]:
+    return [
+        {"name": cluster.name, "fsid": cluster.fsid, "conf": confs[cluster.name], "users": members}
+        for cluster in clusters
+        if (members := [{"name": user.name, "key": user.key} for user in chosen if user.cluster == cluster.name])
+    ]
 
 
 def _table(chosen: list[CephUser]) -> list[str]:

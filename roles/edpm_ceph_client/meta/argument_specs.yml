@@ -48,6 +48,6 @@ argument_specs:
         elements: str
         default: []
       edpm_ceph_client_probe_timeout:
-        description: Seconds that the playbook C(rotate_ceph_key) waits for a cluster to accept a key.
+        description: Seconds to wait for a cluster to accept a new key.
         type: int
         default: 30

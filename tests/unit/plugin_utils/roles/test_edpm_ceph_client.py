@@ -1,3 +1,4 @@
+import hashlib
 import json
 import re
 
@@ -31,7 +32,7 @@ def uuids(inputs):
 
 
 def rendered(inputs, family="Debian", **facts):
-    facts = {"secrets": {}, "deployed": False, "libvirt_listens": True, **facts}
+    facts = {"secrets": {}, "made": [], "keyrings": {}, "deployed": False, "libvirt_listens": True, **facts}
     survey = {"family": family, "distribution": "any", "packages": {"python3-libvirt": "1"}, "edpm_ceph_client": facts}
     return role.render(role.resolve(inputs), host_for("edpm_ceph_client", survey))
 
@@ -115,6 +116,24 @@ def test_a_cluster_with_only_excluded_users_is_warned_of(inputs):
 def test_retiring_users_by_id_or_full_name(inputs):
     given = inputs("cinder", "nova", files=TWO_CLUSTERS, retiring_users=["cinder", "az2.client.nova"])
     assert [user["name"] for user in rendered(given)["users"] if not user["retiring"]] == ["ceph.client.nova"]
+
+
+def test_only_keys_that_may_replace_one_are_tried(inputs):
+    given = inputs("changed", "new", "openstack", "same")
+    installed = {
+        file["path"]: hashlib.sha256(file["content"].encode()).hexdigest() for file in rendered(given)["files"]
+    }
+    keyrings = {path: digest for path, digest in installed.items() if "same" in path}
+    keyrings["/etc/ceph/ceph.client.changed.keyring"] = "another"
+    (cluster,) = rendered(given, keyrings=keyrings, secrets={FSID: "client.openstack secret"})["replacements"]
+    assert [user["name"] for user in cluster["users"]] == ["changed", "openstack"]
+    assert rendered(given, keyrings=installed, secrets={FSID: "client.openstack secret"})["replacements"] == []
+
+
+@pytest.mark.parametrize(("made", "fate"), [([], "To leave it alone"), ([FSID], "To have it removed")])
+def test_the_advice_says_what_becomes_of_a_departed_users_secret(inputs, made, fate):
+    with pytest.raises(OperatorError, match=fate):
+        rendered(inputs("openstack"), secrets={FSID: "ceph.client.gone secret"}, made=made)
 
 
 def test_no_ceph(inputs, tmp_path, monkeypatch):
