@@ -9,6 +9,8 @@ USER = "awkward"
 KEYSTONE_PASSWORD = '"k3y $host#%41@\\$ \'stone"'
 BROKER_PASSWORD = "br0ker $$#%2F@,?;:' \"x"
 ZONE = "awkward-zone"
+# Debian's wrapper passes its arguments through a second shell, which would expand the password.
+_RABBITMQCTL = "cd / && runuser -u rabbitmq -- /usr/lib/rabbitmq/bin/rabbitmqctl"
 
 
 class Site:
@@ -93,7 +95,7 @@ class Site:
             for role in ("admin", "service"):
                 identity.assign_project_role_to_user(project, user, identity.find_role(role))
             self.control.sh(
-                f"rabbitmqctl add_user {USER} {shlex.quote(BROKER_PASSWORD)} && "
+                f"{_RABBITMQCTL} add_user {USER} {shlex.quote(BROKER_PASSWORD)} && "
                 f"rabbitmqctl set_permissions {USER} '.*' '.*' '.*'"
             )
 
