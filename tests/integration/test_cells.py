@@ -170,7 +170,7 @@ def test_a_control_host_that_is_down_halts_every_host(lab, control):
     result = lab.playbook("edpm.compute.cells", inventory, variables=closed, check=False)
     assert result.returncode != 0
     assert f"-> {control.name}]: UNREACHABLE" in result.stdout
-    assert "Deploy a batch" not in result.stdout
+    assert "TASK" not in result.stdout.partition("UNREACHABLE")[2]
 
 
 @pytest.mark.full
