@@ -12,6 +12,11 @@ from tests.lab.lease import Lease
 os.environ["PATH"] = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
 
 
+def pytest_collection_modifyitems(items):
+    """The quick tests go first, and then the scenarios that show most."""
+    items.sort(key=lambda item: ("integration" in item.path.parts, item.path.name != "test_molecule.py"))
+
+
 @pytest.fixture(scope="module")
 def lab(tmp_path_factory):
     """Lends hosts to a test module, and puts it on their network."""

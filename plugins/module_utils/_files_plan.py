@@ -50,7 +50,7 @@ def plan(found: Mapping[str, Entry], wanted: Mapping[str, Entry], ours: set[str]
 
 
 def _facets(entry: Entry | None) -> tuple[bytes | None, int, int, int] | None:
-    return entry and (entry.content, entry.mode, entry.uid, entry.gid)
+    return (entry.content, entry.mode, entry.uid, entry.gid) if entry else None
 
 
 def notified(steps: list[Step]) -> list[str]:

@@ -18,7 +18,7 @@ options:
     required: true
     suboptions:
       password: {description: The password of Nova's user., type: str, required: true}
-      options: {description: The rest of Nova's C([placement]) section., type: dict, required: true}
+      options: {description: "The rest of Nova's C([placement]) section.", type: dict, required: true}
       ca_bundle: {description: The certificates to trust., type: str}
   claims:
     description: The claims that M(edpm.compute.internal_nova) returned.

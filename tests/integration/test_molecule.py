@@ -9,9 +9,14 @@ from tests.lab.settings import CHECKOUT
 
 
 @pytest.fixture(scope="module")
-def inventory(lab):
-    control = lab.control()
-    return lab.inventory([lab.vm()], control)
+def host(lab):
+    lab.control()
+    return lab.vm()
+
+
+@pytest.fixture(scope="module")
+def inventory(lab, host):
+    return lab.inventory([host], lab.control())
 
 
 @pytest.mark.parametrize("scenario", ["libvirt", "ceph_client", "nova", "cells"])
@@ -21,3 +26,8 @@ def test_scenario(inventory, scenario, tmp_path):
     done = subprocess.run(command, cwd=CHECKOUT, env=environment, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stdout + done.stderr
     assert " passed" in done.stdout, "molecule found no tests to verify with"
+
+
+def test_the_playbooks_one_by_one_have_made_a_hypervisor(lab, host):
+    server = lab.control().boot("molecule", host)
+    assert f"vms/{server.id}_disk" in host.sh(f"virsh -c qemu:///system dumpxml {server.id}")

@@ -1,0 +1,3 @@
+---
+ancestor: null
+releases: {}

@@ -1,0 +1,5 @@
+---
+title: edpm.compute
+changes_file: changelog.yaml
+changes_format: combined
+notesdir: fragments
