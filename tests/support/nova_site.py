@@ -34,6 +34,8 @@ class Site:
             "edpm_nova_rabbit_hosts": [self.control.address],
             "edpm_nova_rabbit_user": USER,
             "edpm_nova_rabbit_password": BROKER_PASSWORD,
+            # Nova finds the lab's emulated CPU incompatible with itself. libvirt still checks the guest's.
+            "edpm_nova_config": {"workarounds": {"skip_cpu_compare_on_dest": True}},
             "edpm_nova_availability_zone": ZONE,
             "edpm_nova_ssh_private_key": str(folder / "key"),
             "edpm_nova_ssh_host_ca": str(folder / "ssh-ca.pub"),
