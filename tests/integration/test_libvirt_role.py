@@ -41,7 +41,7 @@ class Story:
 
     def served_certificate(self, port=16514):
         client = "-cert /etc/pki/libvirt/clientcert.pem -key /etc/pki/libvirt/private/clientkey.pem"
-        return self.vm.sh(f"openssl s_client -connect {self.vm.address}:{port} {client} 2>&- | openssl x509") + "\n"
+        return self.vm.sh(f"openssl s_client -connect {self.vm.address}:{port} {client} | openssl x509") + "\n"
 
     def host_uuid(self):
         return self.vm.sh(f"{VIRSH} capabilities --xpath '/capabilities/host/uuid/text()'")
@@ -124,6 +124,7 @@ def test_tls_comes_on_under_the_guest_and_needs_the_password(story, vm):
     assert vm.sh(readable % "libvirt-qemu").split() == ["/etc/pki/qemu/client-key.pem", "/etc/pki/qemu/server-key.pem"]
 
 
+@full
 def test_a_guest_lives_through_the_change_to_modular(story, vm):
     story.run(edpm_libvirt_daemon_mode="modular")
     assert_mode(vm, "modular")
