@@ -153,13 +153,14 @@ def test_hosts_bring_their_own_cells_and_an_empty_database_gets_its_tables(lab, 
 
 @pytest.mark.full
 def test_the_role_works_in_a_play_of_ones_own_with_a_name_from_a_fact(lab, control, tmp_path):
-    role = {"role": "edpm.compute.edpm_nova_cells", "canonical_hostname": "{{ ansible_facts.hostname }}.example.com"}
-    (play := tmp_path / "play.json").write_text(
-        json.dumps([{"hosts": "compute", "gather_facts": False, "roles": [role]}])
+    play = tmp_path / "play.json"
+    play.write_text(
+        json.dumps([{"hosts": "compute", "gather_facts": False, "roles": ["edpm.compute.edpm_nova_cells"]}])
     )
+    own = {"box-20": {"canonical_hostname": "{{ ansible_facts.hostname }}.example.com"}}
     cells.add(control, **lab_cell(control, 1))
     cells.report(control, "nova_cell1", f"{control.name}.example.com")
-    lab.playbook(play, lab.inventory(computes(control, 20), control, {"edpm_nova_cells_wait_timeout": 0}))
+    lab.playbook(play, lab.inventory(computes(control, 20), control, {"edpm_nova_cells_wait_timeout": 0}, own))
     assert mapped(control) == {f"{control.name}.example.com": "cell1"}
 
 
