@@ -17,6 +17,12 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: ("integration" in item.path.parts, item.path.name != "test_molecule.py"))
 
 
+def pytest_runtest_logreport(report):
+    """A run takes long, so say at once why a test failed."""
+    if report.failed:
+        print(f"\n{report.nodeid}:\n{report.longreprtext[-6000:]}", file=sys.__stderr__, flush=True)
+
+
 @pytest.fixture(scope="module")
 def lab(tmp_path_factory):
     """Lends hosts to a test module, and puts it on their network."""

@@ -10,6 +10,8 @@ import pytest
 from tests.support import cells
 from tests.support.cells import CELL0, COUNT_RESTART, WATCHED, as_stored, lab_cell, mapped, restarts, stored
 
+pytestmark = pytest.mark.full
+
 ODD_PASSWORD = r"s3cr$et\$host%40%23 '\"x"
 
 
@@ -119,7 +121,6 @@ def test_without_a_control_host_the_run_says_so(lab, control):
     assert result.changed == {"box-20": 0}
 
 
-@pytest.mark.full
 def test_hosts_bring_their_own_cells_and_an_empty_database_gets_its_tables(lab, control):
     own = {f"box-2{n}": {"edpm_nova_cells_list": [lab_cell(control, n)]} for n in (1, 2)}
     variables = {"edpm_nova_cells_restart_command": COUNT_RESTART, "edpm_nova_cells_wait_timeout": 600}
@@ -151,7 +152,6 @@ def test_hosts_bring_their_own_cells_and_an_empty_database_gets_its_tables(lab, 
     assert (limited.failed, stored(control)["cell1"]) == (["box-22"], as_stored(lab_cell(control, 1)))
 
 
-@pytest.mark.full
 def test_the_role_works_in_a_play_of_ones_own_with_a_name_from_a_fact(lab, control, tmp_path):
     play = tmp_path / "play.json"
     play.write_text(
@@ -164,7 +164,6 @@ def test_the_role_works_in_a_play_of_ones_own_with_a_name_from_a_fact(lab, contr
     assert mapped(control) == {f"{control.name}.example.com": "cell1"}
 
 
-@pytest.mark.full
 def test_a_control_host_that_is_down_halts_every_host(lab, control):
     inventory = lab.inventory(computes(control, 20, 21), control)
     closed = {"ansible_port": 23, "ansible_ssh_args": "-o ControlPath=none"}
@@ -174,7 +173,6 @@ def test_a_control_host_that_is_down_halts_every_host(lab, control):
     assert "TASK" not in result.stdout.partition("UNREACHABLE")[2]
 
 
-@pytest.mark.full
 def test_cell0_is_deleted_created_and_updated(control, converge):
     converge(name="cell0", state="absent")
     assert stored(control) == {}
@@ -183,7 +181,6 @@ def test_cell0_is_deleted_created_and_updated(control, converge):
         assert stored(control) == {"cell0": ("none:///", database, False)}
 
 
-@pytest.mark.full
 def test_a_template_is_kept_and_compared_both_ways(control, register, converge):
     template = {
         "name": "cell2",
@@ -197,7 +194,6 @@ def test_a_template_is_kept_and_compared_both_ways(control, register, converge):
     assert "would get the transport_url of the cell cell2" in register(**{**template, "name": "cell3"})["msg"]
 
 
-@pytest.mark.full
 def test_a_cell_in_use_is_never_deleted(control, register):
     cells.add(control, **lab_cell(control, 1))
     cells.report(control, "nova_cell1", "c1.example.com")
@@ -218,7 +214,6 @@ def test_a_cell_in_use_is_never_deleted(control, register):
     assert not register(name="cell1", restart_command=COUNT_RESTART)["changed"]
 
 
-@pytest.mark.full
 def test_the_restart_stays_owed_after_a_kill_and_after_a_failure(control, register):
     dying = "/usr/local/bin/dying-nova-manage"
     cells.install_script(control, dying, 'nova-manage "$@" || exit; case "$*" in *create_cell*) kill -9 $PPID; esac')
@@ -232,7 +227,6 @@ def test_the_restart_stays_owed_after_a_kill_and_after_a_failure(control, regist
     assert restarts(control) == 1
 
 
-@pytest.mark.full
 def test_two_runs_at_once_do_not_fail_each_other(lab, control):
     hosts = [f"c{number}.example.com" for number in range(300)]
     cells.report(control, "nova_cell1", *hosts)
@@ -256,7 +250,6 @@ def test_two_runs_at_once_do_not_fail_each_other(lab, control):
     assert (sorted(stored(control)), sorted(mapped(control))) == (["cell0", "cell1"], sorted(hosts))
 
 
-@pytest.mark.full
 def test_a_cell_that_is_down_holds_no_other_back(control, register):
     cells.add(control, "broken", "rabbit://mq.example.com/", f"mysql+pymysql://lab:wr0ng@{control.address}/nova_cell2")
     cells.add(control, **lab_cell(control, 1))
@@ -268,7 +261,6 @@ def test_a_cell_that_is_down_holds_no_other_back(control, register):
     assert "wr0ng" not in json.dumps(result)
 
 
-@pytest.mark.full
 def test_urls_arrive_under_another_user_and_with_novas_own_files(control, register):
     control.sh("cp -p /etc/nova/nova.conf /tmp/nova.conf; chmod 644 /tmp/nova.conf; chmod -R a+rwX /var/log/nova")
     other_user = ["sudo", "-u", "nova", "nova-manage"]
@@ -285,7 +277,6 @@ def test_urls_arrive_under_another_user_and_with_novas_own_files(control, regist
     assert stored(control)["cell2"] == as_stored({**lab_cell(control, 2), "disabled": True})
 
 
-@pytest.mark.full
 def test_what_nova_cannot_take_changes_nothing(control, register):
     cell = lab_cell(control, 2)
     deaf = ["sh", "-c", 'exec nova-manage "$@" < /dev/null', "-"]

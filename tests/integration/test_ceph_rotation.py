@@ -10,6 +10,8 @@ import pytest
 from tests.support import ceph, ceph_leaks
 from tests.support.ceph_cluster import Tenant
 
+pytestmark = pytest.mark.full
+
 
 class Story:
     def __init__(self, lab, folder):
@@ -57,7 +59,6 @@ def test_a_key_that_does_not_work_changes_nothing(story):
     assert ceph.snapshot(story.box) == before
 
 
-@pytest.mark.full
 def test_one_host_that_cannot_reach_the_cluster_stops_all(story, lab):
     cut_off = lab.box()
     cut_off.sh(f"ip route add blackhole {story.tenant.control.address}/32")
@@ -69,7 +70,6 @@ def test_one_host_that_cannot_reach_the_cluster_stops_all(story, lab):
     assert ceph.snapshot(story.box) == before
 
 
-@pytest.mark.full
 def test_a_host_that_is_down_halts_no_other(story, lab, tmp_path):
     down = lab.box()
     down.stop()
@@ -98,7 +98,6 @@ def test_a_rerun_lists_only_the_guest_with_the_old_key(story):
     assert ceph.snapshot(story.box) == before
 
 
-@pytest.mark.full
 def test_a_pending_key_takes_over_in_a_real_run_and_not_in_check_mode(story):
     tenant, user = story.tenant, story.old
     old_key, before = tenant.keys[user], ceph.snapshot(story.box)
@@ -114,7 +113,6 @@ def test_a_pending_key_takes_over_in_a_real_run_and_not_in_check_mode(story):
     assert key_in_force() == entry["pending_key"]
 
 
-@pytest.mark.full
 def test_a_new_user_replaces_the_old_one(story):
     tenant, box, new = story.tenant, story.box, story.tenant.user("nova2")
     new_uuid = str(uuid.uuid5(uuid.UUID(tenant.fsid), f"client.{new}"))

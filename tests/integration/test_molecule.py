@@ -25,7 +25,7 @@ def test_scenario(inventory, scenario, tmp_path):
     command = ["molecule", "test", "--scenario-name", scenario]
     done = subprocess.run(command, cwd=CHECKOUT, env=environment, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stdout + done.stderr
-    assert " passed" in done.stdout, "molecule found no tests to verify with"
+    assert "Verifier completed successfully" in done.stdout + done.stderr, "molecule found no tests to verify with"
 
 
 def test_the_playbooks_one_by_one_have_made_a_hypervisor(lab, host):

@@ -35,7 +35,6 @@ def up(computes=1, control=False, stock=False):
             (started.result().folder / "kept").touch()
     inventory.write(INVENTORY, machines, plane)
     say(f"the inventory is {INVENTORY}")
-    return machines, plane
 
 
 def down():
@@ -60,14 +59,26 @@ def down_unless_shared():
         say(f"the lab stays up: {error}")
 
 
+@contextlib.contextmanager
+def lease():
+    """Hosts beside whatever runs already. They end with the block, and so does a network that it started."""
+    machine_setup.prepare()
+    was_up = network.is_up()
+    network.up()
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
+    try:
+        with tempfile.TemporaryDirectory() as folder, contextlib.closing(Lease(Path(folder))) as hosts:
+            yield hosts
+    finally:
+        if not was_up:
+            down_unless_shared()
+
+
 def hold(box=False, stock=False):
     """Add one host to whatever runs, until this process is ended."""
-    machine_setup.prepare()
-    network.up()
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-    with tempfile.TemporaryDirectory() as folder, contextlib.closing(Lease(Path(folder))) as lease:
-        host, control = lease.box() if box else lease.vm(stock), Control("control")
-        print(host.name, lease.inventory([host], control if control.ready else None), flush=True)
+    with lease() as hosts:
+        host, control = hosts.box() if box else hosts.vm(stock), Control("control")
+        print(host.name, hosts.inventory([host], control if control.ready else None), flush=True)
         signal.pause()
 
 

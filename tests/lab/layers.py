@@ -7,7 +7,7 @@ import time
 from . import images
 from .cache import cached
 from .settings import DOMAIN, GATEWAY, KEY, NUMBERS, PACKAGE_PORT, USER, address
-from .shell import run
+from .shell import LabError, run
 
 
 def in_overlay(folder, lower, script, *arguments):
@@ -56,6 +56,8 @@ def package_source():
             digest = hashlib.sha256(package.read_bytes()).hexdigest()
             fields = run("dpkg-deb", "--field", package)
             entries.append(f"{fields}Filename: ./{number}.deb\nSize: {package.stat().st_size}\nSHA256: {digest}\n")
+        if not entries:
+            raise LabError(f"{tree} holds no packages; remove that folder and try again")
         (folder / "Packages").write_text("\n".join(entries))
 
     return cached("packages", build, tree.name)
