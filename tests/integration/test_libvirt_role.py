@@ -31,6 +31,10 @@ class Story:
             assert pids(self.vm, "virtlogd") == self.virtlogd
         return result
 
+    def start_guest(self):
+        self.guest, self.virtlogd = guests.start(self.vm, "first", vnc=True), pids(self.vm, "virtlogd")
+        assert self.virtlogd["virtlogd"]
+
     def changed(self, *flags, **changes):
         return self.run(*flags, **changes).changed[self.vm.name]
 
@@ -96,8 +100,7 @@ def test_an_idle_daemon_is_not_woken_for_a_new_setting(story, vm):
 
 def test_a_guest_lives_through_the_change_to_monolithic(story, vm):
     vm.sh(f"cd /etc/default; rm {' '.join(MODULAR)}")
-    story.guest, story.virtlogd = guests.start(vm, "first", vnc=True), pids(vm, "virtlogd")
-    assert story.virtlogd["virtlogd"]
+    story.start_guest()
     host_uuid = story.host_uuid()
     assert host_uuid in vm.sh("grep ^host_uuid /etc/libvirt/virtqemud.conf")
     story.run(edpm_libvirt_daemon_mode="monolithic")
@@ -163,6 +166,9 @@ def test_a_renewed_certificate_reaches_the_daemon_and_the_guests_with_no_restart
 
 @full
 def test_a_run_killed_before_the_refresh_is_completed_and_spares_other_daemons(story, vm):
+    if not story.guest:  # The test was chosen alone.
+        story.run()
+        story.start_guest()
     before = pids(vm, "virtqemud", "virtproxyd")
     story.variables["edpm_libvirt_log_filters_override"] = {"virtqemud": "2:qemu", "virtlogd": "2:logging"}
     command = ["ansible-playbook", PLAYBOOK, "-i", story.inventory, "-e", json.dumps(story.variables)]

@@ -32,7 +32,6 @@ def test_check_mode_copes_with_missing_packages(lab, vm, inventory):
     assert vm.run("command -v virsh").returncode
 
 
-@pytest.mark.full
 def test_the_role_installs_what_is_missing_and_runs_libvirtd(lab, vm, inventory):
     lab.playbook(PLAYBOOK, inventory)
     assert owed(vm) == []
