@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -109,9 +109,10 @@ class Systemd:
         if ordered := sorted(names):
             self._run("systemctl", "reset-failed", "--", *ordered)
 
-    def journal(self, names: Iterable[str], since: float) -> str:
+    def journal(self, names: Collection[str], since: float) -> str:
         self._run("journalctl", "--sync")
-        units = (f"--unit={name}" for name in names)
+        # --unit often misses why a bind failed: that comes from a helper that is gone before journald can place it.
+        units = [*(f"_SYSTEMD_UNIT={name}" for name in names), "+", "_UID=0", *(f"UNIT={name}" for name in names)]
         _, output, _ = self._run("journalctl", "--quiet", "--output=cat", "--lines=30", f"--since=@{since:.6f}", *units)
         return " ".join(dict.fromkeys(output.splitlines()))
 

@@ -127,7 +127,6 @@ def test_tls_comes_on_under_the_guest_and_needs_the_password(story, vm):
     assert vm.sh(readable % "libvirt-qemu").split() == ["/etc/pki/qemu/client-key.pem", "/etc/pki/qemu/server-key.pem"]
 
 
-@full
 def test_a_guest_lives_through_the_change_to_modular(story, vm):
     story.run(edpm_libvirt_daemon_mode="modular")
     assert_mode(vm, "modular")
