@@ -5,6 +5,8 @@ import pytest
 from tests.support import certificates
 from tests.support.libvirt_host import PLAYBOOK, owed, show
 
+pytestmark = pytest.mark.full
+
 REMOVED = "python3-libvirt sasl2-bin libvirt-clients nftables"
 
 
@@ -26,7 +28,6 @@ def inventory(lab, vm):
     )
 
 
-@pytest.mark.full
 def test_check_mode_copes_with_missing_packages(lab, vm, inventory):
     assert lab.playbook(PLAYBOOK, inventory, "--check").changed[vm.name]
     assert vm.run("command -v virsh").returncode
@@ -42,12 +43,10 @@ def test_the_role_installs_what_is_missing_and_runs_libvirtd(lab, vm, inventory)
     assert vm.sh(f"virsh -q -c qemu+tls://{vm.fqdn}/system hostname").startswith(vm.name)
 
 
-@pytest.mark.full
 def test_a_second_run_changes_nothing(lab, vm, inventory):
     assert lab.playbook(PLAYBOOK, inventory).changed == {vm.name: 0}
 
 
-@pytest.mark.full
 def test_modular_is_a_clear_error(lab, vm, inventory):
     result = lab.playbook(PLAYBOOK, inventory, variables={"edpm_libvirt_daemon_mode": "modular"}, check=False)
     assert result.failed == [vm.name]
@@ -55,7 +54,6 @@ def test_modular_is_a_clear_error(lab, vm, inventory):
     assert "this host has no virtqemud, virtproxyd, virtsecretd" in result.stdout
 
 
-@pytest.mark.full
 def test_tls_and_the_firewall_can_give_way_to_plain_tcp(lab, vm, inventory):
     variables = {"edpm_tls_certs_enabled": False, "edpm_libvirt_insecure_tcp": True, "edpm_libvirt_firewall": False}
     lab.playbook(PLAYBOOK, inventory, variables=variables)
