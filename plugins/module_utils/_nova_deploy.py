@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import fcntl
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -29,21 +27,13 @@ from ._nova_watch import NotUpError
 
 
 def deploy(module: Any, request: Request) -> dict[str, Any]:
-    with contextlib.nullcontext() if module.check_mode else _only_deployment():
+    # A lock of its own, since each batch of files takes the default one.
+    with contextlib.nullcontext() if module.check_mode else _state.host_lock("nova.lock"):
         deployment = _Deployment(module, request)
         try:
             return deployment.run()
         except OperatorError as error:
             raise OperatorError(str(error), changed=error.changed or deployment.changed) from None
-
-
-@contextlib.contextmanager
-def _only_deployment() -> Iterator[None]:
-    """A killed run's module may still be at work. The host's own lock is not free to hold: each batch takes it."""
-    _state.STATE_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with (_state.STATE_DIR / "nova.lock").open("w") as handle:
-        fcntl.flock(handle, fcntl.LOCK_EX)
-        yield
 
 
 class _Deployment:

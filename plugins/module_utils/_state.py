@@ -91,9 +91,9 @@ def settle(service: str) -> None:
 
 
 @contextlib.contextmanager
-def host_lock() -> Iterator[None]:
+def host_lock(name: str = "lock") -> Iterator[None]:
     """Wait for a module that a killed run left working on this host."""
     STATE_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with (STATE_DIR / "lock").open("w") as handle:
+    with (STATE_DIR / name).open("w") as handle:
         fcntl.flock(handle, fcntl.LOCK_EX)
         yield
