@@ -1,4 +1,4 @@
-"""Marks the two ends of a host's way through a playbook."""
+"""Tells edpm-runner how far a host has come in a playbook, and what was found on it."""
 
 from __future__ import annotations
 
@@ -11,9 +11,11 @@ from ..plugin_utils._exchange import Exchange
 from ..plugin_utils._settings import runs_all_tasks
 from ..plugin_utils._variables import plain
 
+_FIELDS = ("kind", "role", "problem", "advice")
+
 
 class ActionModule(ActionBase):
-    _VALID_ARGS = frozenset(("step", "roles"))
+    _VALID_ARGS = frozenset(("step", "roles", "findings"))
 
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
@@ -25,8 +27,10 @@ class ActionModule(ActionBase):
             if step == "reach":
                 due = exchange.roles_due(host) if exchange else roles
                 return self._reach([role for role in roles if role in due], len(variables["ansible_play_hosts_all"]))
-            if exchange:
-                exchange.note({"event": step, "host": host, "whole": runs_all_tasks(variables)})
+            if exchange and not (step == "forget" and self._task.check_mode):
+                given = plain(self._task.args.get("findings", []))
+                findings = [{field: str(finding.get(field) or "") for field in _FIELDS} for finding in given]
+                exchange.note({"event": step, "host": host, "whole": runs_all_tasks(variables), "findings": findings})
         except OperatorError as error:
             return {"failed": True, "msg": str(error)}
         return {"changed": False}

@@ -3,10 +3,11 @@
 from .api import RunDetails, Runner
 from .errors import RunnerError
 from .history import HostStatus, Run
-from .model import AnsibleOptions, HostReport, Progress, Report, Request, Result
+from .model import AnsibleOptions, Finding, HostReport, Progress, Report, Request, Result
 
 __all__ = [
     "AnsibleOptions",
+    "Finding",
     "HostReport",
     "HostStatus",
     "Progress",

@@ -115,7 +115,7 @@ class _Run:
             records.claim(db, self._id, names)
             self._ledger = Ledger(job.playbook, self._due)
             history.note(db, self._id, self._reports())
-            if not job.request.check:
+            if not (job.request.check or job.playbook.keeps_records):
                 self._withdraw(db, places)
             self._log = self._resources.enter_context(contextlib.closing(RunLog(job.state.log_of(self._id))))
         return set()
@@ -182,8 +182,10 @@ class _Run:
         marked = event["event"] == "runner_on_ok" and event.get("resolved_action") == f"{COLLECTION}.internal_progress"
         if marked or event["event"] in ("runner_on_failed", "runner_on_unreachable"):
             self._read_journal()
-            if (result := self._ledger.report(host).result) is not Result.NOT_REACHED:
-                listener(Progress("result", result, host))
+            report = self._ledger.report(host)
+            if report.result is not Result.NOT_REACHED:
+                listener(Progress("result", report.result, host))
+            if report.result is not Result.NOT_REACHED or report.findings or report.removed:
                 with self._job.state.transaction() as db:
                     self._settle(db, host, ended=False)
 
@@ -192,12 +194,21 @@ class _Run:
             self._ledger.read_journal(entry)
 
     def _settle(self, db: Connection, host: str, *, ended: bool) -> None:
-        report, playbook = self._ledger.report(host), self._job.playbook
+        report = self._ledger.report(host)
         history.note(db, self._id, {host: report})
-        if self._job.request.check or not (ended or report.result.good):
+        if self._job.request.check:
             return
-        at_stake = self._at_stake(host)
-        if report.result.good:
+        if not self._job.playbook.keeps_records and (ended or report.result.good):
+            self._record(db, host, completed=report.result.good)
+        if report.removed:
+            records.forget(db, host)
+        for finding in report.findings:
+            if record := records.load(db, [host])[host].get(finding.role):
+                records.withdraw(db, host, {finding.role: record}, f"run {self._id} found: {finding.problem}")
+
+    def _record(self, db: Connection, host: str, *, completed: bool) -> None:
+        at_stake, playbook = self._at_stake(host), self._job.playbook
+        if completed:
             why = f"{playbook.name} outdated it" if playbook.day_two else f"run {self._id} could not be recorded"
             records.withdraw(db, host, at_stake, why)
         records.save(db, host, {role: old for role, old in at_stake.items() if self._ledger.untouched(host, role)})

@@ -13,7 +13,7 @@ from sqlite3 import Connection
 
 from . import records
 from .errors import RunnerError
-from .model import HostReport, Request, Result
+from .model import Finding, HostReport, Request, Result
 from .state import State
 
 
@@ -60,7 +60,7 @@ def begin(db: Connection, request: Request, playbook: str) -> str:
 
 
 def note(db: Connection, run_id: str, hosts: Mapping[str, HostReport]) -> None:
-    rows = ((run_id, host, report.result, json.dumps(vars(report))) for host, report in hosts.items())
+    rows = ((run_id, host, report.result, json.dumps(report, default=vars)) for host, report in hosts.items())
     db.executemany("REPLACE INTO results VALUES (?, ?, ?, ?)", rows)
 
 
@@ -105,7 +105,7 @@ def statuses(db: Connection) -> dict[str, HostStatus]:
         " WHERE result != 'skipped' AND NOT checking GROUP BY host"
     )
     last = {host: (run_id, _report(body)) for host, run_id, body, _ in rows}
-    hosts = sorted({*last, *records.all_hosts(db)})
+    hosts = sorted({*(host for host, (_, report) in last.items() if not report.removed), *records.all_hosts(db)})
     stored = records.load(db, hosts)
     return {
         host: HostStatus(
@@ -143,6 +143,7 @@ def prune(db: Connection, state: State, keep: int, older_than: float | None = No
 def _report(body: str) -> HostReport:
     try:
         fields = json.loads(body)
-        return HostReport(**{**fields, "result": Result(fields["result"])})
-    except (ValueError, TypeError, KeyError):
+        findings = [Finding(**finding) for finding in fields.get("findings", ())]
+        return HostReport(**{**fields, "result": Result(fields["result"]), "findings": findings})
+    except (ValueError, TypeError, KeyError, AttributeError):
         return HostReport(Result.NOT_REACHED, message="This entry of the history is damaged.")

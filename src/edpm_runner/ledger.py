@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from .decide import Digests, Record, summaries_for
-from .model import HostReport, Result
+from .model import Finding, HostReport, Result
 from .playbooks import CELLS, COLLECTION, ROLES, Playbook
 
 _MAX_MESSAGE = 4000
@@ -31,6 +31,8 @@ class _Host:
     failure: HostReport | None = None
     # A task failed, even if the playbook rescued or ignored that.
     stumbled: bool = False
+    findings: list[Finding] = dataclasses.field(default_factory=list)
+    removed: bool = False
 
 
 class Ledger:
@@ -49,6 +51,10 @@ class Ledger:
             host.read[entry["role"]].append(entry["digests"])
             host.place = entry["place"]
             host.begun |= {entry["role"]} if entry["event"] == "applying" else set()
+        elif entry["event"] == "verified":
+            host.findings += [Finding(**finding) for finding in entry["findings"]]
+        elif entry["event"] == "forget":
+            host.removed = True
         elif entry["event"] == ("complete" if self._playbook.roles else "finish"):
             host.completed = True
 
@@ -61,11 +67,12 @@ class Ledger:
         return [f"{', '.join(hosts)}: {text}" if hosts else text for text, hosts in self._warned.items()]
 
     def report(self, name: str) -> HostReport:
-        host, due = self._hosts[name], self._due[name]
+        host = self._hosts[name]
+        due = dataclasses.replace(self._due[name], findings=list(host.findings), removed=host.removed)
         if host.completed:
             return dataclasses.replace(due, result=Result.CHANGED if host.changed else Result.UNCHANGED)
-        if host.failure:
-            return dataclasses.replace(host.failure, reasons=due.reasons, roles=due.roles)
+        if failure := host.failure:
+            return dataclasses.replace(due, result=failure.result, task=failure.task, message=failure.message)
         return dataclasses.replace(due, result=Result.NOT_REACHED)
 
     def earned(self, name: str, before: Mapping[str, Record], run_id: str) -> dict[str, Record]:

@@ -59,6 +59,16 @@ class Result(enum.StrEnum):
 
 
 @dataclass(frozen=True)
+class Finding:
+    """Something wrong on a host. role is the one whose rerun would mend it, if there is one."""
+
+    kind: str
+    role: str
+    problem: str
+    advice: str
+
+
+@dataclass(frozen=True)
 class HostReport:
     result: Result
     reasons: Sequence[str] = ()
@@ -66,6 +76,9 @@ class HostReport:
     # The task that failed, and its message.
     task: str = ""
     message: str = ""
+    findings: Sequence[Finding] = ()
+    # The host was scaled in, and its records are gone.
+    removed: bool = False
 
 
 @dataclass(frozen=True)

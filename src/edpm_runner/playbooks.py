@@ -31,7 +31,11 @@ DEPLOYING: dict[str, tuple[str, ...]] = {
     "cells": (CELLS,),
 }
 # A playbook of the collection that is in neither table outdates every role.
-OUTDATES: dict[str, tuple[str, ...]] = {"rotate_ceph_key": ("edpm_ceph_client", "edpm_nova")}
+OUTDATES: dict[str, tuple[str, ...]] = {
+    "rotate_ceph_key": ("edpm_ceph_client", "edpm_nova"),
+    "verify": (),
+    "reboot": (),
+}
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,11 @@ class Playbook:
     roles: tuple[str, ...] = ()
     outdates: tuple[str, ...] = ()
     day_two: bool = False
+
+    @property
+    def keeps_records(self) -> bool:
+        """It applies no role, so only a finding costs a host a record, even if the run is killed."""
+        return self.day_two and not self.outdates
 
     @property
     def why_never_skipped(self) -> str:

@@ -40,6 +40,11 @@ def withdraw(db: Connection, host: str, records: Mapping[str, Record], why: str)
     save(db, host, {role: dataclasses.replace(record, withdrawn=why) for role, record in records.items()})
 
 
+def forget(db: Connection, host: str) -> None:
+    db.execute("DELETE FROM records WHERE host = ?", (host,))
+    db.execute("DELETE FROM places WHERE host = ?", (host,))
+
+
 def hosts_at(db: Connection, places: set[str]) -> list[str]:
     return [host for host, place in db.execute("SELECT host, place FROM places") if place in places]
 

@@ -76,12 +76,20 @@ def _hosts(console: Console, hosts: Mapping[str, HostReport]) -> None:
 
 def _failures(console: Console, hosts: Mapping[str, HostReport], error: str) -> bool:
     failed = {name: host for name, host in hosts.items() if host.result in (Result.FAILED, Result.UNREACHABLE)}
-    for name, host in failed.items():
+    _findings(console, hosts)
+    for name, host in ((name, host) for name, host in failed.items() if not host.findings):
         console.print(Text(f"\n{name}: {host.result} at '{host.task}'", "red"), soft_wrap=True)
         console.out(textwrap.indent(host.message, "  "))
     if error:
         console.print(Text(f"\n{error}", "red"), soft_wrap=True)
     return bool(failed or error)
+
+
+def _findings(console: Console, hosts: Mapping[str, HostReport]) -> None:
+    rows = [(name, one.kind, one.problem, one.advice) for name, host in hosts.items() for one in host.findings]
+    if rows:
+        console.out("")
+        _table(console, [("HOST", "FINDING", "PROBLEM", "WHAT TO DO"), *rows])
 
 
 def _table(console: Console, rows: Sequence[Sequence[str]]) -> None:

@@ -31,6 +31,8 @@ class Fate:
     edits_late: bool = False
     # The process gets SIGKILL when it has executed so many lines of the runner and of the simulation.
     kill_after: int | None = None
+    # Journal entries that a day-two playbook writes for each host.
+    notes: tuple = ()
 
 
 @dataclass
@@ -122,6 +124,10 @@ class _Executor:
             if host == self.fate.unreachable:
                 tell("runner_on_unreachable", host)
                 status = 4
+            elif self.playbook.day_two:
+                for entry in (*self.fate.notes, {"event": "finish"}):
+                    journal.note({"host": host, "whole": True, **entry})
+                    tell("runner_on_ok", host, resolved_action="edpm.compute.internal_progress")
             elif all(self._apply_role(journal, host, role) for role in journal.roles_due(host)):
                 if not self.request.check and not self.request.tags:
                     self.fleet.happened("completed", host)
