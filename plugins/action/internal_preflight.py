@@ -87,6 +87,7 @@ def _plan_entry(key: bytes, host: str, judged: dict[str, Inputs], look_up: Calla
         "event": "planned",
         "host": host,
         "place": _fingerprint.place(key, look_up),
+        "node": look_up("edpm_execution_node"),
         "roles": {
             role: {"digests": _fingerprint.fingerprint(key, inputs.read, look_up), "unknowable": inputs.unknowable}
             for role, inputs in judged.items()

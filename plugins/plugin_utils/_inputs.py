@@ -20,6 +20,8 @@ from . import _spec
 
 MAX_FILE_BYTES = 1 << 20
 MAX_FILES = 2000
+# An execution node keeps the controller's files below this folder.
+FILES_ROOT = os.environ.get("EDPM_RUNNER_FILES", "")
 
 
 @dataclass(frozen=True)
@@ -105,6 +107,7 @@ class Inputs:
     def _path(self, name: str) -> Path | None:
         """None if the variable is empty, or if it is left at a default that does not exist."""
         value = self._value(name)
+        value = value and FILES_ROOT + value
         if not value or (self._look_up(name) is None and _is_absent(value)):
             return None
         return Path(value).expanduser()
