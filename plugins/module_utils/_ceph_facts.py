@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
-from . import _state
+from . import _nova_account, _nova_former, _state
 from ._secret_ledger import STORE, stored_notes
 from ._secret_model import from_xml
 
@@ -28,7 +28,18 @@ def gather(module: Any, question: dict[str, Any]) -> dict[str, Any]:
             if path.is_file()
         },
         "libvirt_listens": any(Path(path).exists() for path in _SOCKETS),
+        "nova_owns_keyrings": _nova_owns_keyrings(),
     }
+
+
+def _nova_owns_keyrings() -> bool:
+    """An adopted nova-compute is not in the group ceph. It runs on until its own role, and again after a rollback."""
+    if not (account := _nova_account.on_host()):
+        return False
+    ours = [Path(path) for path in _state.read_record("manifests/ceph") if path.endswith(".keyring")]
+    if any(path.exists() and path.stat().st_uid == account.pw_uid for path in ours):
+        return True
+    return (former := _nova_former.find()) is not None and former.program is not None
 
 
 def _ceph_secrets() -> dict[str, str]:

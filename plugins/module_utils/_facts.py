@@ -9,7 +9,7 @@ import socket
 from pathlib import Path
 from typing import Any
 
-from . import _ceph_facts, _host_facts, _libvirt_facts, _nova_facts, _state
+from . import _adoption, _ceph_facts, _host_facts, _libvirt_facts, _nova_facts, _state
 from ._errors import OperatorError
 
 _PACKAGE_QUERIES = {
@@ -28,6 +28,7 @@ def gather(module: Any, questions: dict[str, Any]) -> dict[str, Any]:
     """questions maps each role to what its own gatherer should look at."""
     release = parse_os_release(_os_release())
     family = family_of(release)
+    _adoption.check(questions)
     return {
         "family": family,
         "distribution": release["ID"],

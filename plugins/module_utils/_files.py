@@ -7,7 +7,7 @@ import grp
 import os
 import pwd
 import stat
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -46,21 +46,29 @@ ARGUMENT_SPEC: dict[str, Any] = {
 
 
 def sync(
-    batch: str, params: Mapping[str, Any], *, check_mode: bool, validate: Validator | None = None
+    batch: str,
+    params: Mapping[str, Any],
+    *,
+    check_mode: bool,
+    validate: Validator | None = None,
+    retire: Collection[str] = (),
 ) -> dict[str, Any]:
-    """Make the host hold params' files and folders, prune what the batch held before, and return a module result."""
+    """Make the host hold params' files and folders, prune what the batch held before, and return a module result.
+
+    retire names files of someone else's that go too, unless they are wanted.
+    """
     wanted = {item["path"]: _entry(item, check_mode) for item in (*params["folders"], *params["files"])}
     with contextlib.nullcontext() if check_mode else _state.host_lock():
         manifest = _state.read_record(f"manifests/{batch}")
-        found = _observe({*wanted, *manifest}, manifest)
-        steps = plan(found, wanted, set(manifest))
+        found = _observe({*wanted, *manifest, *retire}, manifest)
+        steps = plan(found, wanted, {*manifest, *retire})
         if not check_mode:
             _apply(batch, steps, manifest, wanted, validate)
     return {
         "changed": bool(steps),
         "paths": [step.entry.path for step in steps],
         "owed": sorted({*_state.owed(), *notified(steps)}),
-        "diff": {"prepared": "".join(map(describe, steps))},
+        "diff": {"prepared": "".join(describe(step, _backup_of(step, manifest)) for step in steps)},
     }
 
 
@@ -109,7 +117,9 @@ def _apply(
         staged = _stage(steps)
         if validate and steps:
             validate(staged)
-        _back_up(step for step in steps if step.entry.path not in manifest)
+        for step in steps:
+            if step.before and step.before.content is not None and _backup_of(step, manifest):
+                back_up(step.before.path, step.before.content)
         # Both notes are on disk before the first rename, so that a killed run forgets no file and no restart.
         _state.write_record(f"manifests/{batch}", {**manifest, **listed})
         _state.owe(notified(steps))
@@ -158,9 +168,13 @@ def _make_parents(path: Path) -> None:
             folder.chmod(0o755)
 
 
-def _back_up(steps: Iterable[Step]) -> None:
-    """Keep the first version of each file that someone else wrote."""
-    for step in steps:
-        name = f"backups{step.entry.path}"
-        if step.before and step.before.content is not None and not (_state.STATE_DIR / name).exists():
-            _state.write_private(name, step.before.content)
+def _backup_of(step: Step, manifest: Mapping[str, Any]) -> str | None:
+    """Where the file that a step replaces is kept, if someone else wrote it."""
+    foreign = step.before and step.before.content is not None and step.entry.path not in manifest
+    return f"{_state.STATE_DIR}/backups{step.entry.path}" if foreign else None
+
+
+def back_up(path: str, content: bytes) -> None:
+    """Keep the first version of a file that someone else wrote."""
+    if not (_state.STATE_DIR / f"backups{path}").exists():
+        _state.write_private(f"backups{path}", content)

@@ -57,14 +57,17 @@ def notified(steps: list[Step]) -> list[str]:
     return sorted({service for step in steps for service in step.entry.notify})
 
 
-def describe(step: Step) -> str:
-    """A unified diff with no credential in it."""
+def describe(step: Step, backup: str | None = None) -> str:
+    """A unified diff with no credential in it. backup is given for a file that someone else wrote."""
     old, new = (entry.content or b"" if entry else b"" for entry in (step.before, step.after))
     lines = [f"--- {_heading(step.before)}", f"+++ {_heading(step.after)}"]
+    lines += [f"(the old file is kept as {backup})"] * bool(backup)
     if any(entry and entry.secret for entry in (step.before, step.after)):
         lines += ["(the content differs, and is secret)"] * (old != new)
     else:
         was, now = (content.decode(errors="replace").splitlines() for content in (old, new))
+        if backup:  # A packaged file's thousand lines of comment would bury the few settings that it loses.
+            was = [line for line in was if line in now or line.strip()[:1] not in ("", "#", ";")]
         lines += map(_redact, list(difflib.unified_diff(was, now, lineterm=""))[2:])
     return "\n".join(lines) + "\n"
 

@@ -103,11 +103,13 @@ def _set_login(module: Any, login: Mapping[str, str]) -> list[str]:
         mode = stat.S_IMODE(database.stat().st_mode) if content else 0
         return {"sha256": hashlib.sha256(content + login["password"].encode()).hexdigest(), "mode": mode}
 
-    if _state.read_record("libvirt/login") == fingerprint():
+    if (record := _state.read_record("libvirt/login")) == fingerprint():
         return []
     if not module.check_mode:
         if not (program := module.get_bin_path("saslpasswd2")):
             raise OperatorError("This host has no saslpasswd2. Add SASL's tools to edpm_libvirt_packages.")
+        if not record and database.exists():
+            _files.back_up(str(database), database.read_bytes())
         _state.owe([LOGIN_REFRESH])
         status, _, error = module.run_command(
             [program, "-p", "-c", "-f", str(database), "-a", "libvirt", "-u", login["realm"], login["user"]],

@@ -29,7 +29,7 @@ def gather(module: Any, question: dict[str, Any]) -> dict[str, Any]:
         "blocked_sockets": _blocked_sockets(module, units),
         "host_uuid": _host_uuid(daemons),
         "machine_id": _read(Path("/etc/machine-id")).strip(),
-        "security_driver": _security_driver(),
+        "security_driver": security_driver(),
         "guest_labels": sorted(set(_LABEL.findall(guests))),
         "listen_flag": next((path for path in environments if _LISTEN_FLAG.search(_read(Path(path)))), None),
         "container": _daemon_in_container(),
@@ -61,7 +61,7 @@ def _host_uuid(daemons: Sequence[str]) -> str | None:
     return None
 
 
-def _security_driver() -> str | None:
+def security_driver() -> str | None:
     if os.path.exists("/sys/fs/selinux/enforce"):
         return "selinux"
     parser = shutil.which("apparmor_parser", path="/usr/sbin:/sbin")

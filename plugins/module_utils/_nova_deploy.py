@@ -9,7 +9,9 @@ from typing import Any
 from . import (
     _files,
     _nova_account,
+    _nova_carryover,
     _nova_container,
+    _nova_former,
     _nova_ini,
     _nova_release,
     _nova_schema,
@@ -44,11 +46,13 @@ class _Deployment:
         self.units = [self.request.package_unit, _nova_container.UNIT]
         self.changed = False
         self.diff = ""
+        self.schema: _nova_schema.Schema = {}
 
     def run(self) -> dict[str, Any]:
         self.identity.check()
         release, python = _nova_release.prepare(self.module, self.request)
         self._check_options(release, python)
+        self.identity.check_can_pass_to(release.uid)
         statuses = _nova_unit.observe(self.module, self.units)
         good, invocation = _nova_release.last_good()
         planned = release.sync(check_mode=True)
@@ -60,6 +64,8 @@ class _Deployment:
         unconfirmed = False
         if reasons:
             self._note(f"nova-compute {'starts anew' if self.request.enabled else 'is off'}: {', '.join(reasons)}")
+            for unit in (unit for unit in self.units if unit != release.unit and not statuses[unit].at_rest):
+                self._note(f"{unit} stops, and stays off")
             self.diff += planned["diff"]["prepared"] + self._option_changes()
             if not self.module.check_mode:
                 self._replace(release, good or self._predecessor(release, statuses))
@@ -77,16 +83,22 @@ class _Deployment:
         self.diff += f"{change}\n"
 
     def _option_changes(self) -> str:
+        if former := _nova_former.find():
+            return _nova_carryover.describe(former, self.request.config, self._is_public)
         path = Path(self.request.config_path)
         return _nova_ini.describe(path.read_text("utf-8", "replace") if path.exists() else "", self.request.config)
+
+    def _is_public(self, section: str, option: str) -> bool:
+        """An option that Nova does not know may be anything."""
+        return not self.schema.get(section, {}).get(option, {"secret": True}).get("secret")
 
     def _check_options(self, release: Release, python: list[str] | None) -> None:
         if python is None:
             self.module.warn("Nova is not on this host yet, so its options were not checked.")
             return
-        schema = _nova_schema.load(self.module, python, release.version)
+        self.schema = _nova_schema.load(self.module, python, release.version)
         for warning in _nova_schema.check(
-            schema, self.request.config, self.request.origins, self.request.allowed_options
+            self.schema, self.request.config, self.request.origins, self.request.allowed_options
         ):
             self.module.warn(warning)
 
@@ -133,11 +145,11 @@ class _Deployment:
         self.diff += result["diff"]["prepared"]
 
     def _predecessor(self, release: Release, statuses: dict[str, _nova_unit.Status]) -> Release | None:
-        """A packaged service that someone else set up comes back when our files go."""
-        unit, account = self.request.package_unit, _nova_account.on_host()
-        if not (account and statuses[unit].running and self.identity.compute_id()) or OWED in _state.owed():
+        """A service that someone else set up comes back when our files go."""
+        unit = next((unit for unit in self.units if statuses[unit].running), None)
+        if not (unit and self.identity.compute_id() and Path(release.state_path).is_dir()) or OWED in _state.owed():
             return None
-        found = Release(unit, "", account.pw_uid, account.pw_gid, release.state_path)
+        found = _nova_release.predecessor(unit, release.state_path)
         _nova_release.remember(found, "")
         return found
 
@@ -159,6 +171,11 @@ class _Deployment:
 
     def _replace(self, release: Release, good: Release | None) -> None:
         _nova_release.install(self.module, release, self.units)
+        if not (good and good.version) and (rivals := _nova_former.running()):
+            raise OperatorError(
+                f"nova-compute's units are stopped, but another nova-compute (process {rivals[0].pid}) still runs, so "
+                "ours was not started. Stop it, see that it stays off after a boot, and run again."
+            )
         self.identity.write_pinned()
         if not self.request.enabled:
             _nova_unit.systemctl(self.module, "disable", release.unit)
@@ -184,7 +201,8 @@ class _Deployment:
 
     def _start(self, release: Release, log: _nova_unit.Log) -> standing.Service:
         try:
-            if not _nova_unit.observe(self.module, [release.unit])[release.unit].enabled:
+            status = _nova_unit.observe(self.module, [release.unit])[release.unit]
+            if not (status.enabled or status.generated):
                 _nova_unit.systemctl(self.module, "enable", release.unit)
             _nova_unit.systemctl(self.module, "start", release.unit)
         except OperatorError as error:

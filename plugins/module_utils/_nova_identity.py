@@ -84,6 +84,14 @@ class Identity:
                 f"set canonical_hostname to {owner}. If it is a copy of it, remove {self.file}. Nothing was changed."
             )
 
+    def check_can_pass_to(self, uid: int) -> None:
+        """edpm-ansible may have made the file immutable, and then not even root can give it to another user."""
+        if uid >= 0 and self.file.exists() and self.state_path.stat().st_uid != uid and _is_immutable(self.file):
+            raise OperatorError(
+                f"{self.file} is immutable, and must pass to the user number {uid}. Run `chattr -i {self.file}` on "
+                "the host, and run again. Nothing was changed."
+            )
+
     def is_owed_file(self) -> bool:
         return bool(self.pinned) and not self.compute_id()
 
@@ -100,6 +108,11 @@ class Identity:
 def _hostname() -> str:
     """libvirt completes a short name from DNS, so only the first label is surely part of the hypervisor's name."""
     return socket.gethostname().partition(".")[0]
+
+
+def _is_immutable(path: Path) -> bool:
+    """The kernel denies write access to such a file, whoever asks."""
+    return not os.access(path, os.W_OK) and not os.statvfs(path).f_flag & os.ST_RDONLY
 
 
 def _owner(cloud: Cloud, compute_id: str) -> str | None:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import stat
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from . import _files, _nova_account, _nova_container, _nova_unit, _state
+from . import _files, _nova_account, _nova_container, _nova_former, _nova_unit, _state
 from ._nova_request import Request
 
 OWED = "nova-compute"
@@ -27,7 +28,10 @@ class Release:
     folders: list[dict[str, Any]] = field(default_factory=list)
 
     def sync(self, *, check_mode: bool) -> dict[str, Any]:
-        return _files.sync("nova", {"files": self.files, "folders": self.folders}, check_mode=check_mode)
+        batch = {"files": self.files, "folders": self.folders}
+        return _files.sync(
+            "nova", batch, check_mode=check_mode, retire=[str(path) for path in _nova_former.unit_files()]
+        )
 
 
 def prepare(module: Any, request: Request) -> tuple[Release, list[str] | None]:
@@ -48,6 +52,21 @@ def prepare(module: Any, request: Request) -> tuple[Release, list[str] | None]:
         python = ["/usr/bin/python3"] if version else None
     files, folders = owned_by(files, uid, gid), owned_by(request.folders, uid, gid)
     return Release(unit, version, uid, gid, request.state_path, request.log_file, files, folders), python
+
+
+def predecessor(unit: str, state_path: str) -> Release:
+    """The service that someone else set up, as a release to go back to. Its configuration stays where it is."""
+    files = []
+    for path in _nova_former.unit_files():
+        status = path.stat()
+        place = {"path": str(path), "owner": str(status.st_uid), "group": str(status.st_gid)}
+        files.append(
+            {**place, "mode": f"{stat.S_IMODE(status.st_mode):o}", "content": path.read_text("utf-8", "replace")}
+        )
+    owner = Path(state_path).stat()
+    account = _nova_account.on_host() if unit != _nova_container.UNIT else None
+    uid, gid = (account.pw_uid, account.pw_gid) if account else (owner.st_uid, owner.st_gid)
+    return Release(unit, "", uid, gid, state_path, files=files)
 
 
 def owned_by(entries: list[dict[str, Any]], uid: int, gid: int) -> list[dict[str, Any]]:
@@ -74,11 +93,11 @@ def install(module: Any, release: Release, units: list[str]) -> None:
     _state.owe([OWED])
     for unit, status in _nova_unit.observe(module, units).items():
         if unit != release.unit and not status.at_rest:
-            _nova_unit.systemctl(module, "disable", "--now", unit)
+            _nova_unit.systemctl(module, *(["stop"] if status.generated else ["disable", "--now"]), unit)
     paths = release.sync(check_mode=False)["paths"]
     # A killed run may have left a unit's file written and not loaded.
     stale = "yes" in _nova_unit.systemctl(module, "show", "--property=NeedDaemonReload", "--value", release.unit)
-    if stale or any(path.startswith("/etc/systemd/") for path in paths):
+    if stale or any("/systemd/" in path for path in paths):
         _nova_unit.systemctl(module, "daemon-reload")
     if _nova_unit.observe(module, [release.unit])[release.unit].active not in ("inactive", "failed"):
         _nova_unit.systemctl(module, "stop", release.unit)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -23,11 +23,12 @@ _MOST_BYTES = 8 << 20
 
 @dataclass(frozen=True)
 class Status:
-    """invocation names one start of the unit."""
+    """invocation names one start of the unit. A generated one, such as a quadlet, cannot be enabled or disabled."""
 
     active: str
     enabled: bool
     invocation: str
+    generated: bool = False
 
     @property
     def running(self) -> bool:
@@ -48,10 +49,12 @@ def systemctl(module: Any, *arguments: str) -> str:
 def observe(module: Any, units: Sequence[str]) -> dict[str, Status]:
     output = systemctl(module, "show", "--property=ActiveState,UnitFileState,InvocationID", *units)
     blocks = [dict(line.split("=", 1) for line in block.splitlines()) for block in output.strip().split("\n\n")]
-    return {
-        unit: Status(block["ActiveState"], block.get("UnitFileState") == "enabled", block.get("InvocationID", ""))
-        for unit, block in zip(units, blocks)
-    }
+    return dict(zip(units, map(_status, blocks)))
+
+
+def _status(shown: Mapping[str, str]) -> Status:
+    state = shown.get("UnitFileState")
+    return Status(shown["ActiveState"], state == "enabled", shown.get("InvocationID", ""), state == "generated")
 
 
 class Log:

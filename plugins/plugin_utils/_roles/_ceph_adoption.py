@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Mapping, Sequence
+from typing import Any
 
 from ...module_utils._errors import OperatorError
 from ._ceph_users import PRIMARY, UUIDS, CephUser, derived_uuid
@@ -26,6 +27,10 @@ def usage_names(users: Sequence[CephUser], found: Mapping[str, str], made: Colle
                 f"To keep it, set {_setting(user, held)}. Nothing was changed."
             )
     return usages
+
+
+def keyring_owner(facts: Mapping[str, Any]) -> str:
+    return "nova" if facts.get("nova_owns_keyrings") else "root"
 
 
 def _usage_name(user: CephUser, present: str | None, users: Sequence[CephUser], ours: bool) -> str:

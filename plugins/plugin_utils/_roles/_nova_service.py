@@ -10,10 +10,10 @@ from typing import Any
 
 from ...module_utils._errors import OperatorError
 from ...module_utils._nova_account import HOME
+from ...module_utils._nova_former import CONFIG as CONFIG
 from .._inputs import Inputs
 from . import _nova_ssh
 
-CONFIG = "/etc/nova/nova-edpm.conf"
 FOLDER = "/etc/nova/edpm"
 # Each of the two options turns off one of oslo.config's searches, so no packaged file is read. FOLDER has no .conf.
 _ARGUMENTS = [f"--config-file={CONFIG}", f"--config-dir={FOLDER}"]
@@ -92,7 +92,8 @@ def container_arguments(
 
 def drop_in(unit: str, groups: list[str]) -> dict[str, Any]:
     text = _DROP_IN.format(groups=" ".join(groups), scp=_nova_ssh.SCP_FOLDER, arguments=" ".join(_ARGUMENTS))
-    return {"path": f"/etc/systemd/system/{unit}.d/50-edpm-nova.conf", "content": text}
+    # Drop-ins apply in order of name, and this one must win over an adopted host's override.conf.
+    return {"path": f"/etc/systemd/system/{unit}.d/zz-edpm-nova.conf", "content": text}
 
 
 def package_version(installed: Mapping[str, str]) -> str:

@@ -8,6 +8,7 @@ import uuid
 from dataclasses import dataclass
 from typing import Any
 
+from ...module_utils import _nova_carryover
 from ...module_utils import _nova_ini as ini
 from ...module_utils._errors import OperatorError
 from ...module_utils._nova_release import OWED
@@ -43,6 +44,7 @@ class Settings:
     uses_ceph: bool
     instances_path: str
     control: dict[str, Any]
+    adoption_accept: list[str]
 
 
 def resolve(inputs: Inputs) -> Settings:
@@ -78,6 +80,7 @@ def resolve(inputs: Inputs) -> Settings:
         uses_ceph=images_type == "rbd" or bool(edpm_ceph_client.users(inputs)),
         instances_path=_folder(options, "instances_path", control["state_path"]),
         control={**control, "login": _nova_connections.login(options, _CA_PATH, ca_bundle)},
+        adoption_accept=[name.strip() for name in inputs.get(_nova_carryover.ACCEPT)],
     )
 
 
@@ -132,7 +135,16 @@ def _folder(options: Layer, option: str, state_path: str) -> str:
 
 
 def question(settings: Settings) -> dict[str, Any]:
-    return {}
+    """What a nova-compute that someone else set up is held against."""
+    options = {".".join(key): list(value.written) for key, value in settings.options.items()}
+    return {
+        "adoption": {
+            "options": {name: written for name, written in options.items() if _nova_carryover.concerns(name)},
+            "accepted": settings.adoption_accept,
+            "container": settings.container is not None,
+            "providers": bool(settings.providers),
+        }
+    }
 
 
 def packages(settings: Settings, host: Host) -> list[str]:
@@ -161,6 +173,9 @@ def render(settings: Settings, host: Host) -> dict[str, Any]:
     if settings.ca_bundle:
         texts[_CA_PATH] = settings.ca_bundle
     files = [{"path": path, "content": content, "group": "nova", "mode": "0640"} for path, content in texts.items()]
+    folders = [{"path": path, "group": "nova", "mode": "0750"} for path in (FOLDER, _PROVIDERS)]
+    if settings.uses_ceph and facts.get("ceph_folder_closed"):
+        folders.append({"path": "/etc/ceph", "group": "ceph", "mode": "0750"})
     container = None
     if settings.container:
         paths = (settings.control["state_path"], settings.instances_path, facts["home"] if settings.ssh else None)
@@ -171,7 +186,7 @@ def render(settings: Settings, host: Host) -> dict[str, Any]:
         **settings.control,
         **_nova_ssh.render(settings.ssh, facts["home"], settings.instances_path),
         "files": [{**file, "notify": [OWED], "secret": file["path"] == CONFIG} for file in files],
-        "folders": [{"path": path, "group": "nova", "mode": "0750"} for path in (FOLDER, _PROVIDERS)],
+        "folders": folders,
         "config_path": CONFIG,
         "origins": {ini.label(*key): value.origin for key, value in options.items()},
         "secrets": _nova_connections.secrets(options),

@@ -48,6 +48,13 @@ argument_specs:
           - Settings for libvirtd also reach the modular daemons, and those for virtqemud and virtproxyd also reach libvirtd.
         type: dict
         default: {}
+      edpm_libvirt_adoption_accept:
+        description:
+          - What may be lost when a libvirt that someone else set up is adopted, although guests or peers depend on it.
+          - Each entry is a C(file.setting), V(tls) or V(tcp). The run that stops names them.
+        type: list
+        elements: str
+        default: []
       edpm_libvirt_log_outputs:
         description: Where every daemon logs, in libvirt's syntax.
         type: str

@@ -262,6 +262,13 @@ argument_specs:
         type: list
         elements: str
         default: []
+      edpm_nova_adoption_accept:
+        description:
+          - What may change when a nova-compute that someone else set up is adopted, although instances depend on it.
+          - Each entry is a C(section.option), V(deployment) or V(providers). The run that stops names them.
+        type: list
+        elements: str
+        default: []
       edpm_nova_compute_id:
         description: The hypervisor's UUID, for a reinstalled host. It is written only where the host has none.
         type: str

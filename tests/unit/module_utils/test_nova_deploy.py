@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 from ansible_collections.edpm.compute.plugins.module_utils import (
+    _host_kernel,
     _nova_account,
     _nova_deploy,
     _nova_identity,
@@ -63,6 +64,7 @@ def host(tmp_path, monkeypatch):
     host = Host(tmp_path)
     stand_ins = [
         (_state, "STATE_DIR", tmp_path / "records"),
+        (_host_kernel, "ROOT", tmp_path),
         (_nova_identity, "BESIDE_CONFIG", tmp_path / "compute_id"),
         (_nova_account, "on_host", lambda: SimpleNamespace(pw_uid=os.getuid(), pw_gid=os.getgid())),
         (_nova_schema, "load", lambda *_: {}),

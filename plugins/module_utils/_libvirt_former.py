@@ -1,0 +1,115 @@
+"""The libvirt that someone else set up on a host, and what of it the guests or the peers would miss."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from . import _state
+from ._host_kernel import at
+
+ACCEPT = "edpm_libvirt_adoption_accept"
+# Losing one of these keeps a guest from starting, migrating or being confined, or lets more clients in.
+_QEMU = """
+    user group dynamic_ownership security_driver lock_manager hugetlbfs_mount memory_backing_dir cgroup_device_acl nvram
+    swtpm_user swtpm_group max_files max_processes shared_filesystems migration_address migration_host
+    migration_port_min migration_port_max migrate_tls_force vnc_tls vnc_sasl vnc_password spice_tls spice_sasl
+    spice_password
+"""
+_PEERS = ["tls_allowed_dn_list", "crl_file", "access_drivers"]
+_LISTENERS = ("libvirtd", "virtproxyd")
+KEPT = {"qemu": _QEMU.split(), **dict.fromkeys(_LISTENERS, _PEERS)}
+_WAYS = {"tls": "edpm_libvirt_tls_certs_enabled: true", "tcp": "edpm_libvirt_insecure_tcp: true"}
+_ETC_UNITS = "/etc/systemd/system"
+_ITEM = r"""(?:"[^"\n]*"|'[^'\n]*'|-?\d+)"""
+_SETTING = re.compile(rf"^[ \t]*(\w+)[ \t]*=\s*(\[(?:{_ITEM}|#[^\n]*\n|[\s,])*\]|{_ITEM})", re.MULTILINE)
+
+
+def is_foreign() -> bool:
+    """Whether the host has guests, and our files have yet to reach it."""
+    has_guests = any(any(at(folder).glob("*.xml")) for folder in ("/etc/libvirt/qemu", "/run/libvirt/qemu"))
+    return has_guests and not _state.read_record("manifests/libvirt")
+
+
+def parse(text: str) -> dict[str, Any]:
+    """A .conf file's settings. The first of two equal keys wins."""
+    found: dict[str, Any] = {}
+    for name, literal in _SETTING.findall(text):
+        words = [word for word in re.findall(rf"{_ITEM}|#[^\n]*", literal) if not word.startswith("#")]
+        items = [word[1:-1] if word[0] in "\"'" else int(word) for word in words]
+        found.setdefault(name, items if literal.startswith("[") else items[0])
+    return found
+
+
+def obstacles(asked: Mapping[str, Any], security_driver: str | None) -> list[str]:
+    found = [*_settings(asked, security_driver), *(_sockets(asked) if asked["manage_services"] else ())]
+    return [
+        f"{text} To let it change, list {name} in {ACCEPT}." if name else text
+        for name, text in found
+        if name not in asked["accepted"]
+    ]
+
+
+def _settings(asked: Mapping[str, Any], security_driver: str | None) -> Iterator[tuple[str, str]]:
+    """A setting that the operator gives, with whatever value, is not lost in silence."""
+    ours = {"security_driver": security_driver or "none", **asked["defaults"]}
+    for file, names in KEPT.items():
+        for name, was in parse(_read(f"/etc/libvirt/{file}.conf")).items():
+            is_off = was in (0, "", []) and name != "dynamic_ownership"
+            same = ours.get(name) in (was, *(was if isinstance(was, list) and len(was) == 1 else ()))
+            if name in names and name not in asked["given"][file] and not (is_off or same):
+                shown = "..." if name.endswith("password") else json.dumps(was)
+                yield (
+                    f"{file}.{name}",
+                    f"/etc/libvirt/{file}.conf sets {name}, which would be lost. To keep it, set "
+                    f"edpm_libvirt_config: {{{file}: {{{name}: {shown}}}}}.",
+                )
+
+
+def _sockets(asked: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    for daemon in _LISTENERS:
+        for kind, way in _WAYS.items():
+            unit = f"{daemon}-{kind}.socket"
+            if not any(link.is_symlink() for link in at(_ETC_UNITS).glob(f"*.wants/{unit}")):
+                continue
+            if not (wanted := asked["listeners"].get(kind)):
+                yield kind, f"Peers reach libvirt through {unit}, which would be closed. To keep it, set {way}."
+            elif (streams := _streams(unit)) and streams != [_stream(wanted)]:
+                yield (
+                    kind,
+                    f"{unit} listens on {' and '.join(streams)}, and would listen on {wanted}. To keep it, set "
+                    f"edpm_libvirt_listen_address and edpm_libvirt_{kind}_port.",
+                )
+    for daemon in asked["retired"][_is_installed("virtqemud.socket")]:
+        for path in sorted(at(_ETC_UNITS).glob(f"{daemon}[-.]*")):
+            if path.suffix in (".socket", ".service") and path.is_file() and not path.is_symlink():
+                yield (
+                    "",
+                    f"{_ETC_UNITS}/{path.name} is in the way of masking {daemon}. Move it elsewhere and restart "
+                    f"nothing, or keep {daemon} with edpm_libvirt_daemon_mode.",
+                )
+
+
+def _streams(unit: str) -> list[str]:
+    """As systemd reads the unit and its drop-ins. Empty if the unit is not found."""
+    text = _read(f"{_ETC_UNITS}/{unit}") or _read(f"/usr/lib/systemd/system/{unit}")
+    for drop_in in sorted(at(_ETC_UNITS).glob(f"{unit}.d/*.conf")):
+        text += "\n" + _read(f"{_ETC_UNITS}/{unit}.d/{drop_in.name}")
+    streams: list[str] = []
+    for stream in re.findall(r"^[ \t]*ListenStream[ \t]*=[ \t]*(\S*)", text, re.MULTILINE):
+        streams = [*streams, _stream(stream)] if stream else []
+    return streams
+
+
+def _stream(text: str) -> str:
+    return re.sub(r"^(0\.0\.0\.0|\[::\]):", "", text.lower())
+
+
+def _is_installed(unit: str) -> bool:
+    return any(at(f"{prefix}/lib/systemd/system/{unit}").exists() for prefix in ("/usr", "/usr/local"))
+
+
+def _read(path: str) -> str:
+    return at(path).read_text(encoding="utf-8-sig", errors="replace") if at(path).is_file() else ""
