@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
 from ..module_utils._errors import OperatorError
-from ..plugin_utils import _fingerprint, _typos
+from ..plugin_utils import _fingerprint, _sharing, _typos
 from ..plugin_utils._exchange import Exchange
 from ..plugin_utils._inputs import Inputs
 from ..plugin_utils._preflight import Findings, judge, rollout
-from ..plugin_utils._variables import NeedsHost, look_up_in
+from ..plugin_utils._variables import NeedsHost, look_ups
 
 
 class ActionModule(ActionBase):
@@ -28,7 +28,8 @@ class ActionModule(ActionBase):
             exchange = Exchange.find()
             planner = exchange if self._task.args.get("plan") else None
             roles = planner.request["roles"] if planner else self._task.args["roles"]
-            keywords = self._judge_all((task_vars or {})["ansible_play_hosts"], roles, planner)
+            with _sharing.across_hosts():
+                keywords = self._judge_all((task_vars or {})["ansible_play_hosts"], roles, planner)
             if exchange:
                 exchange.note({"event": "judged", "errors": self._errors.lines(), "warnings": self._warnings.lines()})
         except OperatorError as error:
@@ -42,8 +43,7 @@ class ActionModule(ActionBase):
     def _judge_all(self, hosts: list[str], roles: list[str], planner: Exchange | None) -> dict[str, Any]:
         """Returns the rollout's keywords, which are the first host's."""
         keywords: dict[str, Any] = {}
-        for host, variables in self._variables_of(hosts):
-            look_up = look_up_in(self._templar, variables, with_facts=False)
+        for host, variables, look_up in look_ups(self, hosts, with_facts=False):
             self._warnings.add(host, _typos.warnings(variables))
             if "edpm_override_hosts" in variables and not self._play_sees("edpm_override_hosts"):
                 self._warnings.add(host, ["edpm_override_hosts has no effect in the inventory. Give it with -e."])
@@ -70,16 +70,6 @@ class ActionModule(ActionBase):
 
     def _play_sees(self, name: str) -> bool:
         return name in self._task.get_variable_manager().extra_vars or name in self._task.get_play().vars
-
-    def _variables_of(self, hosts: list[str]) -> Iterator[tuple[str, dict[str, Any]]]:
-        manager, play = self._task.get_variable_manager(), self._task.get_play()
-        for name in hosts:
-            host = manager._inventory.get_host(name)
-            # Left to itself, get_vars lists the play's hosts anew for each host, which grows with the square.
-            variables = manager.get_vars(play=play, host=host, task=self._task, _hosts=[name], _hosts_all=[name])
-            # Ansible gives a task this one even where the inventory does not.
-            variables.setdefault("ansible_host", host.address)
-            yield name, variables
 
 
 def _plan_entry(key: bytes, host: str, judged: dict[str, Inputs], look_up: Callable[[str], Any]) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from ansible import constants as C
 from ansible import context
 from ansible.release import __version__ as ansible_version
 
+from ._sharing import shared
 from ._spec import ROLES_DIR
 
 COLLECTION_DIR = ROLES_DIR.parent
@@ -25,12 +26,12 @@ def fingerprint(key: bytes, read: Mapping[str, Any], look_up: Callable[[str], An
         "Ansible's version": ansible_version,
         "the key of the state folder": None,
     }
-    return {name: _digest(key, name, _canonical(value)) for name, value in covered.items()}
+    return {name: _digest((key, name), value) for name, value in covered.items()}
 
 
 def place(key: bytes, look_up: Callable[[str], Any]) -> str:
     """Equal for two names of one machine."""
-    return _digest(key, "place", _address(look_up))
+    return _keyed(key, "place", _address(look_up))
 
 
 def _address(look_up: Callable[[str], Any]) -> str:
@@ -40,8 +41,12 @@ def _address(look_up: Callable[[str], Any]) -> str:
     return f"{str(connection).rpartition('.')[2]} {host} {port}"
 
 
-@functools.lru_cache(maxsize=4096)
-def _digest(key: bytes, name: str, text: str) -> str:
+@shared
+def _digest(label: tuple[bytes, str], value: Any) -> str:
+    return _keyed(*label, _canonical(value))
+
+
+def _keyed(key: bytes, name: str, text: str) -> str:
     content = f"{name}\0{text}".encode(errors="surrogatepass")
     return hashlib.blake2b(content, key=key, digest_size=12).hexdigest()
 

@@ -17,6 +17,7 @@ from ansible.parsing.vault import VaultLib, VaultSecretsContext
 
 from ..module_utils._errors import OperatorError
 from . import _spec
+from ._sharing import shared
 
 MAX_FILE_BYTES = 1 << 20
 MAX_FILES = 2000
@@ -70,7 +71,7 @@ class Inputs:
     def file(self, name: str) -> SourceFile | None:
         """The file that a variable names. Its content enters the hash, and its location does not."""
         path = self._path(name)
-        found = _read(name, path) if path else None
+        found = _file(name, path) if path else None
         self.read[f"the file of {name}"] = found and found.text
         return found
 
@@ -80,14 +81,7 @@ class Inputs:
         self.read[f"whether {name} names a folder"] = path is not None
         if path is None:
             return None
-        try:
-            names = sorted(entry.name for entry in (path / below).iterdir() if not entry.name.startswith("."))
-        except OSError as error:
-            raise OperatorError(f"{name}: cannot read the folder {path / below}: {error.strerror}.") from None
-        names = [entry for entry in names if any(fnmatch.fnmatchcase(entry, pattern) for pattern in patterns)]
-        if len(names) > MAX_FILES:
-            raise OperatorError(f"{name}: {path / below} holds {len(names)} files, and the limit is {MAX_FILES}.")
-        files = {entry: _read(name, path / below / entry) for entry in names if not (path / below / entry).is_dir()}
+        files = dict(_folder((name, below, patterns), path))
         self.read.update({f"{os.path.join(below, entry)} in {name}": file.text for entry, file in files.items()})
         return files
 
@@ -101,16 +95,25 @@ class Inputs:
     def _value(self, name: str) -> Any:
         value = self._look_up(name)
         if value is None:
-            return copy.deepcopy(_spec.options()[name].get("default"))
+            default = _spec.options()[name].get("default")
+            return _copy(name, default) if isinstance(default, (list, dict)) else default
         return _spec.convert(name, value)
 
     def _path(self, name: str) -> Path | None:
         """None if the variable is empty, or if it is left at a default that does not exist."""
         value = self._value(name)
         value = value and FILES_ROOT + value
-        if not value or (self._look_up(name) is None and _is_absent(value)):
-            return None
-        return Path(value).expanduser()
+        return _located(self._look_up(name) is not None, value) if value else None
+
+
+@shared
+def _copy(name: str, default: Any) -> Any:
+    return copy.deepcopy(default)
+
+
+@shared
+def _located(given: bool, path: str) -> Path | None:
+    return Path(path).expanduser() if given or not _is_absent(path) else None
 
 
 def _is_absent(path: str) -> bool:
@@ -120,6 +123,25 @@ def _is_absent(path: str) -> bool:
     except OSError as error:
         return not isinstance(error, PermissionError)
     return False
+
+
+@shared
+def _file(name: str, path: Path) -> SourceFile:
+    return _read(name, path)
+
+
+@shared
+def _folder(label: tuple[str, str, tuple[str, ...]], top: Path) -> dict[str, SourceFile]:
+    name, below, patterns = label
+    path = top / below
+    try:
+        names = sorted(entry.name for entry in path.iterdir() if not entry.name.startswith("."))
+    except OSError as error:
+        raise OperatorError(f"{name}: cannot read the folder {path}: {error.strerror}.") from None
+    names = [entry for entry in names if any(fnmatch.fnmatchcase(entry, pattern) for pattern in patterns)]
+    if len(names) > MAX_FILES:
+        raise OperatorError(f"{name}: {path} holds {len(names)} files, and the limit is {MAX_FILES}.")
+    return {entry: _read(name, path / entry) for entry in names if not (path / entry).is_dir()}
 
 
 def _read(name: str, path: Path) -> SourceFile:

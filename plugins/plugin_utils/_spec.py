@@ -14,6 +14,7 @@ from ansible.module_utils import errors
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
 from ..module_utils._errors import OperatorError
+from ._sharing import shared
 
 ROLES_DIR = Path(__file__).parents[2] / "roles"
 
@@ -43,6 +44,7 @@ def is_secret(name: str) -> bool:
     return _holds_secret(options().get(name, {}))
 
 
+@shared
 def convert(name: str, value: Any) -> Any:
     """Return value as the type that its spec declares."""
     option = options()[name]

@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Mapping
+import inspect
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 from ansible.errors import AnsibleError
 from ansible.parsing.vault import EncryptedString
 
 from ..module_utils._errors import OperatorError
+from . import _templars
 from ._fact_use import fact_used_by
 from ._inputs import Inputs
+from ._sharing import shared
 from ._template_errors import explain, undefined_name
+
+LookUp = Callable[[str], Any]
 
 
 class NeedsHost(Exception):
@@ -22,17 +27,41 @@ class NeedsHost(Exception):
         super().__init__(f"{name} uses {fact}, which is known only during a run")
 
 
-def look_up_in(templar: Any, variables: Mapping[str, Any], *, with_facts: bool) -> Callable[[str], Any]:
+def look_up_in(templar: Any, variables: Mapping[str, Any], *, with_facts: bool) -> LookUp:
     """What `Inputs` needs. Without facts, a variable that uses one raises NeedsHost."""
-    engine = templar.copy_with_new_env(available_variables=variables)
+    return _look_up(templar.copy_with_new_env(available_variables=variables), variables, with_facts)
 
+
+def look_ups(action: Any, hosts: Iterable[str], *, with_facts: bool) -> Iterator[tuple[str, dict[str, Any], LookUp]]:
+    """Each host with its variables and its look-up, as the action's task would have them there."""
+    task, templar_for = action._task, _templars.maker(action._templar)
+    manager, play = task.get_variable_manager(), task.get_play()
+    for name in hosts:
+        host = manager._inventory.get_host(name)
+        variables = manager.get_vars(play=play, host=host, task=task, **_alone(type(manager), name))
+        # Ansible gives a task this one even where the inventory does not.
+        variables.setdefault("ansible_host", host.address)
+        yield name, variables, _look_up(templar_for(variables), variables, with_facts)
+
+
+def _alone(manager: Any, name: str) -> dict[str, list[str]]:
+    """Left to itself, get_vars lists the play's hosts anew for each host, which grows with the square."""
+    return {private: [name] for private in ("_hosts", "_hosts_all") if private in _parameters(manager.get_vars)}
+
+
+@functools.cache
+def _parameters(function: Any) -> frozenset[str]:
+    return frozenset(inspect.signature(function).parameters)
+
+
+def _look_up(engine: Any, variables: Mapping[str, Any], with_facts: bool) -> LookUp:
     @functools.cache
     def look_up(name: str) -> Any:
         raw = variables.get(name)
         if name == "groups" or raw is None:
             return raw
-        if isinstance(raw, (int, float)) or (isinstance(raw, str) and "{" not in raw and "#jinja2" not in raw):
-            return plain(raw)
+        if (value := _literal(name, raw)) is not None:
+            return value
         if not with_facts and (fact := fact_used_by(name, variables)):
             raise NeedsHost(name, fact)
         try:
@@ -45,6 +74,22 @@ def look_up_in(templar: Any, variables: Mapping[str, Any], *, with_facts: bool) 
             raise OperatorError(explain(name, raw, error)) from None
 
     return look_up
+
+
+@shared
+def _literal(name: str, raw: Any) -> Any:
+    """None if Ansible has to resolve the value."""
+    return plain(raw) if _is_literal(raw) else None
+
+
+def _is_literal(raw: Any) -> bool:
+    if isinstance(raw, str):
+        return "{" not in raw and "#jinja2" not in raw
+    if isinstance(raw, dict):
+        return all(map(_is_literal, (*raw, *raw.values())))
+    if isinstance(raw, list):
+        return all(map(_is_literal, raw))
+    return raw is None or isinstance(raw, (int, float))
 
 
 def plain(value: Any) -> Any:

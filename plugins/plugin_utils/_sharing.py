@@ -1,0 +1,51 @@
+"""Lets a pass over many hosts work on a value or a file that they share only once."""
+
+from __future__ import annotations
+
+import contextlib
+import contextvars
+import functools
+import gc
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
+
+_Result = TypeVar("_Result")
+# Each host adds values of its own, which would otherwise pile up.
+_MAX_KNOWN = 8192
+_known: contextvars.ContextVar[dict[Any, Any] | None] = contextvars.ContextVar("known", default=None)
+
+
+@contextlib.contextmanager
+def across_hosts() -> Iterator[None]:
+    """For a pass that only judges or hashes. What a host is to get is always read afresh."""
+    token = _known.set({})
+    # The collector would go through the whole inventory again and again.
+    gc.freeze()
+    try:
+        yield
+    finally:
+        gc.unfreeze()
+        _known.reset(token)
+
+
+def shared(function: Callable[[Any, Any], _Result]) -> Callable[[Any, Any], _Result]:
+    """Within across_hosts, function(label, value) is called once for equal texts, and once for any other object.
+
+    Nobody may change the value or the result afterwards. Identity costs nothing for a list of all peers, and never
+    takes 1 for true.
+    """
+
+    @functools.wraps(function)
+    def once(label: Any, value: Any) -> _Result:
+        if (known := _known.get()) is None:
+            return function(label, value)
+        key = (function, label, value if type(value) is str else id(value))
+        if (found := known.get(key)) is None:
+            if len(known) >= _MAX_KNOWN:
+                known.clear()
+            # Holding the value keeps its id from going to another object.
+            found = known[key] = (function(label, value), value)
+        result: _Result = found[0]
+        return result
+
+    return once

@@ -1,0 +1,75 @@
+"""Templars that compile each template once, however many hosts use it. Each still renders it for itself.
+
+Ansible compiles a template anew at each use, and has no public way to keep the result. So this reaches into its engine,
+but only if that looks and acts as expected. Otherwise every templar is Ansible's own, which is only slower.
+"""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import weakref
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import jinja2
+from ansible import template
+
+_Maker = Callable[[Mapping[str, Any]], Any]
+_MAX_COMPILED = 4096
+_PROBE = ("{{ [inner, own] }}", "{{ own | upper }}\\{{ 'a\\b' }}\n", "#jinja2:variable_start_string:'[['\n[[ own }}")
+_compiled: weakref.WeakKeyDictionary[Any, dict[Any, Any]] = weakref.WeakKeyDictionary()
+
+
+def maker(templar: Any) -> _Maker:
+    """A function from a host's variables to a templar like the given one."""
+
+    def ordinary(variables: Mapping[str, Any]) -> Any:
+        return templar.copy_with_new_env(available_variables=variables)
+
+    try:
+        quick = _sharing(ordinary)
+        return quick if _rendered(quick) == _rendered(ordinary) else ordinary
+    except Exception:  # Whatever a newer Ansible raises, its own way is still right.
+        return ordinary
+
+
+def _sharing(ordinary: _Maker) -> _Maker:
+    first = ordinary({})._engine
+    kind, environment = _remembering(type(first)), first.environment
+    # Jinja would keep the values that an imported file has set, and those may be one host's.
+    environment.cache = None
+    _compiled[environment] = {}
+
+    def quick(variables: Mapping[str, Any]) -> Any:
+        templar = ordinary(variables)
+        templar._engine.__class__, templar._engine._environment = kind, environment
+        return templar
+
+    return quick
+
+
+@functools.cache
+def _remembering(engine: Any) -> type:
+    compile_template = engine._compile_template
+    if list(inspect.signature(compile_template).parameters) != ["self", "template", "options"]:
+        raise TypeError("a compiled template may depend on more than its text and options")
+
+    def compile_once(self: Any, template: str, options: Any) -> Any:
+        # A lookup may have given its copy of the engine another environment.
+        known = _compiled.get(self.environment, {})
+        if (found := known.get(key := (str(template), options))) is None:
+            found = compile_template(self, template, options)
+            # Anything else stands for an error, and names the place of one value.
+            if isinstance(found, jinja2.Template) and len(known) < _MAX_COMPILED:
+                known[key] = found
+        return found
+
+    return type(engine.__name__, (engine,), {"_compile_template": compile_once})
+
+
+def _rendered(make: _Maker) -> list[Any]:
+    """The same templates for two hosts, so that a result that stuck to a template would show."""
+    trusted = template.trust_as_template
+    templars = [make({"own": own, "inner": trusted("{{ own }}!")}) for own in ("first", "second")]
+    return [templar.template(trusted(text)) for text in _PROBE for templar in templars]

@@ -1,0 +1,80 @@
+"""An inventory of many hosts that do not exist, and a state folder in which they all count as deployed."""
+
+import os
+import subprocess
+import tempfile
+import threading
+import time
+from pathlib import Path
+
+import yaml
+from ansible.parsing.vault import VaultLib, VaultSecret
+
+from edpm_runner import records
+from edpm_runner.configuration import Configuration
+from edpm_runner.decide import Record, summaries_for
+from edpm_runner.executor import LocalExecutor
+from edpm_runner.model import AnsibleOptions, Request
+from edpm_runner.playbooks import ROLES, Playbook
+from edpm_runner.state import State
+from tests.support import ceph
+
+VARIABLES = Path(__file__).with_name("variables.yml")
+RACK = 40
+_VAULT_PASSWORD = "bench"
+_VAULTED = {f"vault_{name}_password": f"{name}@s3cret" for name in ("rabbit", "nova", "database")}
+
+
+def write(site, size):
+    """The group fleet, within compute, in racks of 40."""
+    racks = {}
+    for number in range(size):
+        rack, slot = divmod(number, RACK)
+        group = racks.setdefault(f"rack{rack}", {"hosts": {}, "vars": {"rack": rack, "zone": f"az{rack % 3}"}})
+        own = {"slot": slot + 10, "sockets": 1 + number % 2, "memory_gb": 256 << number % 3}
+        group["hosts"][f"node-{number:05}"] = own
+    site.write("hosts.yml", {"compute": {"children": {"fleet": {"children": racks}}}})
+    site.write("group_vars/fleet/main.yml", VARIABLES.read_text())
+    vault = VaultLib([("default", VaultSecret(_VAULT_PASSWORD.encode()))])
+    site.write("group_vars/fleet/vault.yml", vault.encrypt(yaml.safe_dump(_VAULTED)).decode())
+    site.environment["ANSIBLE_VAULT_PASSWORD_FILE"] = str(site.write("vault-password", _VAULT_PASSWORD))
+
+    site.write("ceph/ceph.conf", ceph.conf())
+    for user in ("admin", "openstack", "cinder"):
+        site.write(f"ceph/ceph.client.{user}.keyring", ceph.keyring(user))
+    site.write("nova/20-nova-site.conf", "[DEFAULT]\nmax_concurrent_builds = 4\n\n[libvirt]\nrx_queue_size = 1024\n")
+    (site.folder / "ssh").mkdir()
+    for name in ("migration", "host-ca"):
+        subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", site.folder / "ssh" / name], check=True)
+
+
+def add(site, groups):
+    """Merge real hosts into the inventory. Their groups' variables become their own."""
+    whole = yaml.load((site.folder / "hosts.yml").read_text(), yaml.CSafeLoader)
+    shared = groups.get("all", {}).get("vars", {})
+    for name, group in groups.items():
+        for host, own in group.get("hosts", {}).items():
+            whole.setdefault(name, {}).setdefault("hosts", {})[host] = {**shared, **group.get("vars", {}), **own}
+    site.write("hosts.yml", whole)
+
+
+def record_as_deployed(site):
+    """Give each host of the fleet the records that a complete deploy with its present inputs would leave."""
+    state, playbook = State(site.state), Playbook("edpm.compute.deploy", ROLES)
+    request = Request(ansible=AnsibleOptions(directory=site.folder), limit="fleet")
+    with tempfile.TemporaryDirectory() as scratch:
+        planned = LocalExecutor(
+            request,
+            playbook,
+            Configuration({**os.environ, **site.environment}, site.folder),
+            scratch=Path(scratch),
+            key_file=state.key_file(),
+            cancelled=threading.Event(),
+        ).plan()
+    with state.transaction() as db:
+        for host, plan in planned.hosts.items():
+            earned = {}
+            for role in ROLES:
+                after = summaries_for(role, earned)
+                earned[role] = Record(plan.roles[role].digests, after, plan.place, time.time(), "bench")
+            records.save(db, host, earned)
