@@ -10,6 +10,9 @@ from typing import NamedTuple
 from ._errors import OperatorError
 
 NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]*")
+MAX_VALUE = 65536
+_HEADING = re.compile(rf"\[\s*({NAME.pattern})\s*\]")
+_PAIR = re.compile(rf"({NAME.pattern})\s*[=:]\s*(.*)")
 _DOLLAR = re.compile(r"\$(?:\$|([_a-z][._a-z0-9]*)|\{([_a-z][._a-z0-9]*)\})", re.IGNORECASE | re.ASCII)
 _SECRET = re.compile(
     r"passw|secret(?!_uuid)|(token|role)_id|(^|_)(token|keys?)$|transport_url|connection_string|backend_argument"
@@ -58,21 +61,32 @@ def parse(text: str, source: str) -> list[Assignment]:
         line = raw.strip()
         if not line or line[0] in "#;":
             may_continue = False
-        elif may_continue and raw[0] in " \t":
-            if re.match(r"\w+\s*=", line):
+        elif may_continue and raw[0].isspace():
+            if _is_statement(line, found[-1].written):
                 raise OperatorError(
                     f"{source}, line {number}: an indented line goes on with the value above it. Remove the indent."
                 )
             found[-1] = found[-1]._replace(written=f"{found[-1].written} {line}".strip())
-        elif heading := re.fullmatch(rf"\[\s*({NAME.pattern})\s*\]", line):
+        elif heading := _HEADING.fullmatch(line):
             section, may_continue = section_name(heading[1]), False
-        elif (pair := re.fullmatch(rf"({NAME.pattern})\s*[=:]\s*(.*)", line)) and section:
+        elif (pair := _PAIR.fullmatch(line)) and section:
             found.append(Assignment(section, pair[1], pair[2][1:-1] if _is_quoted(pair[2]) else pair[2], number))
             may_continue = True
         else:
             expected = "[section] or option = value" if section else "a [section] first"
             raise OperatorError(f"{source}, line {number}: expected {expected}.")
+        if may_continue and len(found[-1].written) > MAX_VALUE:
+            raise OperatorError(
+                f"{source}, line {number}: the value is longer than the limit of {MAX_VALUE} characters."
+            )
     return found
+
+
+def _is_statement(line: str, value_above: str) -> bool:
+    """Whether an indented line was meant as a section or an option. After a comma, `name: x` is a map's next item."""
+    if re.match(r"\w+\s*=", line) or _HEADING.fullmatch(line):
+        return True
+    return bool(re.match(r"\w+\s*:\s", line)) and value_above[-1:] not in ("", ",")
 
 
 def render(assignments: Iterable[tuple[str, str, str]]) -> str:

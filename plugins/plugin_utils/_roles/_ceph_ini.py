@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from ...module_utils._errors import OperatorError
 from .._inputs import SourceFile
 
-_BLANKS = " \t\v\f"
+_BLANKS = " \t\v\f\xa0"
 _END = r"[ \t]*(?:[#;][^\n]*)?\n"
 _EMPTY = re.compile(_END)
 _HEADER = re.compile(r"[ \t]*\[((?:\\.|[^\\\]#;\n])+)\]" + _END)

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...module_utils._errors import OperatorError
-from ...module_utils._secret_model import parse_uuid
+from ...module_utils._secret_model import MAX_SECRETS, parse_uuid
 from ._ceph_files import Cluster
 
 PRIMARY = "edpm_ceph_client_primary_user"
@@ -73,6 +73,8 @@ def choose(clusters: Sequence[Cluster], excluded: Sequence[str], primary: Any, u
             secret = fixed.get(name) or (cluster.fsid if takes_fsid else derived_uuid(cluster.fsid, name))
             key = cluster.keys[name].text
             users.append(CephUser(cluster.name, cluster.fsid, name, secret, name == first, key, name in fixed))
+    if len(users) > MAX_SECRETS:
+        raise OperatorError(f"edpm_ceph_client_files_source holds {len(users)} users, and the limit is {MAX_SECRETS}.")
     _refuse_shared_uuids(users)
     return users
 

@@ -79,8 +79,8 @@ def _convert(kind: str, name: str, value: Any) -> Value:
             raise ValueError("must be true or false") from None
     if kind == "list" or (kind == "any" and isinstance(value, list)):
         return [_text(item) for item in (value if isinstance(value, list) else [value])]
-    whole = isinstance(value, int) or (isinstance(value, str) and re.fullmatch(r"\s*-?[0-9]+\s*", value))
-    if kind == "number" and not whole:
+    whole = isinstance(value, int) or (isinstance(value, str) and re.fullmatch(r"\s*-?[0-9]{1,20}\s*", value))
+    if kind == "number" and (not whole or isinstance(value, bool)):
         raise ValueError("must be a whole number")
     if kind == "number" or (kind == "any" and (isinstance(value, int) or (whole and name == "max_core"))):
         return int(value)

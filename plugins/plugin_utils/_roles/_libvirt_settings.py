@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ipaddress
 import re
 import uuid
 from collections.abc import Mapping
@@ -11,8 +10,8 @@ from typing import Any
 
 from ...module_utils._errors import OperatorError
 from .._inputs import Inputs
+from . import _addresses, _libvirt_tls
 from . import _libvirt_conf as conf
-from . import _libvirt_tls
 from ._identity import host_name
 from ._libvirt_daemons import ALL, HELPERS, LISTENERS, MODULAR, MONOLITH
 
@@ -46,7 +45,7 @@ class Settings:
     listen_address: str | None
     ports: dict[str, int]  # For tls and tcp, where they are on.
     firewall: bool
-    firewall_sources: list[ipaddress.IPv4Network | ipaddress.IPv6Network]
+    firewall_sources: list[_addresses.Network]
     shutdown_timeout: int
     parallel_shutdown: int
     job_timeout: int
@@ -59,6 +58,7 @@ def read(inputs: Inputs) -> Settings:
     ports = {kind: _number(inputs, f"edpm_libvirt_{kind}_port", 1, 65535) for kind, on in listening.items() if on}
     if len(set(ports.values())) < len(ports):
         raise OperatorError("edpm_libvirt_tls_port and edpm_libvirt_tcp_port are the same. Change one.")
+    address = inputs.get("edpm_libvirt_listen_address")
     return Settings(
         name=name,
         mode=inputs.get("edpm_libvirt_daemon_mode"),
@@ -68,15 +68,13 @@ def read(inputs: Inputs) -> Settings:
         virt_type=inputs.get("edpm_libvirt_virt_type"),
         config=_config(inputs, manage_services=manage_services, tls=tls is not None),
         security_driver=inputs.get("edpm_libvirt_security_driver"),
-        host_uuid=_parsed(inputs.get("edpm_libvirt_host_uuid"), "edpm_libvirt_host_uuid", _uuid, "a UUID"),
+        host_uuid=_host_uuid(inputs.get("edpm_libvirt_host_uuid")),
         tls=tls,
-        listen_address=_parsed(
-            inputs.get("edpm_libvirt_listen_address"), "edpm_libvirt_listen_address", _address, "an IP address"
-        ),
+        listen_address=_addresses.address("edpm_libvirt_listen_address", address) if address else None,
         ports=ports,
         firewall=inputs.get("edpm_libvirt_firewall"),
         firewall_sources=[
-            _parsed(source or "(empty)", "edpm_libvirt_firewall_sources", _network, "an address or a network")
+            _addresses.network("edpm_libvirt_firewall_sources", source, strict=False)
             for source in inputs.get("edpm_libvirt_firewall_sources")
         ],
         shutdown_timeout=_number(inputs, "edpm_libvirt_guests_shutdown_timeout", 1, 86400),
@@ -91,29 +89,11 @@ def _number(inputs: Inputs, variable: str, least: int, most: int) -> int:
     return value
 
 
-def _parsed(text: str | None, variable: str, parse: Any, kind: str) -> Any:
+def _host_uuid(text: str | None) -> str | None:
     try:
-        return parse(text.strip()) if text else None
+        return str(uuid.UUID(text.strip())) if text else None
     except ValueError:
-        raise OperatorError(f"{variable}: {text!r} is not {kind}. Correct it.") from None
-
-
-def _uuid(text: str) -> str:
-    return str(uuid.UUID(text))
-
-
-def _address(text: str) -> str:
-    return str(ipaddress.ip_address(_unscoped(text.strip("[]"))))
-
-
-def _network(text: str) -> ipaddress.IPv4Network | ipaddress.IPv6Network:
-    return ipaddress.ip_network(_unscoped(text), strict=False)
-
-
-def _unscoped(text: str) -> str:
-    if "%" in text:  # ipaddress lets any text through as an IPv6 scope.
-        raise ValueError
-    return text
+        raise OperatorError(f"edpm_libvirt_host_uuid: {text!r} is not a UUID. Correct it.") from None
 
 
 def _config(inputs: Inputs, *, manage_services: bool, tls: bool) -> Config:

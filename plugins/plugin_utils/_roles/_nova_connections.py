@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import ipaddress
 import re
 import ssl
 from collections.abc import Mapping
@@ -13,6 +12,7 @@ from urllib.parse import quote, unquote
 from ...module_utils import _nova_ini as ini
 from ...module_utils._errors import OperatorError
 from .._inputs import Inputs, SourceFile
+from . import _addresses
 from ._nova_layers import Key, Layer, Value, literal, text_of
 
 TRANSPORT_URLS = (("DEFAULT", "transport_url"), ("oslo_messaging_notifications", "transport_url"))
@@ -23,6 +23,13 @@ _CATALOG = ("region_name", "valid_interfaces", "endpoint_override")
 _ADDRESS = r"(?:[\w.-]+|\[[0-9A-Fa-f:.]+\])(?::\d{1,5})?"
 _BROKER = rf"(?:[^\s/?#,\[\]]*@)?{_ADDRESS}"
 _TRANSPORT_URL = re.compile(rf"[a-z+]+://{_BROKER}(?:,{_BROKER})*(?:/[^\s@#?]*)?(?:\?[^\s@#]*)?")
+_HTTP_URL = re.compile(rf"https?://{_ADDRESS}(?:[/?]\S*)?", re.IGNORECASE)
+_HTTP_URLS = (
+    ("placement", "auth_url"),
+    *((section, "endpoint_override") for section in ("placement", "neutron", "glance")),
+    ("cinder", "endpoint_template"),
+    ("vnc", "novncproxy_base_url"),
+)
 
 
 def options(inputs: Inputs, theirs: Mapping[Key, Value], ca_path: str | None) -> Layer:
@@ -71,14 +78,12 @@ def _messaging(inputs: Inputs) -> Layer:
 
 
 def _with_port(host: str, port: int) -> str:
+    parts = re.fullmatch(r"(\[.*\]|[^:]*):([0-9]{1,5})", host)
     try:
-        return f"[{ipaddress.IPv6Address(host)}]:{port}"
-    except ValueError:
-        if not re.fullmatch(_ADDRESS, host):
-            raise OperatorError(
-                "edpm_nova_rabbit_hosts takes only names or addresses, with or without a port."
-            ) from None
-        return host if re.search(r":\d+$", host) else f"{host}:{port}"
+        name = _addresses.name_or_address("", parts[1] if parts else host)
+    except OperatorError:  # Not quoted, since it may be a URL with a password.
+        raise OperatorError("edpm_nova_rabbit_hosts takes only names or addresses, with or without a port.") from None
+    return f"{f'[{name}]' if ':' in name else name}:{parts[2] if parts else port}"
 
 
 def _credentials(inputs: Inputs, theirs: Mapping[Key, Value]) -> dict[str, Value]:
@@ -111,7 +116,8 @@ def check(merged: Layer) -> None:
         if (url := text_of(merged, key)) and not _TRANSPORT_URL.fullmatch(url):
             raise OperatorError(
                 f"{merged[key].origin} is not a URL like rabbit://user:password@host:5672/. Percent-encode any space "
-                "or ? # , [ ] in the password, or give it as it is in edpm_nova_rabbit_password. Nova takes no / there."
+                "or ? # , [ ] in the password, or give it as it is in edpm_nova_rabbit_password. "
+                "Nova takes no / there. An IPv6 address goes in brackets."
             )
         # oslo.messaging decodes the login and quotes it again, all but a slash. It then dies, and logs the password.
         if url and "%2f" in url.rpartition("@")[0].lower():
@@ -119,10 +125,13 @@ def check(merged: Layer) -> None:
                 f"The broker's user or password (for {merged[key].origin}) holds a /, with which Nova cannot log in, "
                 "however it is encoded. Give the broker's user a password without one."
             )
-    if not re.fullmatch(rf"https?://{_ADDRESS}(/\S*)?", text_of(merged, ("placement", "auth_url")) or ""):
-        raise OperatorError(
-            f"{merged['placement', 'auth_url'].origin} is not a URL like https://keystone.example.com:5000/v3."
-        )
+    for key in _HTTP_URLS:
+        written = merged[key].written[-1] if key in merged else ""
+        if written and not ini.references(written) and not _HTTP_URL.fullmatch(written):
+            raise OperatorError(
+                f"{merged[key].origin} is not a URL like https://api.example.com:5000/v3 or "
+                f"https://[2001:db8::1]:5000/v3, which {ini.label(*key)} must be."
+            )
     if text_of(merged, ("placement", "auth_type")) not in ("password", "v3password"):
         raise OperatorError("[placement] auth_type must be password: the role logs in with it to see the host come up.")
 

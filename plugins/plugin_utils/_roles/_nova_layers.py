@@ -44,7 +44,7 @@ _OTHER_SERVICES = re.compile(
 )
 _DATABASE_OPTION = re.compile(r"(api_|placement_)?database\..*|DEFAULT\.sql_\w+")
 _DATABASE_URL = re.compile(r"(mysql|mariadb|postgres(ql)?)(\+\w+)?://")
-_TEMPLATE = re.compile(r"\{\{.*?\}\}|\{%.*?%\}|<%=.*?%>")
+_TEMPLATE = re.compile(r"\{\{.{0,200}?\}\}|\{%.{0,200}?%\}|<%=.{0,200}?%>")
 _REFERENCE = re.compile(r"\\\$\{?(my_ip|host|state_path|instances_path)\b")
 
 
@@ -64,7 +64,7 @@ def _text(key: Key, value: Any) -> str:
         return str(value).lower()
     if isinstance(value, Mapping):
         if key[0] == "pci":
-            return json.dumps(value, sort_keys=True, default=str)
+            return json.dumps({str(name): item for name, item in value.items()}, sort_keys=True, default=str)
         return ",".join(sorted(f"{name}:{_text(key, item)}" for name, item in value.items()))
     return ",".join(_text(key, item) for item in value) if isinstance(value, list) else str(value)
 
@@ -72,13 +72,13 @@ def _text(key: Key, value: Any) -> str:
 @functools.lru_cache(maxsize=256)
 def from_files(files: tuple[SourceFile, ...]) -> Mapping[Key, Value]:
     """As oslo.config would read them, one after another."""
-    layer: Layer = {}
+    lines: dict[Key, list[str]] = {}
+    origins: dict[Key, str] = {}
     for file in files:
         for section, option, written, line in ini.parse(file.text, f"edpm_nova_config_src: {file.path}"):
-            key = (section, option)
-            earlier = layer[key].written if key in layer and key in REPEATABLE else ()
-            layer[key] = Value((*earlier, written), f"{file.path.name}, line {line}")
-    return layer
+            lines.setdefault((section, option), []).append(written)
+            origins[section, option] = f"{file.path.name}, line {line}"
+    return {key: Value(tuple(texts if key in REPEATABLE else texts[-1:]), origins[key]) for key, texts in lines.items()}
 
 
 def from_map(config: Mapping[Any, Any], warn: Callable[[str], None]) -> Layer:

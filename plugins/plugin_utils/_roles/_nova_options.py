@@ -8,7 +8,7 @@ from typing import Any
 
 from ...module_utils._errors import OperatorError
 from .._inputs import Inputs
-from . import _libvirt_tls, edpm_ceph_client
+from . import _addresses, _libvirt_tls, edpm_ceph_client
 from ._identity import host_name
 from ._nova_layers import Layer, Value, literal
 
@@ -56,7 +56,7 @@ _FORMS = {
         r"(file|block|network)=(default|none|writethrough|writeback|directsync|unsafe)",
         "a kind of disk and a mode, such as network=writeback",
     ),
-    "memcached_servers": (r"([\w.-]+|(inet6:)?\[[0-9A-Fa-f:]+\])(:\d+)?", "host:port"),
+    "memcached_servers": (r"([\w.-]+|(inet6:)?\[[0-9A-Fa-f:]+\])(:\d+)?", "host:port or [IPv6]:port"),
 }
 _REFERENCES = {
     ("vnc", "server_listen"): "$my_ip",
@@ -84,8 +84,10 @@ def _checked(short: str, value: Any) -> Any:
     if short in _FORMS:
         pattern, form = _FORMS[short]
         for item in value if isinstance(value, list) else [value]:
-            if not re.fullmatch(pattern, item):
+            if not re.fullmatch(pattern, item, re.ASCII):
                 raise OperatorError(f'edpm_nova_{short}: "{item}" must be {form}.')
+    if short in ("vnc_listen", "vnc_proxy_address"):
+        return _addresses.name_or_address(f"edpm_nova_{short}", value)
     if short == "memcached_servers":  # python-memcached knows an IPv6 address only by this prefix.
         return [f"inet6:{server}" if server.startswith("[") else server for server in value]
     if short.startswith("pci_"):
@@ -97,7 +99,8 @@ def _checked(short: str, value: Any) -> Any:
 
 def _general(inputs: Inputs) -> Iterator[_Row]:
     yield "DEFAULT", "host", host_name(inputs)
-    yield "DEFAULT", "my_ip", inputs.get("ctlplane_ip") or None
+    address = inputs.get("ctlplane_ip")
+    yield "DEFAULT", "my_ip", _addresses.address("ctlplane_ip", address) if address else None
     yield "DEFAULT", "compute_driver", "libvirt.LibvirtDriver"
     if inputs.get("edpm_nova_deployment") == "package":
         yield "DEFAULT", "log_dir", LOG_DIR
@@ -147,7 +150,8 @@ def _ceph_user(inputs: Inputs) -> edpm_ceph_client.CephUser:
 
 
 def _migration(inputs: Inputs) -> Iterator[_Row]:
-    address = inputs.get("edpm_nova_migration_address") or None
+    given = inputs.get("edpm_nova_migration_address")
+    address = _addresses.name_or_address("edpm_nova_migration_address", given) if given else None
     yield "libvirt", "migration_inbound_addr", address
     # The peer checks this name against the host's certificate.
     yield "libvirt", "live_migration_inbound_addr", address or host_name(inputs)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import ipaddress
 import re
 from dataclasses import dataclass
 from typing import Any
@@ -14,6 +13,7 @@ from cryptography.hazmat.primitives import serialization
 from ...module_utils._errors import OperatorError
 from .._inputs import Inputs, SourceFile
 from .._spec import ROLES_DIR
+from . import _addresses
 
 COMMAND = "/usr/local/libexec/edpm-nova-migration"
 # From OpenSSH 9, scp speaks SFTP, which a forced command cannot hold to one folder. Nova has no option for -O.
@@ -47,17 +47,18 @@ def resolve(inputs: Inputs, key_in_folder: SourceFile | None) -> Ssh | None:
         )
     if not 0 < (port := inputs.get("edpm_nova_ssh_port")) < 65536:
         raise OperatorError(f"edpm_nova_ssh_port is {port}, which is not a port.")
-    try:
-        networks = [str(ipaddress.ip_network(text.strip())) for text in inputs.get("edpm_nova_ssh_allowed_networks")]
-    except ValueError as error:
-        raise OperatorError(f"edpm_nova_ssh_allowed_networks: {error}.") from None
+    variable = "edpm_nova_ssh_allowed_networks"
+    networks = [str(_addresses.network(variable, text, strict=True)) for text in inputs.get(variable)]
     known_hosts = (_authorities(authorities) if authorities else "") + (_peers(peers) if peers else "")
     return Ssh(*_key_pair(key), known_hosts, port, networks)
 
 
 @functools.lru_cache(maxsize=16)
 def _key_pair(file: SourceFile) -> tuple[str, str]:
-    text = "".join(f"{line.strip()}\n" for line in file.text.strip().splitlines())
+    # ssh refuses a key with a comment above it or an empty line in it, though cryptography reads past them.
+    block = file.text[file.text.find("-----BEGIN") :].partition("-----END")
+    lines = f"{block[0]}{block[1]}{block[2].partition(chr(10))[0]}".splitlines()
+    text = "".join(f"{line.strip()}\n" for line in lines if line.strip())
     load = serialization.load_ssh_private_key if "OPENSSH PRIVATE" in text else serialization.load_pem_private_key
     try:
         public = load(text.encode(), None).public_key()

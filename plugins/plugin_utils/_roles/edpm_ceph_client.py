@@ -53,6 +53,9 @@ def _users(inputs: Inputs, clusters: tuple[Cluster, ...]) -> list[CephUser]:
     if not clusters:
         return []
     excluded = inputs.get("edpm_ceph_client_exclude_users")
+    # Such an item would match nobody, and the keys that it was meant to hold back would go to every host.
+    if odd := [pattern for pattern in excluded if re.search(r"""[\s,;"']""", pattern.strip())]:
+        raise OperatorError(f"edpm_ceph_client_exclude_users: {odd[0]!r} is not one user. Give each its own item.")
     return _ceph_users.choose(clusters, excluded, inputs.get(_ceph_users.PRIMARY), inputs.get(_ceph_users.UUIDS))
 
 
