@@ -38,3 +38,12 @@ argument_specs:
         description: Environment variables for every task on a host, such as a proxy.
         type: dict
         default: {}
+      edpm_cloud:
+        description:
+          - The entry of clouds.yaml with which the day-two playbooks log in to the control plane.
+          - If empty, E(OS_CLOUD) or the other C(OS_*) variables of the controller's environment apply.
+        type: str
+        default: ""
+      edpm_execution_node:
+        description: The Receptor node from which edpm-runner deploys the host. By default, or if empty, the controller does.
+        type: str
