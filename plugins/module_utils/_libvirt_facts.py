@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import re
 import shutil
@@ -32,7 +31,6 @@ def gather(module: Any, question: dict[str, Any]) -> dict[str, Any]:
         "security_driver": security_driver(),
         "guest_labels": sorted(set(_LABEL.findall(guests))),
         "listen_flag": next((path for path in environments if _LISTEN_FLAG.search(_read(Path(path)))), None),
-        "container": _daemon_in_container(),
     }
 
 
@@ -66,13 +64,3 @@ def security_driver() -> str | None:
         return "selinux"
     parser = shutil.which("apparmor_parser", path="/usr/sbin:/sbin")
     return "apparmor" if parser and os.path.exists("/sys/kernel/security/apparmor/profiles") else None
-
-
-def _daemon_in_container() -> str | None:
-    """A libvirt daemon whose root folder is not the host's."""
-    for process in Path("/proc").glob("[0-9]*"):
-        with contextlib.suppress(OSError):  # The process may have ended.
-            name = _read(process / "comm").strip()
-            if name in ("libvirtd", "virtqemud") and not os.path.samefile(process / "root", "/"):
-                return f"{name}, process {process.name}"
-    return None

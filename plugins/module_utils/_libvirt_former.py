@@ -72,7 +72,7 @@ def _sockets(asked: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     for daemon in _LISTENERS:
         for kind, way in _WAYS.items():
             unit = f"{daemon}-{kind}.socket"
-            if not any(link.is_symlink() for link in at(_ETC_UNITS).glob(f"*.wants/{unit}")):
+            if not any((folder / unit).is_symlink() for folder in at(_ETC_UNITS).glob("*.wants")):
                 continue
             if not (wanted := asked["listeners"].get(kind)):
                 yield kind, f"Peers reach libvirt through {unit}, which would be closed. To keep it, set {way}."

@@ -15,10 +15,10 @@ from ._host_kernel import at
 from ._nova_former import PROGRAM, Former, Options, value
 
 ACCEPT = "edpm_nova_adoption_accept"
-_HOST, _SCHEME = "DEFAULT.host", "libvirt.live_migration_scheme"
+_HOST, _STATE, _SCHEME = "DEFAULT.host", "DEFAULT.state_path", "libvirt.live_migration_scheme"
 # Any change of these does harm. Each has the value that Nova takes where it is not set.
 _FIXED = {
-    "DEFAULT.state_path": "/var/lib/nova",
+    _STATE: "/var/lib/nova",
     "DEFAULT.instances_path": "$state_path/instances",
     "DEFAULT.instance_name_template": "instance-%08x",
     "DEFAULT.force_raw_images": "true",
@@ -78,7 +78,7 @@ _INPUTS = (_HOST, "DEFAULT.use_cow_images", "libvirt.live_migration_uri")
 _WAYS = {
     _HOST: "set canonical_hostname: {old}",
     "DEFAULT.my_ip": "set ctlplane_ip: {old}",
-    "DEFAULT.state_path": "set edpm_nova_state_path: {old}",
+    _STATE: "set edpm_nova_state_path: {old}",
     "libvirt.images_rbd_pool": "set edpm_nova_rbd_pool: {old}",
     "libvirt.images_rbd_ceph_conf": "set edpm_nova_rbd_cluster to that file's cluster, or {config}",
     "libvirt.rbd_user": "set edpm_ceph_client_primary_user: {old}",
@@ -129,7 +129,11 @@ def differences(old: Options, new: Options, accepted: Collection[str]) -> list[s
     for name in sorted(names - ({*accepted} - {_HOST})):
         default = [value({**new, name: [_KEPT.get(name, "")]}, name)]
         before, after = was[name], now.get(name, default)
-        if _meaning(before) != _meaning(after) and not (name in _KEPT and _meaning(before) == _meaning(default)):
+        # A folder that only moves along with the state folder needs no word of its own.
+        moved = [text.replace(f"{was[_STATE][0]}/", f"{now[_STATE][0]}/", 1) for text in before]
+        if _meaning(after) not in (_meaning(before), _meaning(moved)) and not (
+            name in _KEPT and _meaning(moved) == _meaning(default)
+        ):
             found.append(_advice(name, before, after, rbd=now["libvirt.images_type"] == ["rbd"]))
     return found
 

@@ -78,10 +78,17 @@ def find() -> Former | None:
         place = value(options, "compute.provider_config_location") or "/etc/nova/provider_config"
         providers = (process.sees if process else at)(place).glob("*.yaml")
     identities = (f"{value(options, 'DEFAULT.state_path') or HOME}/compute_id", "/etc/nova/compute_id")
-    if not (process or any(at(path).exists() for path in identities)):
+    if not (process or any(at(path).exists() for path in identities) or _has_instances()):
         return None
     program = None if contained else _program(process) if process else PROGRAM
     return Former(options, list(map(_shown, files)), program, sorted(map(_shown, providers)), strays)
+
+
+def _has_instances() -> bool:
+    """Nova has kept a compute_id only since 2023.1."""
+    return any(
+        b"openstack.org/xmlns/libvirt/nova" in path.read_bytes() for path in at("/etc/libvirt/qemu").glob("*.xml")
+    )
 
 
 def value(options: Options, name: str) -> str:

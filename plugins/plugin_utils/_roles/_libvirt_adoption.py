@@ -8,7 +8,7 @@ from typing import Any
 from ...module_utils._libvirt_former import KEPT
 from . import _libvirt_tls
 from ._libvirt_daemons import MODULAR, MONOLITH
-from ._libvirt_files import _PORTS
+from ._libvirt_files import PORTS
 from ._libvirt_settings import Settings
 
 
@@ -19,7 +19,7 @@ def question(settings: Settings, listeners: Mapping[str, str]) -> dict[str, Any]
     return {
         "accepted": settings.adoption_accept,
         "given": given,
-        "defaults": {"dynamic_ownership": 1, **_PORTS, **(_libvirt_tls.QEMU_SETTINGS if settings.tls else {})},
+        "defaults": {"dynamic_ownership": 1, **PORTS, **(_libvirt_tls.QEMU_SETTINGS if settings.tls else {})},
         "manage_services": settings.manage_services,
         "listeners": dict(listeners),
         # The daemons that get masked: on a host that lacks the modular ones, and on one that has them.

@@ -19,7 +19,7 @@ from ._libvirt_settings import Settings
 File = dict[str, Any]
 
 HEADER = "# Written by edpm.compute.\n"
-_PORTS: dict[str, Value] = {
+PORTS: dict[str, Value] = {
     "remote_display_port_min": 5900,
     "remote_display_port_max": 6923,
     "migration_port_min": 61152,
@@ -77,7 +77,7 @@ def qemu_settings(settings: Settings, host: Host) -> dict[str, Value]:
             f"edpm_libvirt_security_driver is {driver}, which is not active on this host. Turn it on, or use auto."
         )
     values = {
-        **_PORTS,
+        **PORTS,
         **({"security_driver": driver} if driver else {}),
         **(_libvirt_tls.QEMU_SETTINGS if settings.tls else {}),
         **settings.config["qemu"],

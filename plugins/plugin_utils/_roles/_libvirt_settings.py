@@ -49,6 +49,7 @@ class Settings:
     shutdown_timeout: int
     parallel_shutdown: int
     job_timeout: int
+    adoption_accept: list[str]
 
 
 def read(inputs: Inputs) -> Settings:
@@ -80,6 +81,7 @@ def read(inputs: Inputs) -> Settings:
         shutdown_timeout=_number(inputs, "edpm_libvirt_guests_shutdown_timeout", 1, 86400),
         parallel_shutdown=_number(inputs, "edpm_libvirt_guests_parallel_shutdown", 1, 10000),
         job_timeout=_number(inputs, "edpm_libvirt_job_timeout", 0, 86400),
+        adoption_accept=inputs.get("edpm_libvirt_adoption_accept"),
     )
 
 

@@ -107,7 +107,7 @@ def render(settings: Settings, host: Host) -> dict[str, Any]:
         "force": settings.force,
         "files": [
             *({"path": f"/etc/ceph/{name}.conf", "content": text} for name, text in confs.items()),
-            *map(_keyring, settings.users),
+            *({**_keyring(user), "owner": _ceph_adoption.keyring_owner(facts)} for user in settings.users),
         ],
         "clusters": _logins(settings.clusters, confs, settings.users),
         "replacements": _logins(settings.clusters, confs, replaced),

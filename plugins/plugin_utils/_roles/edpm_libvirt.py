@@ -8,7 +8,7 @@ from typing import Any
 from ...module_utils._errors import OperatorError
 from .._inputs import Inputs
 from .._resolver import Host
-from . import _libvirt_daemons, _libvirt_files, _libvirt_nftables, _libvirt_settings, _libvirt_tls
+from . import _libvirt_adoption, _libvirt_daemons, _libvirt_files, _libvirt_nftables, _libvirt_settings, _libvirt_tls
 from ._libvirt_daemons import Layout
 from ._libvirt_settings import Settings, concerns_peers
 
@@ -18,7 +18,10 @@ def resolve(inputs: Inputs) -> Settings:
 
 
 def question(settings: Settings) -> dict[str, Any]:
-    return {"daemons": list(_libvirt_daemons.ALL)}
+    return {
+        "daemons": list(_libvirt_daemons.ALL),
+        "adoption": _libvirt_adoption.question(settings, _listeners(settings)),
+    }
 
 
 def packages(settings: Settings, host: Host) -> list[str]:
@@ -45,7 +48,7 @@ def render(settings: Settings, host: Host) -> dict[str, Any]:
     layout = _libvirt_daemons.choose(settings.mode, settings.services, host, installing=installing)
     wanted: dict[str, Any] = {"files": _files(settings, layout, host), "manage_services": settings.manage_services}
     if settings.manage_services:
-        listeners = {kind: _endpoint(settings.listen_address, port) for kind, port in settings.ports.items()}
+        listeners = _listeners(settings)
         wanted["sockets"] = _libvirt_daemons.sockets(layout, listeners, host.facts["edpm_libvirt"]["blocked_sockets"])
         wanted["services"] = {
             "arrangement": _arrangement(settings, layout, listeners),
@@ -62,12 +65,6 @@ def render(settings: Settings, host: Host) -> dict[str, Any]:
 
 def _refuse_unsuited(settings: Settings, host: Host) -> None:
     facts = host.facts["edpm_libvirt"]
-    if facts["container"]:
-        raise OperatorError(
-            f"This host's libvirt runs in a container ({facts['container']}), as under Kolla, and a second one would "
-            "fight it for the guests. Migrate the guests to other hosts, remove the libvirt and nova-compute "
-            "containers, and run again. Nothing was changed."
-        )
     if settings.manage_services and not host.facts["systemd"]:
         raise OperatorError(
             "systemd is not running on this host. To write libvirt's configuration and start the daemons yourself, "
@@ -104,6 +101,10 @@ def _arrangement(settings: Settings, layout: Layout, listeners: dict[str, str]) 
     """What only a real connection can prove. The daemons are woken for one when this changes."""
     peers = {name: value for name, value in settings.config[layout.listener].items() if concerns_peers(name)}
     return " ".join([layout.hypervisor, *(f"{name}={value}" for name, value in sorted({**listeners, **peers}.items()))])
+
+
+def _listeners(settings: Settings) -> dict[str, str]:
+    return {kind: _endpoint(settings.listen_address, port) for kind, port in settings.ports.items()}
 
 
 def _endpoint(address: str | None, port: int) -> str:

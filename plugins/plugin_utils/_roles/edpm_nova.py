@@ -20,6 +20,7 @@ from . import (
     _nova_options,
     _nova_providers,
     _nova_service,
+    _nova_sources,
     _nova_ssh,
     edpm_ceph_client,
 )
@@ -48,7 +49,7 @@ class Settings:
 
 
 def resolve(inputs: Inputs) -> Settings:
-    sources = inputs.folder("edpm_nova_config_src", "*nova*.conf", "provider*.yaml", "ssh-privatekey") or {}
+    sources = _nova_sources.read(inputs)
     from_files = _nova_layers.from_files(tuple(file for name, file in sources.items() if name.endswith(".conf")))
     theirs = {**from_files, **_nova_layers.from_map(inputs.get("edpm_nova_config"), inputs.warn)}
     ca_file = inputs.file("edpm_nova_ca_bundle")

@@ -28,7 +28,7 @@ def inputs(**variables):
 def host(daemons=MODULAR, family="Debian", distribution="debian", packages=None, systemd=True, **found):
     units = [f"{daemon}{end}" for daemon in daemons for end in (".service", ".socket", "-ro.socket", "-admin.socket")]
     units += [f"{name}-{kind}.socket" for name in {"libvirtd", "virtproxyd"} & {*daemons} for kind in ("tls", "tcp")]
-    own = dict.fromkeys(("host_uuid", "security_driver", "listen_flag", "container"))
+    own = dict.fromkeys(("host_uuid", "security_driver", "listen_flag"))
     own.update({"units": units, "blocked_sockets": [], "guest_labels": [], "machine_id": "1", **found})
     facts = {"family": family, "distribution": distribution, "architecture": "x86_64", "systemd": systemd}
     installed = Everything() if packages is None else packages

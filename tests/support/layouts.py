@@ -1,0 +1,100 @@
+"""The files and processes that other tools leave on a host, laid out in a folder that stands for its root."""
+
+from ansible_collections.edpm.compute.plugins.module_utils import _adoption
+from ansible_collections.edpm.compute.plugins.module_utils._errors import OperatorError
+from ansible_collections.edpm.compute.plugins.plugin_utils._roles import edpm_libvirt, edpm_nova
+
+from tests.support import nova
+
+COMPUTE_ID = "0c7e5f0a-3d52-4f0b-9a57-6f1d2b8c4e91"
+SECRET_UUID = "457eb676-33da-42ec-9a8c-9293d545c337"
+QUADLET = "/etc/containers/systemd/edpm_nova_compute.container"
+OLDER_UNIT = "/etc/systemd/system/edpm_nova_compute.service"
+PUPPET_CLASSES = "/opt/puppetlabs/puppet/cache/state/classes.txt"
+IN_CONTAINER = {"deployment": "container", "compute_image": "registry.example.com/nova:2025.1"}
+
+
+class Layout:
+    def __init__(self, root):
+        self.root = root
+        self.write({"/dev/kvm": ""})
+
+    def at(self, path):
+        return self.root / path.lstrip("/")
+
+    def write(self, files):
+        for path, text in files.items():
+            self.at(path).parent.mkdir(parents=True, exist_ok=True)
+            self.at(path).write_bytes(text.encode())
+
+    def start(self, command, unit="nova-compute.service", name="nova-compute", container=None, pid=700):
+        """container holds the files of a process that has a root folder of its own."""
+        own = {"comm": f"{name}\n", "cmdline": "\0".join([*command.split(), ""]), "cgroup": f"0::/a.slice/{unit}\n"}
+        self.write({f"/proc/{pid}/{name}": text for name, text in own.items()})
+        if container is None:
+            self.at(f"/proc/{pid}/root").symlink_to(self.root)
+        else:
+            self.write({f"/proc/{pid}/root{path}": text for path, text in {"/.made": "", **container}.items()})
+
+    def enable(self, unit):
+        self.at("/etc/systemd/system/sockets.target.wants").mkdir(parents=True, exist_ok=True)
+        self.at(f"/etc/systemd/system/sockets.target.wants/{unit}").symlink_to(f"/usr/lib/systemd/system/{unit}")
+
+    def by_hand(self, conf=""):
+        """A stopped host with one guest, whose settings are ours but for those in conf."""
+        self.write(
+            {
+                "/var/lib/nova/compute_id": COMPUTE_ID,
+                "/etc/libvirt/qemu/instance-00000001.xml": "<domain xmlns:nova='http://openstack.org/xmlns/libvirt/nova/1.1'/>",
+                "/etc/nova/nova.conf": f"[DEFAULT]\nhost = {nova.HOST}\n{conf}",
+            }
+        )
+
+    def by_puppet(self):
+        """puppet-nova with RBD disks, QEMU's limits, and plain TCP on one address, on the Red Hat family."""
+        self.by_hand(
+            "state_path=/var/lib/nova\ncompute_driver=libvirt.LibvirtDriver\n"
+            "[libvirt]\nvirt_type=kvm\ncpu_mode=host-model\nimages_type=rbd\nimages_rbd_pool=rbd\n"
+            f"images_rbd_ceph_conf=/etc/ceph/ceph.conf\nrbd_user=nova\nrbd_secret_uuid={SECRET_UUID}\n"
+            "live_migration_uri=qemu+tcp://%s/system\n[vnc]\nenabled=True\n"
+        )
+        self.write(
+            {
+                PUPPET_CLASSES: "settings\nnova\nnova::compute\nnova::compute::libvirt\n",
+                "/etc/libvirt/qemu.conf": "#max_files = 0\nmax_files=1024\nmax_processes=4096\nvnc_tls=0\n",
+                "/etc/libvirt/libvirtd.conf": 'listen_tls=0\nlisten_tcp=1\nauth_tcp="none"\n',
+                "/etc/systemd/system/libvirtd-tcp.socket": "[Socket]\nListenStream=192.0.2.11:16509\n",
+                "/usr/lib/systemd/system/virtqemud.socket": "",
+            }
+        )
+        self.enable("libvirtd-tcp.socket")
+        self.start("/usr/bin/python3 -s /usr/bin/nova-compute", "openstack-nova-compute.service")
+
+    def by_edpm_ansible(self, unit_file=QUADLET, folder="/var/lib/openstack/nova", running=True):
+        """Returns Nova's files, which its operator also has on the controller."""
+        confs = {
+            "01-nova.conf": f"[DEFAULT]\nhost = {nova.HOST}\n[libvirt]\nhw_machine_type = x86_64=q35\n",
+            "20-nova-pinning.conf": "[compute]\ncpu_dedicated_set = 4-15\n",
+        }
+        own = {**confs, "02-nova-host-specific.conf": "[DEFAULT]\nmy_ip = 192.0.2.11\n"}
+        self.by_hand("host = from-a-package-that-never-ran\n")
+        self.write({f"{folder}/{name}": text for name, text in own.items()})
+        self.write({unit_file: "[Unit]\nDescription=theirs\n"})
+        self.write({"/etc/libvirt/qemu.conf": "max_files = 32768\nvnc_tls = 0\nmigration_port_min = 61152\n"})
+        if running:
+            inside = {f"/etc/nova/nova.conf.d/{name}": text for name, text in own.items()}
+            self.start("/usr/bin/python3 /usr/bin/nova-compute", "libpod-1.scope", container=inside)
+        return confs
+
+
+def obstacles(variables=None, roles=(edpm_libvirt, edpm_nova)):
+    """What the survey says to the roles' own questions. Variables are named as for nova.inputs()."""
+    questions = {
+        role.__name__.rpartition(".")[2]: role.question(role.resolve(nova.inputs(variables))) for role in roles
+    }
+    try:
+        _adoption.check(questions)
+    except OperatorError as error:
+        assert str(error).endswith("Nothing was changed.")
+        return [line[2:] for line in str(error).splitlines() if line.startswith("- ")] or [str(error)]
+    return []

@@ -1,0 +1,279 @@
+"""Hosts that were set up by hand, by puppet-nova, by edpm-ansible and by Kolla, as layouts of files."""
+
+import os
+import re
+from types import SimpleNamespace
+
+import pytest
+import yaml
+from ansible_collections.edpm.compute.plugins.module_utils import (
+    _ceph_facts,
+    _host_kernel,
+    _libvirt_former,
+    _nova_account,
+    _nova_carryover,
+    _nova_facts,
+    _nova_former,
+    _state,
+)
+from ansible_collections.edpm.compute.plugins.plugin_utils._resolver import Host
+from ansible_collections.edpm.compute.plugins.plugin_utils._roles import _libvirt_conf, edpm_libvirt, edpm_nova
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.support import ceph, layouts, nova
+from tests.support.layouts import IN_CONTAINER, SECRET_UUID, obstacles
+
+
+@pytest.fixture
+def host(tmp_path, monkeypatch):
+    monkeypatch.setattr(_host_kernel, "ROOT", tmp_path / "root")
+    monkeypatch.setattr(_state, "STATE_DIR", tmp_path / "records")
+    return layouts.Layout(tmp_path / "root")
+
+
+def assert_says(found, *phrases):
+    """One obstacle for each phrase, and no other."""
+    assert [sum(phrase in obstacle for obstacle in found) for phrase in phrases] == [1] * len(phrases), found
+    assert len(found) == len(phrases), found
+
+
+def test_a_host_where_nova_is_only_installed_is_not_adopted(host):
+    host.write({"/etc/nova/nova.conf": "[libvirt]\nvirt_type = qemu\n", "/etc/libvirt/qemu.conf": "max_files = 1\n"})
+    assert obstacles() == []
+
+
+def test_a_host_that_has_our_files_is_not_adopted_again(host):
+    host.by_puppet()
+    _state.write_record("manifests/nova", {nova.CONFIG: {}})
+    _state.write_record("manifests/libvirt", {"/etc/libvirt/qemu.conf": {}})
+    assert obstacles() == []
+
+
+@pytest.mark.parametrize(
+    "conf",
+    [
+        "state_path = /srv/nova",
+        "instances_path = /srv/instances",
+        "instance_name_template = vm-%08x",
+        "use_cow_images = False",
+        "my_ip = 192.0.2.99",
+        "resume_guests_state_on_host_boot = True",
+        "cpu_allocation_ratio = 8",
+        "reserved_huge_pages = node:0,size:2048,count:64\nreserved_huge_pages = node:1,size:2048,count:64",
+        'pci_passthrough_whitelist = {"vendor_id": "8086"}\npci_passthrough_whitelist = {"vendor_id": "10de"}',
+        "[compute]\ncpu_dedicated_set = 4-15,^8",
+        "[libvirt]\nimages_type = lvm\nimages_volume_group = nova",
+        "[libvirt]\nvirt_type = qemu",
+        "[libvirt]\ncpu_mode = host-passthrough",
+        "[libvirt]\ncpu_mode = custom\ncpu_model = Haswell",
+        "[libvirt]\nhw_machine_type = x86_64=q35",
+        "[libvirt]\nvolume_use_multipath = true",
+        f"[libvirt]\nrbd_user = cinder\nrbd_secret_uuid = {SECRET_UUID}",
+        "[devices]\nenabled_mdev_types = nvidia-35\n[mdev_nvidia-35]\ndevice_addresses = 0000:84:00.0",
+        "[spice]\nenabled = true\n[vnc]\nenabled = false",
+    ],
+)
+def test_each_setting_that_would_be_lost_stops_the_run_and_the_advice_works(host, conf):
+    host.by_hand(conf)
+    found = obstacles()
+    assert found
+    advised = {"edpm_nova_config": {}}
+    for obstacle in found:
+        ((name, value),) = yaml.safe_load(re.search(r"To keep it, set (.*)\. To let", obstacle)[1]).items()
+        for section, options in value.items() if name == "edpm_nova_config" else ():
+            advised[name].setdefault(section, {}).update(options)
+        advised.setdefault(name, value)
+    assert obstacles(advised) == []
+    assert obstacles({"adoption_accept": [re.search(r"list (\S+) in", each)[1] for each in found]}) == []
+
+
+@pytest.mark.parametrize(
+    ("conf", "variables"),
+    [
+        ("state_path = '/var/lib/nova/'\r\ninstances_path=${state_path}/instances\r\n", {}),
+        ("use_cow_images = no", {"images_type": "raw"}),
+        ("force_config_drive = yes\nreserved_host_memory_mb = 512", {"force_config_drive": True}),
+        ("ram_allocation_ratio = 1.50", {"config": {"DEFAULT": {"ram_allocation_ratio": 1.5}}}),
+        ("[libvirt]\ncpu_mode = custom\ncpu_models = A, B", {"cpu_models": ["A", "B"]}),
+        ("[libvirt]\ncpu_mode =\nimages_rbd_pool = unused\nnfs_mount_point_base = $state_path/mnt", {}),
+        ("[libvirt]\nlive_migration_uri = qemu+tcp://%s/system\nlive_migration_scheme = tls", {}),
+        ('[pci]\nalias = {"name":"a","vendor_id":"1"}', {"pci_aliases": [{"vendor_id": "1", "name": "a"}]}),
+        ("debug = true\n[spice]\nenabled = False", {}),
+    ],
+)
+def test_another_spelling_of_the_same_setting_is_no_obstacle(host, conf, variables):
+    host.by_hand(conf)
+    host.at("/etc/nova/nova.conf").write_bytes(b"\xef\xbb\xbf" + host.at("/etc/nova/nova.conf").read_bytes())
+    assert obstacles(variables) == []
+
+
+def test_a_new_setting_that_instances_would_not_survive_stops_the_run(host):
+    host.by_hand()
+    assert_says(obstacles({"images_type": "raw", "cpu_dedicated_set": "2-3"}), "is qcow2", "is unset, and would be 2-3")
+
+
+def test_the_hosts_name_can_only_be_kept(host, monkeypatch):
+    monkeypatch.setattr("socket.gethostname", lambda: "short")
+    host.by_hand()
+    host.write({"/etc/nova/nova.conf": "[DEFAULT]\n"})
+    assert_says(obstacles({"adoption_accept": ["DEFAULT.host"]}), "set canonical_hostname: short")
+    assert obstacles({"canonical_hostname": "short"}) == []
+
+
+@pytest.mark.parametrize(
+    ("flags", "winner"),
+    [
+        ("", "nova.conf.d/a.conf"),
+        ("--config-file=/etc/nova/nova.conf", "nova.conf"),
+        ("--config-dir /etc/nova/other --config-file /etc/nova/nova.conf", "nova.conf"),
+        ("--config-file /etc/nova/nova.conf --config-dir=/etc/nova/other", "other/b.conf"),
+    ],
+)
+def test_the_files_are_those_of_the_running_service(host, flags, winner):
+    names = ("nova.conf", "nova-compute.conf", "nova.conf.d/a.conf", "other/a.conf", "other/b.conf", "other/c.conf~")
+    host.write({f"/etc/nova/{name}": f"[DEFAULT]\nhost = {name}" for name in names})
+    host.start(f"/usr/bin/python3 /usr/bin/nova-compute {flags}")
+    assert _nova_former.find().options["DEFAULT.host"][-1] == winner
+
+
+def test_a_file_that_cannot_be_read_is_named_and_not_quoted(host):
+    host.by_hand("hunter2\n")
+    (obstacle,) = obstacles()
+    assert "/etc/nova/nova.conf, line 3" in obstacle
+    assert "hunter2" not in obstacle
+
+
+def test_a_service_under_another_unit_or_from_another_place_stops_the_run(host):
+    host.by_hand()
+    host.start("/opt/nova/bin/python /opt/nova/bin/nova-compute", "my-nova.service", name="python")
+    host.start("/usr/bin/python3 /usr/bin/tail nova-compute", "ssh.service", name="python3", pid=1)
+    assert_says(obstacles(), "(process 700) runs in my-nova.service", "comes from /opt/nova/bin/nova-compute")
+
+
+def test_provider_files_are_not_dropped_in_silence(host):
+    host.by_hand()
+    host.write({"/etc/nova/provider_config/gold.yaml": ""})
+    assert_says(obstacles(), "/etc/nova/provider_config/gold.yaml would no longer be read")
+    assert obstacles({"providers": [{"identification": {"uuid": "$COMPUTE_NODE"}}]}) == []
+
+
+def test_puppet_novas_host(host, tmp_path):
+    host.by_puppet()
+    ceph.write(tmp_path, {"ceph.conf": ceph.conf(), "ceph.client.nova.keyring": ceph.keyring("nova")})
+    variables = {"edpm_ceph_client_files_source": str(tmp_path), "images_type": "rbd"}
+    assert_says(
+        obstacles(variables),
+        "max_files: 1024",
+        "max_processes: 4096",
+        "libvirtd-tcp.socket, which would be closed",
+        "libvirtd-tcp.socket is in the way of masking libvirtd",
+        "set edpm_nova_rbd_pool: rbd",
+        f"rbd_secret_uuid is {SECRET_UUID}",
+        "puppet agent --disable",
+    )
+    host.write({layouts.PUPPET_CLASSES.replace("classes.txt", "agent_disabled.lock"): ""})
+    variables |= {
+        "rbd_pool": "rbd",
+        "edpm_ceph_client_secret_uuids": {"ceph": {"nova": SECRET_UUID}},
+        "edpm_libvirt_config": {"qemu": {"max_files": 65536}},
+        "edpm_libvirt_adoption_accept": ["qemu.max_processes"],
+        "edpm_libvirt_daemon_mode": "monolithic",
+        "edpm_libvirt_insecure_tcp": True,
+    }
+    assert_says(obstacles(variables), "listens on 192.0.2.11:16509, and would listen on 16509")
+    assert obstacles(variables | {"edpm_libvirt_listen_address": "192.0.2.11"}) == []
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [{}, {"running": False}, {"unit_file": layouts.OLDER_UNIT, "folder": "/var/lib/openstack/config/nova"}],
+)
+def test_edpm_ansibles_host(host, tmp_path, layout):
+    ceph.write(tmp_path, host.by_edpm_ansible(**layout))
+    assert_says(
+        obstacles(),
+        "max_files: 32768",
+        "set ctlplane_ip: 192.0.2.11",
+        "cpu_dedicated_set is 4-15",
+        "hw_machine_type is x86_64=q35",
+        "Set edpm_nova_deployment: container",
+    )
+    theirs = {"config_src": str(tmp_path), "ctlplane_ip": "192.0.2.11"}
+    assert obstacles({**theirs, **IN_CONTAINER, "edpm_libvirt_config": {"qemu": {"max_files": 32768}}}) == []
+
+
+@pytest.mark.parametrize(("mode", "opened"), [(0o750, True), (0o755, False)])
+def test_a_ceph_folder_that_only_root_can_enter_is_opened_to_nova(host, tmp_path, mode, opened):
+    host.at("/etc/ceph").mkdir(mode, parents=True)
+    ceph.write(tmp_path, {"ceph.conf": ceph.conf(), "ceph.keyring": ceph.keyring("openstack")})
+    wanted = edpm_nova.resolve(nova.inputs({"edpm_ceph_client_files_source": str(tmp_path)}))
+    facts = {**nova.host().facts, "edpm_nova": _nova_facts.gather(None, {})}
+    folders = edpm_nova.render(wanted, Host(facts, nova.host().platform))["service"]["folders"]
+    assert ({"path": "/etc/ceph", "group": "ceph", "mode": "0750"} in folders) == opened
+
+
+def test_an_adopted_package_owns_the_keyrings_from_then_on(host, monkeypatch):
+    monkeypatch.setattr(_nova_account, "on_host", lambda: SimpleNamespace(pw_uid=64060))
+    assert not _ceph_facts._nova_owns_keyrings()
+    host.by_hand()
+    assert _ceph_facts._nova_owns_keyrings()
+    host.write({"/a.keyring": ""})
+    _state.write_record("manifests/nova", {nova.CONFIG: {}})
+    _state.write_record("manifests/ceph", {str(host.at("/a.keyring")): {}})
+    assert not _ceph_facts._nova_owns_keyrings()
+    os.chown(host.at("/a.keyring"), 64060, -1)
+    assert _ceph_facts._nova_owns_keyrings()
+
+
+@pytest.mark.parametrize("role", [edpm_libvirt, edpm_nova])
+@pytest.mark.parametrize(
+    ("name", "command"),
+    [("libvirtd", "/usr/sbin/libvirtd --listen"), ("qemu-kvm", "/usr/libexec/qemu-kvm -name guest=instance-1")],
+)
+def test_kollas_host_is_refused_by_each_role_even_with_only_its_guests_left(host, role, name, command):
+    host.start(command, "docker-1.scope", name=name, container={})
+    assert_says(obstacles(roles=[role]), f"({name}, process 700), as under Kolla")
+    assert "Migrate the guests to other hosts" in obstacles(roles=[role])[0]
+
+
+def test_a_nova_in_someone_elses_container_is_refused(host):
+    host.start("python3 /usr/bin/nova-compute", "docker-1.scope", container={"/etc/nova/nova.conf": "[DEFAULT]\n"})
+    assert any("(process 700) runs in a container" in obstacle for obstacle in obstacles(IN_CONTAINER))
+
+
+@pytest.mark.parametrize(
+    ("file", "line", "advice"),
+    [
+        ("qemu", 'user = "nova"\nuser = "other"', '{qemu: {user: "nova"}}'),
+        ("qemu", "dynamic_ownership = 0", "{qemu: {dynamic_ownership: 0}}"),
+        ("qemu", "cgroup_device_acl = [\r\n '/dev/a', # 'no' ]\r\n\"/dev/#b\",\r\n]", '["/dev/a", "/dev/#b"]'),
+        ("qemu", 'vnc_password = "hunter2"', "{vnc_password: ...}"),
+        ("libvirtd", 'tls_allowed_dn_list = ["CN=peer"]', '{libvirtd: {tls_allowed_dn_list: ["CN=peer"]}}'),
+    ],
+)
+def test_a_libvirt_setting_that_would_be_lost_stops_the_run(host, file, line, advice):
+    host.by_hand()
+    host.write({f"/etc/libvirt/{file}.conf": line})
+    assert_says(obstacles(), advice)
+
+
+@settings(derandomize=True, database=None, deadline=None)
+@given(st.lists(st.text(st.sampled_from('a #[],="\\')), max_size=3) | st.integers() | st.text(st.sampled_from("a '#]")))
+def test_libvirts_files_are_read_as_they_are_written(value):
+    assert _libvirt_former.parse(_libvirt_conf.render({"a": value, "b": 1})) == {"a": value, "b": 1}
+
+
+def test_no_secret_is_in_the_survey_or_in_the_diff(host, tmp_path):
+    variables = {**nova.every_variable(tmp_path), "edpm_tls_certs_enabled": False}
+    variables["edpm_libvirt_config"] = {"qemu": {"vnc_password": "vnc-secret"}}
+    for role in (edpm_nova, edpm_libvirt):
+        assert "-secret" not in repr(role.question(role.resolve(nova.inputs(variables))))
+
+    secrets = "transport_url = rabbit://u:hunter2@mq/\nhomemade = hunter2\n[a]\npassword = hunter2\nb = x?token=hunter2"
+    host.by_hand(f"debug = true\n{secrets}")
+    config = nova.files(nova.service())[nova.CONFIG]
+    diff = _nova_carryover.describe(_nova_former.find(), config, lambda _, option: option != "homemade")
+    assert {"-[DEFAULT] debug = true", "-[DEFAULT] homemade = (hidden)", "-[a] b = (hidden)"} <= {*diff.splitlines()}
+    assert "[DEFAULT] host" not in diff
+    assert not re.search("hunter2|-secret", diff)
