@@ -23,7 +23,7 @@ def find(users: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
         if (reason := _reason(guest, secret, user["retiring"], store.ledger.replaced_at(secret.uuid)))
     ]
     # Such a secret gets no new key. It does not tell its cluster, so the user's id alone decides.
-    managed = {reference for _, secret in secrets for reference in names_of(secret)}
+    managed = {reference for _user, secret in secrets for reference in names_of(secret)}
     ids = {user["id"] for user in users}
     found += [
         (guest, f"client.{user}", f"logs in with the secret {reference[1]}, which the role does not manage")

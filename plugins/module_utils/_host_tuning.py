@@ -70,7 +70,7 @@ def _needs_loading(module: Any, name: str) -> bool:
     """A module that is built into the kernel may not show as loaded, but modprobe has nothing to do for it."""
     if kernel.is_loaded(name) or (module.check_mode and not module.get_bin_path("modprobe")):
         return not kernel.is_loaded(name)
-    status, output, _ = module.run_command(["modprobe", "--dry-run", "--verbose", name])
+    status, output, _errors = module.run_command(["modprobe", "--dry-run", "--verbose", name])
     if status:
         raise OperatorError(
             f"The running kernel has no module {name}. Correct edpm_host_kernel_modules, install the kernel's "
@@ -80,7 +80,7 @@ def _needs_loading(module: Any, name: str) -> bool:
 
 
 def _run(module: Any, command: Sequence[str], failure: str) -> None:
-    status, _, errors = module.run_command(list(command))
+    status, _output, errors = module.run_command(list(command))
     if status:
         raise OperatorError(f"{failure}: {errors.strip()}. The host's journal says more.")
 

@@ -79,7 +79,7 @@ def _apply(module: Any, systemd: Systemd, wanted: Wanted, steps: Sequence[Step])
 
 def _renew_daemon(module: Any, daemon: str) -> None:
     """No restart, which would cut the migrations under way. virtproxyd answers on libvirtd's admin socket."""
-    status, _, error = module.run_command(["virt-admin", "-c", "libvirtd:///system", "server-update-tls", daemon])
+    status, _output, error = module.run_command(["virt-admin", "-c", "libvirtd:///system", "server-update-tls", daemon])
     if status:
         raise OperatorError(f"{daemon} did not take the new certificate: {error.strip()}")
 

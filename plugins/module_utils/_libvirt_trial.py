@@ -38,7 +38,7 @@ def _daemon_complaint(module: Any, daemon: str, copy: Path) -> str:
     """
     if not (program := module.get_bin_path(daemon)):
         return ""
-    _, _, error = module.run_command(
+    _status, _output, error = module.run_command(
         [program, "--config", str(copy), "--pid-file", _NO_PID_FILE], environ_update=_ENVIRONMENT
     )
     return "" if _NO_PID_FILE in error else _errors(error)
@@ -51,7 +51,7 @@ def _qemu_complaint(module: Any, copy: Path) -> str:
     with tempfile.TemporaryDirectory(prefix="edpm-trial-", dir="/run") as root:
         os.mkdir(f"{root}/etc")
         shutil.copy(copy, f"{root}/etc/qemu.conf")
-        status, _, error = module.run_command(
+        status, _output, error = module.run_command(
             [virsh, "--connect", f"qemu:///embed?root={root}", "uri"], environ_update=_ENVIRONMENT
         )
     return _errors(error).replace(f"{root}/etc/qemu.conf", str(copy)) if status else ""

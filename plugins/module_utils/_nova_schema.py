@@ -86,7 +86,7 @@ def check(schema: Schema, text: str, origins: Mapping[str, str], allowed: Sequen
     assignments = ini.parse(text, "The configuration")
     present = {(item.section, item.option) for item in assignments}
     faults, warnings = [], []
-    for section, option, written, _ in assignments:
+    for section, option, written, _line in assignments:
         if f"{section}.{option}" in allowed:
             continue
         name = ini.label(section, option)
@@ -129,7 +129,7 @@ def _suggestion(schema: Schema, section: str, option: str) -> str:
 def _value_fault(schema: Schema, section: str, entry: Mapping[str, Any], written: str, secret: bool) -> str | None:
     references = ini.references(written)
     for reference in references:
-        group, _, name = reference.rpartition(".")
+        group, _dot, name = reference.rpartition(".")
         if not any(name in schema.get(place, {}) for place in ([group] if group else [section, "DEFAULT"])):
             return f"refers to {'an option' if secret else '$' + reference}, which Nova lacks; write \\$ for a dollar"
     value = ini.unescape(written)

@@ -97,7 +97,7 @@ class Systemd:
         if verb in ("stop", "restart", "try-restart"):
             self.refuse_harm(ordered)
         began = time.time()
-        status, _, error = self._run("systemctl", verb, "--", *ordered)
+        status, _output, error = self._run("systemctl", verb, "--", *ordered)
         if status:
             failed = [name for name, unit in self.show(ordered).items() if not unit.active] or ordered
             raise OperatorError(
@@ -113,7 +113,9 @@ class Systemd:
         self._run("journalctl", "--sync")
         # --unit often misses why a bind failed: that comes from a helper that is gone before journald can place it.
         units = [*(f"_SYSTEMD_UNIT={name}" for name in names), "+", "_UID=0", *(f"UNIT={name}" for name in names)]
-        _, output, _ = self._run("journalctl", "--quiet", "--output=cat", "--lines=30", f"--since=@{since:.6f}", *units)
+        _status, output, _errors = self._run(
+            "journalctl", "--quiet", "--output=cat", "--lines=30", f"--since=@{since:.6f}", *units
+        )
         return " ".join(dict.fromkeys(output.splitlines()))
 
     def refuse_harm(self, stopping: Iterable[str]) -> None:

@@ -11,31 +11,9 @@ description:
   - Removes the files that the batch held before and holds no longer. Backs up a file that someone else wrote.
   - Only the collection's roles may call this module. Its options can change in any release.
 author: [The edpm.compute maintainers (!UNKNOWN)]
+extends_documentation_fragment: [edpm.compute.internal_files, edpm.compute.internal_files.folders]
 options:
   batch: {description: The name of the batch's manifest on the host., type: str, required: true}
-  files:
-    description: The files that the host should have.
-    type: list
-    elements: dict
-    default: []
-    suboptions:
-      path: {description: The absolute path., type: str, required: true}
-      content: {description: The whole text., type: str, required: true}
-      owner: {description: A user's name or number., type: str, default: root}
-      group: {description: A group's name or number., type: str, default: root}
-      mode: {description: Permissions in octal., type: str, default: "0644"}
-      secret: {description: Keep the text out of diffs., type: bool, default: false}
-      notify: {description: Services owed a refresh when the file changes., type: list, elements: str, default: []}
-  folders:
-    description: Folders that need an owner or mode of their own. They are never removed.
-    type: list
-    elements: dict
-    default: []
-    suboptions:
-      path: {description: The absolute path., type: str, required: true}
-      owner: {description: A user's name or number., type: str, default: root}
-      group: {description: A group's name or number., type: str, default: root}
-      mode: {description: Permissions in octal., type: str, default: "0755"}
 """
 
 EXAMPLES = r"""

@@ -11,6 +11,7 @@ description:
   - Refuses a host that does not run systemd.
   - Only the collection's roles may call this module. Its options can change in any release.
 author: [The edpm.compute maintainers (!UNKNOWN)]
+extends_documentation_fragment: [edpm.compute.internal_files]
 options:
   modules: {description: The kernel modules to load., type: list, elements: str, default: []}
   pools:
@@ -24,19 +25,6 @@ options:
       count: {description: The number of pages., type: int, required: true}
   governor: {description: The governor of every CPU. Without it the host's own returns., type: str}
   notes: {description: Warnings for the operator., type: list, elements: str, default: []}
-  files:
-    description: The files that the host should have.
-    type: list
-    elements: dict
-    default: []
-    suboptions:
-      path: {description: The absolute path., type: str, required: true}
-      content: {description: The whole text., type: str, required: true}
-      owner: {description: A user's name or number., type: str, default: root}
-      group: {description: A group's name or number., type: str, default: root}
-      mode: {description: Permissions in octal., type: str, default: "0644"}
-      secret: {description: Keep the text out of diffs., type: bool, default: false}
-      notify: {description: Services owed a refresh when the file changes., type: list, elements: str, default: []}
 """
 
 EXAMPLES = r"""

@@ -1,0 +1,31 @@
+#!/usr/bin/python
+# Copyright: The edpm.compute maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: internal_cells
+short_description: Merge what the hosts want of Nova's cells (private to the collection)
+description:
+  - V(resolve) judges one host's inputs to the role edpm_nova_cells, on the controller.
+  - V(register) and V(map) merge the requests of a batch into arguments for M(edpm.compute.nova_cell_register).
+  - Only the collection's roles may call this action. Its options can change in any release.
+author: [The edpm.compute maintainers (!UNKNOWN)]
+options:
+  step: {description: Where in the role this is., type: str, choices: [resolve, register, map], required: true}
+"""
+
+EXAMPLES = r"""
+- name: Judge the host's cells
+  edpm.compute.internal_cells:
+    step: resolve
+  register: edpm_nova_cells_resolved
+  no_log: true
+"""
+
+RETURN = r"""
+request: {description: What the host wants., type: dict, returned: with resolve}
+arguments: {description: The arguments for the batch., type: dict, returned: with register and map}
+needs_facts: {description: Why the host's facts must be gathered first., type: str, returned: when they must}
+error: {description: What is wrong with the inputs., type: str, returned: on bad input}
+"""
