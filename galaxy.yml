@@ -9,12 +9,17 @@ description: Turn plain hosts into OpenStack compute nodes, without disturbing t
 license:
   - GPL-3.0-or-later
 tags: [cloud, linux, openstack, nova, libvirt, ceph]
-repository: https://git.example.com/edpm/compute
 build_ignore:
   - .*
   - "*.tar.gz"
+  - "*.whl"
+  - "*venv"
+  - CONTRIBUTING.md
+  - build
+  - context
   - dev
   - dist
+  - execution-environment.yml
   - molecule
   - pyproject.toml
   - src

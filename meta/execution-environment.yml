@@ -1,0 +1,3 @@
+---
+dependencies:
+  python: meta/ee-requirements.txt

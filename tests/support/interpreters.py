@@ -1,0 +1,48 @@
+"""Other Pythons than the one that runs the tests. They come from conda-forge, and are kept with the lab's images."""
+
+import os
+import shutil
+import subprocess
+
+from tests.lab.cache import cached
+from tests.lab.settings import CACHE
+from tests.lab.shell import LabError, run, step
+
+OLDEST_ON_HOSTS = "3.9"
+
+
+def python(version):
+    """The path of an interpreter that needs nothing outside its own folder, so that it runs on a lab host too."""
+
+    def build(folder):
+        if not shutil.which("micromamba"):
+            raise LabError(f"Python {version} comes from conda-forge: install micromamba, and put it on PATH")
+        run(
+            "micromamba", "create", "--yes", "--root-prefix", CACHE / "conda", "--prefix", folder / "root",
+            "--override-channels", "--channel", "conda-forge", f"python={version}", "pip",
+        )  # fmt: skip
+
+    return cached(f"python-{version.replace('.', '-')}", build) / f"root/bin/python{version}"
+
+
+def host_packages(*names):
+    """A folder of libvirt's binding and other packages, for the oldest Python that hosts may have."""
+    interpreter = python(OLDEST_ON_HOSTS)
+
+    def build(folder):
+        _install_build_tools()
+        # The optimiser would triple the time of the build.
+        environment = {**os.environ, "CFLAGS": "-O0"}
+        run(interpreter, "-m", "pip", "install", "--target", folder / "root", "libvirt-python", *names, env=environment)
+
+    return cached("host-packages", build, str(interpreter), names) / "root"
+
+
+def _install_build_tools():
+    if subprocess.run(
+        ["sh", "-c", "command -v gcc && pkg-config libvirt"], capture_output=True, check=False
+    ).returncode:
+        with step("installing what builds libvirt's binding"):
+            run("apt-get", "update")
+            install = ("apt-get", "install", "-y", "--no-install-recommends", "gcc", "libc6-dev", "pkg-config")
+            run(*install, "libvirt-dev", env={**os.environ, "DEBIAN_FRONTEND": "noninteractive"})
