@@ -44,7 +44,7 @@ def parse(text: str) -> dict[str, Any]:
 
 
 def obstacles(asked: Mapping[str, Any], security_driver: str | None) -> list[str]:
-    found = [*_settings(asked, security_driver), *(_sockets(asked) if asked["manage_services"] else ())]
+    found = [*_settings(asked, security_driver), *_at_boot(), *(_sockets(asked) if asked["manage_services"] else ())]
     return [
         f"{text} To let it change, list {name} in {ACCEPT}." if name else text
         for name, text in found
@@ -66,6 +66,18 @@ def _settings(asked: Mapping[str, Any], security_driver: str | None) -> Iterator
                     f"/etc/libvirt/{file}.conf sets {name}, which would be lost. To keep it, set "
                     f"edpm_libvirt_config: {{{file}: {{{name}: {shown}}}}}.",
                 )
+
+
+def _at_boot() -> Iterator[tuple[str, str]]:
+    for path in ("/etc/default/libvirt-guests", "/etc/sysconfig/libvirt-guests"):
+        if found := re.search(
+            r"""^[ \t]*(ON_BOOT=["']?start|ON_SHUTDOWN=["']?suspend)["']?""", _read(path), re.MULTILINE
+        ):
+            yield (
+                "libvirt-guests",
+                f"{path} has {found[0].strip()}, but guests would shut down with the host, and only Nova would start "
+                "them again, if [DEFAULT] resume_guests_state_on_host_boot is true.",
+            )
 
 
 def _sockets(asked: Mapping[str, Any]) -> Iterator[tuple[str, str]]:

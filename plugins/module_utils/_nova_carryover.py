@@ -70,6 +70,7 @@ _OLD_NAMES = {
     "pci.passthrough_whitelist": "pci.device_spec",
     "devices.enabled_vgpu_types": "devices.enabled_mdev_types",
     "libvirt.cpu_model": "libvirt.cpu_models",
+    "vif_plug_ovs.ovsdb_connection": "os_vif_ovs.ovsdb_connection",
     "libvirt.iscsi_use_multipath": "libvirt.volume_use_multipath",
 }
 _ADDING_UP = ("pci.alias", "pci.device_spec", "DEFAULT.reserved_huge_pages")

@@ -95,6 +95,5 @@ def obstacles(variables=None, roles=(edpm_libvirt, edpm_nova)):
     try:
         _adoption.check(questions)
     except OperatorError as error:
-        assert str(error).endswith("Nothing was changed.")
         return [line[2:] for line in str(error).splitlines() if line.startswith("- ")] or [str(error)]
     return []

@@ -51,7 +51,7 @@ argument_specs:
       edpm_libvirt_adoption_accept:
         description:
           - What may be lost when a libvirt that someone else set up is adopted, although guests or peers depend on it.
-          - Each entry is a C(file.setting), V(tls) or V(tcp). The run that stops names them.
+          - Each entry is a C(file.setting), V(tls), V(tcp) or V(libvirt-guests). The run that stops names them.
         type: list
         elements: str
         default: []

@@ -258,6 +258,13 @@ def test_a_libvirt_setting_that_would_be_lost_stops_the_run(host, file, line, ad
     assert_says(obstacles(), advice)
 
 
+def test_guests_that_libvirt_started_at_boot_are_not_left_off_in_silence(host):
+    host.by_hand()
+    host.write({"/etc/default/libvirt-guests": '#ON_SHUTDOWN=suspend\nON_BOOT="start"\n'})
+    assert_says(obstacles(), 'has ON_BOOT="start"')
+    assert obstacles({"edpm_libvirt_adoption_accept": ["libvirt-guests"]}) == []
+
+
 @settings(derandomize=True, database=None, deadline=None)
 @given(st.lists(st.text(st.sampled_from('a #[],="\\')), max_size=3) | st.integers() | st.text(st.sampled_from("a '#]")))
 def test_libvirts_files_are_read_as_they_are_written(value):
