@@ -29,6 +29,13 @@
       when: "'edpm_nova_cells' in edpm_common_reached.roles"
       tags: [cells]
 
+    - name: Pick the canaries
+      edpm.compute.internal_verify_fleet:
+        step: canaries
+      run_once: true  # noqa: run-once[task]
+      register: edpm_common_canaries
+      tags: [always]
+
     # A play's keywords cannot see a host's variables, so the next play finds them on localhost.
     - name: Form the batches from the hosts that answered
       ansible.builtin.set_fact:
@@ -99,6 +106,14 @@
         apply: {tags: [cells]}
       when: "'edpm_nova_cells' in edpm_common_reached.roles"
       tags: [cells]
+
+    # Also where nothing changed: a run that failed or died here left the change in place, and unproven.
+    - name: Verify the canary
+      ansible.builtin.include_role:
+        name: edpm.compute.edpm_verify
+        tasks_from: canary
+        rolespec_validate: false
+      when: inventory_hostname in edpm_common_canaries.hosts and edpm_common_roles | length > 0
 
     - name: Mark the host as complete
       edpm.compute.internal_progress:

@@ -24,6 +24,15 @@ def prove(clusters: Sequence[Mapping[str, Any]], timeout: int, *, need_answer: b
 
     Raises if a cluster refuses a key, or with need_answer if one cannot be asked.
     """
+    found = faults(clusters, timeout)
+    failed = [f"{name}: {fault.text}" for name, fault in found.items() if fault]
+    if any(fault and (need_answer or fault.answered) for fault in found.values()):
+        raise OperatorError(f"Not every key opens its cluster. {' '.join(failed)} Nothing was changed.")
+    return {"proven": [name for name, fault in found.items() if not fault], "unproven": failed}
+
+
+def faults(clusters: Sequence[Mapping[str, Any]], timeout: int) -> dict[str, Fault | None]:
+    """For each user's full name, why it could not log in, if so."""
     try:
         import rados  # type: ignore[import-not-found]
     except ImportError:
@@ -32,11 +41,7 @@ def prove(clusters: Sequence[Mapping[str, Any]], timeout: int, *, need_answer: b
         f"{cluster['name']}.client.{user['name']}": (cluster, user) for cluster in clusters for user in cluster["users"]
     }
     with ThreadPoolExecutor(_AT_ONCE) as pool:
-        faults = list(pool.map(lambda login: _fault(rados, login[0], login[1], timeout), logins.values()))
-    failed = [f"{name}: {fault.text}" for name, fault in zip(logins, faults) if fault]
-    if any(fault and (need_answer or fault.answered) for fault in faults):
-        raise OperatorError(f"Not every key opens its cluster. {' '.join(failed)} Nothing was changed.")
-    return {"proven": [name for name, fault in zip(logins, faults) if not fault], "unproven": failed}
+        return dict(zip(logins, pool.map(lambda login: _fault(rados, login[0], login[1], timeout), logins.values())))
 
 
 def _fault(rados: Any, cluster: Mapping[str, Any], user: Mapping[str, str], timeout: int) -> Fault | None:

@@ -28,10 +28,11 @@ from ._nova_request import Request, claim
 from ._nova_watch import NotUpError
 
 
-def deploy(module: Any, request: Request) -> dict[str, Any]:
+def deploy(module: Any, request: Request, *, watch: bool = True) -> dict[str, Any]:
+    """Without watch, the control plane is never asked about a service that is left running."""
     # A lock of its own, since each batch of files takes the default one.
     with contextlib.nullcontext() if module.check_mode else _state.host_lock("nova.lock"):
-        deployment = _Deployment(module, request)
+        deployment = _Deployment(module, request, watch)
         try:
             return deployment.run()
         except OperatorError as error:
@@ -39,8 +40,8 @@ def deploy(module: Any, request: Request) -> dict[str, Any]:
 
 
 class _Deployment:
-    def __init__(self, module: Any, request: Request) -> None:
-        self.module, self.request = module, request
+    def __init__(self, module: Any, request: Request, watch: bool) -> None:
+        self.module, self.request, self.watch = module, request, watch
         self.cloud = Cloud(self.request.login)
         self.identity = Identity(self.request.host, Path(self.request.state_path), self.request.compute_id)
         self.units = [self.request.package_unit, _nova_container.UNIT]
@@ -160,7 +161,7 @@ class _Deployment:
             if not self.module.check_mode:
                 _nova_unit.systemctl(self.module, "enable", release.unit)
         fresh = status.invocation != confirmed_invocation
-        if not (fresh or self.request.confirm) and standing.zone_is_settled(self.request.zone):
+        if not self.watch or (not (fresh or self.request.confirm) and standing.zone_is_settled(self.request.zone)):
             return True
         log = _nova_unit.Log(self.module, release.unit, release.log_file)
         try:

@@ -71,7 +71,7 @@ def confirmed(cloud: Cloud, claims: Sequence[Mapping[str, Any]]) -> list[str]:
         if (service := by_host.get(claim["host"]))
         and claim["compute_id"] in provided
         and not ailment(service)
-        and not _status_change(service, claim["schedulable"])
+        and not status_change(service, claim["schedulable"])
         and claim["zone"] in (None, digest(service["zone"]))
     ]
 
@@ -84,7 +84,7 @@ def zone_is_settled(zone: str | None) -> bool:
 def arrange(cloud: Cloud, service: Service, zone: str | None, schedulable: bool, *, check_mode: bool) -> list[str]:
     """Give the service its status and zone, and return what that took."""
     done = []
-    if change := _status_change(service, schedulable):
+    if change := status_change(service, schedulable):
         done.append(f"the service is {change['status']}")
         if not check_mode:
             cloud.call("compute", "PUT", f"/os-services/{service['id']}", change)
@@ -95,7 +95,7 @@ def arrange(cloud: Cloud, service: Service, zone: str | None, schedulable: bool,
     return done
 
 
-def _status_change(service: Service, schedulable: bool) -> dict[str, str] | None:
+def status_change(service: Service, schedulable: bool) -> dict[str, str] | None:
     if not schedulable and service["status"] == "enabled":
         return {"status": "disabled", "disabled_reason": DISABLED_REASON}
     return {"status": "enabled"} if schedulable and service["disabled_reason"] == DISABLED_REASON else None

@@ -9,10 +9,13 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from ansible.utils.helpers import pct_to_int
+
 from ..module_utils._errors import OperatorError
 from . import _spec
 from ._inputs import Inputs
 from ._resolver import resolver
+from ._roles import edpm_verify
 from ._variables import NeedsHost
 
 _MAX_SHOWN = 20
@@ -63,6 +66,7 @@ def rollout(inputs: Inputs) -> Rollout:
     serial = [str(size).strip("[]'\" ") for size in inputs.get("edpm_serial")]
     if not serial or not all(re.fullmatch(r"[0-9]+|([1-9][0-9]?|100)%", size) for size in serial):
         raise OperatorError("edpm_serial must be a number of hosts, a percentage, or a list such as [1, 10, 25%].")
+    edpm_verify.resolve(inputs)  # The canary's check must not be the first to read these.
     percentage = inputs.get("edpm_max_fail_percentage")
     if not 0 <= percentage <= 100:
         raise OperatorError(f"edpm_max_fail_percentage is {percentage}, and must be from 0 to 100.")
@@ -70,3 +74,9 @@ def rollout(inputs: Inputs) -> Rollout:
         inputs.warn("edpm_max_fail_percentage has no effect until edpm_any_errors_fatal is set to false.")
     # Ansible's any_errors_fatal would let an unreachable host halt the others. A limit of 0% counts only failures.
     return Rollout(serial, 0 if inputs.get("edpm_any_errors_fatal") else percentage)
+
+
+def canaries(serial: Sequence[str], hosts: Sequence[str]) -> list[str]:
+    """The first batch, if another waits behind it. To Ansible, a size of 0 means all hosts."""
+    size = pct_to_int(serial[0], len(hosts))
+    return list(hosts[:size]) if size < len(hosts) else []

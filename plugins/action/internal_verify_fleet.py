@@ -1,0 +1,94 @@
+"""The steps of edpm_verify that run once, on the controller, over what each host has registered."""
+
+from __future__ import annotations
+
+import secrets
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ansible.plugins.action import ActionBase
+from ansible.utils.display import Display
+
+from ..module_utils._errors import OperatorError
+from ..module_utils._verify_finding import Finding
+from ..plugin_utils import _preflight, _verify_cloud, _verify_compare, _verify_report, _verify_routes
+from ..plugin_utils._roles import edpm_verify
+from ..plugin_utils._settings import runs_all_tasks
+from ..plugin_utils._variables import inputs_for, plain
+
+_FIELDS = ("findings", "traits", "ignored", "failed", "unreachable", "msg")
+
+
+class ActionModule(ActionBase):
+    _requires_connection = False
+    _VALID_ARGS = frozenset(("step",))
+
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        super().run(tmp, task_vars)
+        self._variables = task_vars or {}
+        self._inputs = inputs_for(self._templar, self._variables)
+        steps = {"begin": self._begin, "pair": self._pair, "report": self._report, "canaries": self._canaries}
+        try:
+            return {"changed": False, **steps[self._task.args["step"]]()}
+        except OperatorError as error:
+            # A task with no_log would hide a failure's message, so the next task reports it.
+            return {"error": str(error)} if self._task.no_log else {"failed": True, "msg": str(error)}
+
+    def _canaries(self) -> dict[str, Any]:
+        """Check mode and tags leave a host short of its inputs on purpose."""
+        whole = runs_all_tasks(self._variables) and not self._task.check_mode
+        if not (whole and self._inputs.get("edpm_verify_canary")):
+            return {"hosts": []}
+        serial = self._variables["edpm_common_preflight"]["rollout"]["serial"]
+        return {"hosts": _preflight.canaries(plain(serial), plain(self._variables["ansible_play_hosts"]))}
+
+    def _begin(self) -> dict[str, Any]:
+        edpm_verify.resolve(self._inputs)
+        if path := self._file():
+            _verify_report.check_place(path)
+        return {"key": secrets.token_hex(32)}
+
+    def _pair(self) -> dict[str, Any]:
+        traits = {name: inspected.get("traits", {}) for name, (inspected,) in self._registered("inspected").items()}
+        groups = map(_verify_routes.probes, _verify_compare.groups(traits))
+        return {"probes": {name: probes for group in groups for name, probes in group.items()}}
+
+    def _report(self) -> dict[str, Any]:
+        results = self._registered("inspected", "probed")
+        findings = {name: [*_findings(inspected), *_findings(probed)] for name, (inspected, probed) in results.items()}
+        traits = {name: inspected.get("traits", {}) for name, (inspected, _) in results.items()}
+        groups = _verify_compare.groups(traits)
+        services = {name: each["service"] for name, each in traits.items() if "service" in each}
+        for found in (_verify_cloud.check(services), *map(_verify_compare.compare, groups)):
+            for name, finding in found:
+                findings[name].append(finding)
+        for name, (inspected, _) in results.items():
+            findings[name] = [each for each in findings[name] if each.kind not in inspected.get("ignored", ())]
+        report = _verify_report.build(findings, {name: len(group) - 1 for group in groups for name in group})
+        Display().display(_verify_report.table(report))
+        if path := self._file():
+            _verify_report.write(path, report)
+        return {"report": report}
+
+    def _file(self) -> Path | None:
+        name = self._inputs.get("edpm_verify_report")
+        return Path(name).expanduser().resolve() if name else None
+
+    def _registered(self, *steps: str) -> dict[str, list[dict[str, Any]]]:
+        found = {}
+        for name in self._variables["ansible_play_batch"]:
+            variables = self._variables["hostvars"][name]
+            results = (variables.get(f"edpm_verify_{step}", {}) for step in steps)
+            found[str(name)] = [{key: plain(each[key]) for key in _FIELDS if key in each} for each in results]
+        return found
+
+
+def _findings(result: Mapping[str, Any]) -> list[Finding]:
+    cause = " ".join(str(result.get("msg", "")).split()).removeprefix("Task failed: ").rstrip(".")
+    if result.get("unreachable"):
+        advice = "See that it is up, and that Ansible can log in. Remove a dead host with the playbook scale_in."
+        return [Finding("unreachable", "", f"The host cannot be reached: {cause}.", advice)]
+    if result.get("failed"):
+        return [Finding("broken", "", f"The host could not be checked: {cause}.", "Mend that, and verify again.")]
+    return [Finding(**finding) for finding in result.get("findings", ())]

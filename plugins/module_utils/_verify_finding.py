@@ -1,0 +1,25 @@
+"""A finding, which is what every check of edpm_verify gives, on a host or on the controller."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+RERUN = "Run deploy on this host, with --check --diff first to see the change."
+_MOST_NAMED = 12
+
+
+@dataclass(frozen=True)
+class Finding:
+    """role is the one whose rerun would mend it, if any. A deploy leaves what is tolerated on purpose."""
+
+    kind: str
+    role: str
+    problem: str
+    advice: str
+    tolerated: bool = False
+
+
+def listed(names: Iterable[str], most: int = _MOST_NAMED, between: str = ", ") -> str:
+    distinct = list(dict.fromkeys(names))
+    return between.join(distinct[:most]) + (f" and {len(distinct) - most} more" if len(distinct) > most else "")

@@ -1,0 +1,39 @@
+"""The settings of edpm_verify. The role installs nothing, so it has no more of a resolver than this."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ...module_utils._errors import OperatorError
+from .._inputs import Inputs
+
+
+@dataclass(frozen=True)
+class Settings:
+    roles: list[str]
+    group: str
+    peers: int
+    certificate_days: int
+    ignored: list[str]
+    timeout: int
+    canary: bool
+
+
+def resolve(inputs: Inputs) -> Settings:
+    if not (roles := inputs.get("edpm_verify_roles")):
+        raise OperatorError("edpm_verify_roles is empty, so nothing would be checked. Name at least one role.")
+    return Settings(
+        roles=list(dict.fromkeys(roles)),
+        group=inputs.get("edpm_verify_migration_group") or "default",
+        peers=_number(inputs, "edpm_verify_peers", 0, 8),
+        certificate_days=_number(inputs, "edpm_verify_certificate_days", 0, 3650),
+        ignored=inputs.get("edpm_verify_ignore"),
+        timeout=_number(inputs, "edpm_verify_timeout", 1, 3600),
+        canary=inputs.get("edpm_verify_canary"),
+    )
+
+
+def _number(inputs: Inputs, variable: str, least: int, most: int) -> int:
+    if not least <= (value := int(inputs.get(variable))) <= most:
+        raise OperatorError(f"{variable} is {value}. Give a number from {least} to {most}.")
+    return value

@@ -1,0 +1,191 @@
+"""verify and the verified canary on fast hosts with a real Ceph cluster, as one story."""
+
+import json
+import os
+import signal
+
+import pytest
+
+from tests.support import ceph
+from tests.support.ceph_cluster import Tenant
+from tests.support.runner import Site, eventually, finish, inventory_of, read_until
+from tests.support.verify import kinds, problem, snapshot
+
+ROLES = {"edpm_verify_roles": ["edpm_ceph_client"], "edpm_verify_report": "report.json"}
+
+
+@pytest.fixture(scope="module")
+def boxes(lab):
+    return [lab.box(), lab.box()]
+
+
+@pytest.fixture(scope="module")
+def names(boxes):
+    return [box.name for box in boxes]
+
+
+@pytest.fixture(scope="module")
+def tenant(lab, boxes):
+    tenant = Tenant(lab.control())
+    yield tenant
+    tenant.close(boxes[0])
+
+
+@pytest.fixture(scope="module")
+def user(tenant):
+    return tenant.user("verified")
+
+
+@pytest.fixture(scope="module")
+def site(lab, boxes, tenant, user, tmp_path_factory):
+    site = Site(tmp_path_factory.mktemp("site"))
+    ceph.write(site.folder / "ceph", tenant.files(user))
+    # Fast hosts are copies of one tree.
+    variables = {"edpm_ceph_client_files_source": "ceph", "edpm_verify_ignore": ["uuid"], **ROLES}
+    site.write("hosts.yml", inventory_of(lab, boxes, variables=variables))
+    return site
+
+
+def ansible(site, playbook, *words):
+    return site.call(f"edpm.compute.{playbook}", *words, program="ansible-playbook", env={"ANSIBLE_PIPELINING": "1"})
+
+
+def report(site):
+    path = site.folder / "report.json"
+    found = json.loads(path.read_text())
+    path.unlink()
+    return found
+
+
+def set_secret(box, uuid, key):
+    box.sh(f"virsh -c qemu:///system secret-set-value {uuid} --file /dev/stdin", input=key)
+
+
+def test_a_rollout_killed_while_it_verifies_the_canary_is_finished_by_the_next(site, boxes, names):
+    process = site.start("run", "--json", "ceph_client")
+    read_until(process, f"{names[0]}: Check the canary")
+    os.killpg(process.pid, signal.SIGKILL)
+    finish(process)
+    eventually(lambda: not site.processes(), 120)
+    assert ceph.secrets(boxes[1]) == {}
+
+    again = site.run("ceph_client")
+    assert (again.status, again.results[names[1]]) == (0, "changed"), again.stdout
+    assert ceph.secrets(boxes[0]) == ceph.secrets(boxes[1]) != {}
+
+
+def test_a_killed_verify_is_finished_by_the_next_which_finds_and_changes_nothing(site, boxes, names):
+    before = list(map(snapshot, boxes))
+    process = site.start("run", "--json", "verify")
+    read_until(process, "Check the host")
+    os.killpg(process.pid, signal.SIGKILL)
+    finish(process)
+
+    outcome = site.run("verify")
+    assert (outcome.status, outcome.results) == (0, dict.fromkeys(names, "unchanged")), outcome.stdout
+    assert report(site)["hosts"] == {name: {"ok": True, "compared_with": 1, "findings": []} for name in names}
+    assert list(map(snapshot, boxes)) == before
+    assert site.plan("ceph_client").results == dict.fromkeys(names, "skipped")
+
+
+def test_a_bad_change_stops_at_the_canary_however_often_it_is_run(site, boxes, names, tenant):
+    newcomer = tenant.user("wrong")
+    keyring = site.write(f"ceph/ceph.client.{newcomer}.keyring", ceph.keyring(newcomer))
+    primary = site.write("group_vars/compute.yml", {"edpm_ceph_client_primary_user": next(iter(tenant.keys))})
+    before = snapshot(boxes[1])
+
+    outcome = site.run("ceph_client")
+    assert (outcome.status, list(outcome.results.values())) == (1, ["failed", "not_reached"]), outcome.stdout
+    assert kinds(outcome.json, names[0]) == {"ceph_key"}
+    # Plain Ansible keeps no record of the failure, and now finds nothing to change on the canary.
+    again = ansible(site, "ceph_client")
+    assert again.status
+    assert "the cluster refused the key" in again.stdout
+    assert snapshot(boxes[1]) == before
+
+    keyring.unlink()
+    primary.unlink()
+    assert list(site.run("ceph_client").results.values()) == ["changed", "skipped"]
+
+
+def test_drift_is_named_without_its_secret_and_makes_that_host_pending(site, boxes, names, tenant, user):
+    planted = ceph.key("planted")
+    set_secret(boxes[1], tenant.fsid, planted)
+    boxes[1].sh(f"sed -i 's|key = .*|key = {planted}|' /etc/ceph/*.{user}.keyring; chmod 600 /etc/ceph/ceph.conf")
+    before = snapshot(boxes[1])
+
+    outcome = site.run("verify", "-vvv")
+    assert (outcome.status, list(outcome.results.values())) == (1, ["failed", "failed"]), outcome.stdout
+    found = report(site)
+    assert (kinds(found, names[0]), kinds(found, names[1])) == ({"secret"}, {"drift", "ceph_key", "secret"})
+    assert outcome.json["hosts"][names[1]]["findings"] == found["hosts"][names[1]]["findings"]
+    for name in (f"ceph.client.{user}.keyring", "/etc/ceph/ceph.conf (0600", f"secret {tenant.fsid}"):
+        assert name in problem(found, names[1], "drift")
+    shown = outcome.stdout + outcome.stderr + site.stored_bytes().decode(errors="replace")
+    assert not any(ceph.shows(shown, key) for key in (planted, tenant.keys[user]))
+    assert snapshot(boxes[1]) == before
+    assert list(site.plan("ceph_client").results.values()) == ["skipped", "pending"]
+
+
+def test_hosts_of_different_migration_groups_are_not_compared(site, names):
+    outcome = ansible(site, "verify", "-e", '{"edpm_verify_migration_group": "{{ inventory_hostname }}"}')
+    found = report(site)
+    assert (kinds(found, names[0]), kinds(found, names[1])) == (set(), {"drift", "ceph_key"})
+    assert f"for want of a peer in this run: {', '.join(names)}." in outcome.stdout
+    assert list(site.run("ceph_client").results.values()) == ["skipped", "changed"]
+
+
+def test_a_pending_key_in_the_inputs_is_drift_and_the_old_key_stays_valid(site, names, tenant, user):
+    pending = json.loads(tenant.run(f"ceph auth get-or-create-pending client.{user} -f json"))[0]["pending_key"]
+    site.write(f"ceph/ceph.client.{user}.keyring", f"[client.{user}]\nkey = {pending}\n")
+    ansible(site, "verify", "--limit", names[0])
+    ceph.write(site.folder / "ceph", tenant.files(user))
+    found = report(site)
+    assert {name: kinds(found, name) for name in found["hosts"]} == {names[0]: {"drift"}}
+    (entry,) = json.loads(tenant.run(f"ceph auth get client.{user} -f json"))
+    assert (entry["key"], entry["pending_key"]) == (tenant.keys[user], pending)
+
+
+def test_a_lost_a_broken_and_a_frozen_host_do_not_stop_the_report(lab, site, boxes, names):
+    groups = inventory_of(lab, boxes, variables={"edpm_ceph_client_files_source": "ceph", **ROLES})
+    hosts = groups["compute"]["hosts"]
+    first = hosts[names[0]]
+    groups["compute"]["hosts"] = {
+        "lost": {**first, "ansible_port": 1},
+        "broken": {**first, "ansible_python_interpreter": "/bin/false"},
+        "mistyped": {**first, "edpm_ceph_client_probe_timeout": "soon", "edpm_verify_migration_group": "apart"},
+        names[0]: first,
+        names[1]: {**hosts[names[1]], "edpm_verify_timeout": 15},
+    }
+    inventory = site.write("troubled.yml", groups)
+    frozen = boxes[1].sh("cat /run/virtqemud.pid")
+    boxes[1].sh(f"kill -STOP {frozen}")
+    try:
+        words = ("run", site.folder / "job", "-p", "edpm.compute.verify", "--inventory", inventory, "--ident", "one")
+        outcome = site.call(*words, "--project-dir", site.folder, program="ansible-runner")
+    finally:
+        boxes[1].sh(f"kill -CONT {frozen}")
+    found = report(site)
+    assert {name: kinds(found, name) for name in found["hosts"]} == {
+        "lost": {"unreachable"},
+        "broken": {"broken"},
+        "mistyped": {"input"},
+        names[0]: set(),
+        names[1]: {"daemon"},
+    }
+    assert outcome.status
+    assert "no answer came in 15 s" in problem(found, names[1], "daemon")
+    events = [json.loads(path.read_text()) for path in site.folder.glob("job/artifacts/one/job_events/*.json")]
+    (stats,) = (event["event_data"] for event in events if event["event"] == "playbook_on_stats")
+    assert stats["artifact_data"]["edpm_verify"] == found
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [("edpm_verify_report=absent/report.json", "cannot write"), ("edpm_verify_peers=-1", "from 0 to 8")],
+)
+def test_a_bad_setting_stops_verify_before_any_connection(site, setting, message):
+    outcome = ansible(site, "verify", "-e", setting)
+    assert outcome.status
+    assert message in outcome.stdout
+    assert "Check the host" not in outcome.stdout
