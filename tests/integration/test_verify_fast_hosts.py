@@ -180,6 +180,20 @@ def test_a_lost_a_broken_and_a_frozen_host_do_not_stop_the_report(lab, site, box
     assert stats["artifact_data"]["edpm_verify"] == found
 
 
+def test_a_host_is_checked_alone_and_libvirt_without_tls_or_systemd_is_no_finding(site, boxes, names):
+    roles = ["edpm_libvirt", "edpm_ceph_client"]
+    site.write(f"host_vars/{names[0]}.yml", {"edpm_libvirt_manage_services": False, "edpm_verify_roles": roles})
+    check = {"ansible.builtin.include_role": {"name": "edpm.compute.edpm_verify", "tasks_from": "host"}}
+    alone = site.write("alone.yml", [{"hosts": names[0], "gather_facts": False, "tasks": [check]}])
+    before = site.call(alone, program="ansible-playbook")
+    assert before.status
+    assert "differs from the inputs of edpm_libvirt" in before.stdout
+
+    assert ansible(site, "libvirt", "--limit", names[0]).status == 0
+    after = site.call(alone, program="ansible-playbook")
+    assert after.status == 0, after.stdout
+
+
 @pytest.mark.parametrize(
     ("setting", "message"),
     [("edpm_verify_report=absent/report.json", "cannot write"), ("edpm_verify_peers=-1", "from 0 to 8")],
