@@ -9,7 +9,7 @@ from typing import Any
 
 from . import _nova_cell_manage, _nova_cell_urls, _state
 from ._errors import OperatorError
-from ._nova_cell_hosts import map_hosts
+from ._nova_cell_hosts import map_hosts, unmap_hosts
 from ._nova_cell_manage import NovaManage, execute
 from ._nova_cell_plan import Cell, Step, Wanted, describe, parse, plan, refuse_occupied, some
 
@@ -32,6 +32,7 @@ ARGUMENT_SPEC: dict[str, Any] = {
     "restart_command": {"type": "str"},
     "discover_hosts": {"type": "bool", "default": False},
     "wait_for_hosts": {"type": "list", "elements": "str", "default": []},
+    "absent_hosts": {"type": "list", "elements": "str", "default": []},
     "wait_timeout": {"type": "int", "default": 300},
     **_nova_cell_manage.ARGUMENT_SPEC,
 }
@@ -55,11 +56,15 @@ def register(module: Any) -> dict[str, Any]:
     params = module.params
     wanted = _wanted(params)
     nova = NovaManage(params, (url for cell in wanted or () for url in cell.urls))
-    result = {"changed": False, "restarted": False, "mapped_hosts": [], "missing_hosts": [], "diff": []}
+    result: dict[str, Any] = {"changed": False, "restarted": False, "mapped_hosts": [], "missing_hosts": [], "diff": []}
+    unmapped = unmap_hosts(nova, params["absent_hosts"], check_mode=module.check_mode) if params["absent_hosts"] else []
     if wanted is not None:
         # The lock makes a second run wait, and then find the first one's cells. Only root can take it.
         with _state.host_lock() if os.geteuid() == 0 and not module.check_mode else contextlib.nullcontext():
             result.update(_converge(module, nova, wanted))
+    if unmapped:
+        result["changed"] = True
+        result["diff"].append({"prepared": "".join(f"-mapped host {host}\n" for host in unmapped)})
     if params["discover_hosts"] or params["wait_for_hosts"]:
         try:
             _map(module, nova, result)
@@ -78,8 +83,10 @@ def _wanted(params: Mapping[str, Any]) -> list[Wanted] | None:
         raise OperatorError("restart_command needs root, to note on the host that a restart is owed. Use become: true.")
     if single or params["cells"] is not None:
         return parse([single] if single else params["cells"], "cells")
-    if not (params["discover_hosts"] or params["wait_for_hosts"]):
-        raise OperatorError("There is nothing to do. Give name, uuid, cells, discover_hosts or wait_for_hosts.")
+    if not (params["discover_hosts"] or params["wait_for_hosts"] or params["absent_hosts"]):
+        raise OperatorError(
+            "There is nothing to do. Give name, uuid, cells, discover_hosts, wait_for_hosts or absent_hosts."
+        )
     return None
 
 

@@ -38,6 +38,18 @@ def map_hosts(nova: NovaManage, expected: Sequence[str], *, always: bool, timeou
         time.sleep(_PAUSE_SECONDS)
 
 
+def unmap_hosts(nova: NovaManage, unwanted: Sequence[str], *, check_mode: bool) -> list[str]:
+    """Returns the hosts that were mapped. Nova refuses one that has instances."""
+    names = {host.strip().lower() for host in unwanted}
+    mapped = {host: cell for host, cell in nova.hosts().items() if host.lower() in names}
+    for done, (host, cell) in enumerate(() if check_mode else mapped.items()):
+        try:
+            nova.unmap(host, cell)
+        except OperatorError as error:
+            raise OperatorError(str(error), changed=bool(done)) from None
+    return sorted(mapped)
+
+
 def _missing(expected: Iterable[str], mapped: Iterable[str]) -> list[str]:
     known = {host.lower() for host in mapped}  # Nova's database ignores case, and keeps the first spelling.
     return sorted({host for host in expected if host.lower() not in known})

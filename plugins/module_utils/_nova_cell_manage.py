@@ -128,6 +128,10 @@ class NovaManage:
             cause = _DELETE_REFUSALS.get(outcome.status) or self.cause(outcome)
             raise OperatorError(f"The cell {cell.label} was not deleted: {cause}.")
 
+    def unmap(self, host: str, cell_uuid: str) -> None:
+        arguments = ["cell_v2", "delete_host", f"--cell_uuid={cell_uuid}", f"--host={host}"]
+        self._must(f"remove the mapping of {host}", arguments, _IMPATIENT)
+
     def discover(self, cell: Cell | None = None) -> Outcome:
         return self._run(["cell_v2", "discover_hosts", *([f"--cell_uuid={cell.uuid}"] if cell else [])], _IMPATIENT)
 

@@ -87,6 +87,13 @@ options:
     type: list
     elements: str
     default: []
+  absent_hosts:
+    description:
+      - Remove the mappings of these hosts, before anything else. Nova refuses a host that has instances.
+      - Discovery maps a host again while it has a compute service.
+    type: list
+    elements: str
+    default: []
   wait_timeout:
     description: Seconds to wait for O(wait_for_hosts).
     type: int

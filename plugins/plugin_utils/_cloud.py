@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import re
+import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -37,7 +38,7 @@ def connect(cloud: str) -> Connection:
         if not region.config.get("api_timeout"):  # By default a request may wait for ever.
             region.config["api_timeout"] = _TIMEOUT_SECONDS
         connection = openstack.connection.Connection(config=region)
-        connection.authorize()
+        _log_in(connection)
     except yaml.YAMLError as error:
         # The parser's own message quotes the line, which may hold the password.
         mark = getattr(error, "problem_mark", None)
@@ -50,6 +51,18 @@ def connect(cloud: str) -> Connection:
             "clouds.yaml is not laid out as openstacksdk expects: clouds, then a name, then auth. Correct it."
         ) from None
     return connection
+
+
+def _log_in(connection: Connection) -> None:
+    """keystoneauth never repeats a login, and a busy Keystone drops a connection now and then."""
+    from keystoneauth1.exceptions import ConnectFailure
+
+    for pause in (1, 3):
+        with contextlib.suppress(ConnectFailure):
+            connection.session.get_token()
+            return
+        time.sleep(pause)
+    connection.session.get_token()
 
 
 @contextlib.contextmanager

@@ -35,6 +35,7 @@ OUTDATES: dict[str, tuple[str, ...]] = {
     "rotate_ceph_key": ("edpm_ceph_client", "edpm_nova"),
     "verify": (),
     "reboot": (),
+    "scale_in": (),  # It has a host forgotten before it changes that host.
 }
 
 

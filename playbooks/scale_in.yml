@@ -1,0 +1,32 @@
+---
+# All the hosts are disabled first, so that no instance moves to one that goes next.
+- name: Check the hosts, and keep new instances off them
+  hosts: &hosts "{{ lookup('edpm.compute.internal_hosts', edpm_override_hosts | default('compute')) }}"
+  gather_facts: false
+  strategy: ansible.builtin.linear
+  any_errors_fatal: true
+  environment: "{{ edpm_playbook_environment | default({}) }}"
+  tasks:
+    - name: Check and disable
+      ansible.builtin.import_role:
+        name: edpm.compute.edpm_scale_in
+        tasks_from: hold
+        rolespec_validate: false
+
+- name: Remove a host
+  hosts: *hosts
+  serial: 1
+  gather_facts: false
+  strategy: ansible.builtin.linear
+  any_errors_fatal: true
+  environment: "{{ edpm_playbook_environment | default({}) }}"
+  tasks:
+    - name: Empty and remove the host
+      ansible.builtin.import_role:
+        name: edpm.compute.edpm_scale_in
+        tasks_from: remove
+        rolespec_validate: false
+
+    - name: Mark the host as finished
+      edpm.compute.internal_progress:
+        step: finish

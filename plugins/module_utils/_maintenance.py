@@ -1,0 +1,104 @@
+"""The host's side of reboot and scale_in: what it has, and what it remembers for a run that may be killed."""
+
+from __future__ import annotations
+
+import contextlib
+from pathlib import Path
+from typing import Any
+
+from . import _host_kernel as kernel
+from . import _nova_unit, _reboot_need, _retire, _state, _systemd
+from ._errors import OperatorError
+from ._host_tuning import REBOOT
+from ._libvirt_connection import connect
+from ._nova_identity import Identity
+
+_ROUND = "reboot/round"
+
+ARGUMENT_SPEC: dict[str, Any] = {
+    "job": {"type": "str", "required": True, "choices": ["reboot", "scale_in"]},
+    "step": {"type": "str", "required": True, "choices": ["look", "note", "enlist", "booted", "close", "stop", "wipe"]},
+    "state_path": {"type": "str", "required": True},
+    "record": {"type": "dict", "default": {}},
+}
+
+
+def run(module: Any) -> dict[str, Any]:
+    """`found` is what the step learnt of the host, and `done` what it changed there for an operator to see."""
+    step = module.params["step"]
+    if step == "look":
+        return {"found": _look(module)}
+    if module.check_mode and step not in ("stop", "wipe"):
+        return {}
+    # Deploying Nova takes this lock too, so a module that a killed deployment left cannot start the service again.
+    with contextlib.nullcontext() if module.check_mode else _state.host_lock("nova.lock"):
+        try:
+            return _change(module, step)
+        except OSError as error:
+            raise OperatorError(f"Cannot change this host: {error}. Mend that and run again.") from None
+
+
+def _change(module: Any, step: str) -> dict[str, Any]:
+    job, record = f"{module.params['job']}/job", module.params["record"]
+    if step == "stop":
+        return {"done": _retire.stop_nova(module)}
+    if step == "wipe":
+        return _retire.wipe(module, _identity(module).file)
+    if step == "booted":
+        return {"notes": _booted(job), "found": {"nova_starts": _nova_starts(module)}}
+    if step == "enlist":
+        _state.write_record(_ROUND, record)
+        return {"found": {"round": record}}
+    if step == "close" and (noted := _state.read_record(_ROUND)):
+        _state.write_record(_ROUND, {**noted, "due": False})
+    _state.write_record(job, record)
+    return {"found": {"job": record}}
+
+
+def _look(module: Any) -> dict[str, Any]:
+    found = {
+        "job": _state.read_record(f"{module.params['job']}/job"),
+        "compute_id": _identity(module).compute_id(),
+        "nova_runs": bool(_retire.nova_processes()),
+        "domains": _domains(),
+    }
+    if module.params["job"] == "reboot":
+        found.update(
+            systemd=_systemd.is_running(),
+            boot_id=kernel.boot_id(),
+            reasons=_reboot_need.reasons(module),
+            round=_state.read_record(_ROUND),
+        )
+    return found
+
+
+def _booted(job: str) -> list[str]:
+    if _state.read_record(job).get("boot_id") in (None, kernel.boot_id()):
+        raise OperatorError("The host has not rebooted. Run again.")
+    _state.settle(REBOOT)
+    newer = _reboot_need.newer_kernel()
+    _state.write_record(_reboot_need.PASSED_OVER, {"release": newer} if newer else {})
+    return [f"The reboot did not bring the kernel {newer}. Check the boot loader's default."] if newer else []
+
+
+def _identity(module: Any) -> Identity:
+    deployed = _state.read_record("nova/release").get("release", {}).get("state_path")
+    return Identity("", Path(deployed or module.params["state_path"]), None)
+
+
+def _nova_starts(module: Any) -> bool:
+    return any(status.enabled or status.running for status in _nova_unit.observe(module, _retire.NOVA_UNITS).values())
+
+
+def _domains() -> list[dict[str, Any]]:
+    try:
+        with connect() as connection:
+            # None of these asks the daemon again, so a guest that leaves meanwhile is no error.
+            return [
+                {"uuid": domain.UUIDString(), "name": domain.name(), "running": domain.ID() >= 0}
+                for domain in connection.listAllDomains()
+            ]
+    except OperatorError as error:
+        if any(kernel.at("/run/libvirt/qemu").glob("*.xml")):
+            raise OperatorError(f"Guests run on this host, and cannot be listed. {error}") from None
+        return []

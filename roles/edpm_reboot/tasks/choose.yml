@@ -1,0 +1,27 @@
+---
+- name: Ask the host whether it needs a reboot
+  edpm.compute.internal_reboot:
+    step: look
+  become: true
+  register: edpm_reboot_looked
+
+- name: Wait for a host that an earlier run has rebooted
+  ansible.builtin.include_tasks: await.yml
+  when: edpm_reboot_looked.away
+
+- name: Put the hosts in order
+  edpm.compute.internal_reboot:
+    step: order
+  run_once: true  # noqa: run-once[task]
+  register: edpm_reboot_order
+
+- name: Say what the host needs
+  ansible.builtin.debug:
+    msg: "{{ edpm_reboot_order.reasons[inventory_hostname] }}"
+
+- name: Note on the host that a forced reboot is due
+  edpm.compute.internal_reboot:
+    step: enlist
+    found: "{{ edpm_reboot_looked.found }}"
+  become: true
+  when: edpm_reboot_looked.strategy == "force" and inventory_hostname in edpm_reboot_order.hosts

@@ -1,0 +1,62 @@
+"""Instances to move, and what the control plane's own databases say of a host."""
+
+from tests.lab.shell import wait_for
+from tests.support.cells import sql
+
+
+def launch(cloud, name, host, zone):
+    """Ask for an instance on that host, which can then move only within the zone. Returns its ID."""
+    flavor = cloud.compute.find_flavor("tiny") or cloud.compute.create_flavor(name="tiny", ram=64, vcpus=1, disk=1)
+    image = cloud.image.find_image("blank") or cloud.image.create_image(
+        "blank", data=bytes(1 << 20), disk_format="raw", container_format="bare"
+    )
+    request = {"name": name, "flavorRef": flavor.id, "imageRef": image.id, "networks": "none"}
+    request |= {"host": host.fqdn, "availability_zone": zone}
+    answer = cloud.compute.post("/servers", json={"server": request}, microversion="2.74")
+    assert answer.ok, answer.text
+    return answer.json()["server"]["id"]
+
+
+def standing(cloud, server):
+    """The instance's status and host, once Nova is doing nothing to it."""
+
+    def idle():
+        found = cloud.compute.get_server(server)
+        return None if found.task_state or found.status == "BUILD" else (found.status, found.compute_host)
+
+    return wait_for(f"the instance {server} to settle", idle, 1200, 2)
+
+
+def boot(cloud, name, host, zone, *actions):
+    server = launch(cloud, name, host, zone)
+    assert standing(cloud, server) == ("ACTIVE", host.fqdn), cloud.compute.get_server(server).fault
+    for action in actions:
+        answer = cloud.compute.post(f"/servers/{server}/action", json={action: None})
+        assert answer.ok, answer.text
+        standing(cloud, server)
+    return server
+
+
+def delete(cloud, *servers):
+    for server in servers:
+        cloud.compute.delete_server(server)
+    for server in servers:
+        wait_for("the deletion", lambda server=server: not cloud.compute.find_server(server), 600, 2)
+
+
+def service(cloud, host):
+    (found,) = cloud.compute.services(host=host.fqdn, binary="nova-compute")
+    return found
+
+
+def traces(control, host):
+    """The tables that have a live row for the host."""
+    places = {
+        "nova_cell1.services": f"host = '{host.fqdn}' and deleted = 0",
+        "nova_cell1.compute_nodes": f"host = '{host.fqdn}' and deleted = 0",
+        "nova_api.host_mappings": f"host = '{host.fqdn}'",
+        "nova_api.aggregate_hosts": f"host = '{host.fqdn}'",
+        "placement.resource_providers": f"name = '{host.name}' or name like '{host.fqdn}%'",
+    }
+    query = " union ".join(f"select '{table}' from {table} where {test}" for table, test in places.items())
+    return {table.partition(".")[2] for (table,) in sql(control, query)}
