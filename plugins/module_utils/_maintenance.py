@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from . import _host_kernel as kernel
-from . import _nova_unit, _reboot_need, _retire, _state, _systemd
+from . import _nova_former, _nova_unit, _reboot_need, _retire, _state, _systemd
 from ._errors import OperatorError
 from ._host_tuning import REBOOT
 from ._libvirt_connection import connect
@@ -56,10 +56,10 @@ def _change(module: Any, step: str) -> dict[str, Any]:
 
 
 def _look(module: Any) -> dict[str, Any]:
-    found = {
+    found: dict[str, Any] = {
         "job": _state.read_record(f"{module.params['job']}/job"),
         "compute_id": _identity(module).compute_id(),
-        "nova_runs": bool(_retire.nova_processes()),
+        "nova_runs": bool(_nova_former.running()),
         "domains": _domains(),
     }
     if module.params["job"] == "reboot":

@@ -66,7 +66,7 @@ def _discover(nova: NovaManage) -> list[str]:
 def _attempt(nova: NovaManage, cell: Cell | None) -> str:
     """Return why discovery failed, or nothing. A race lost to another discovery only calls for another try."""
     try:
-        for _ in range(_RACE_ATTEMPTS):
+        for _round in range(_RACE_ATTEMPTS):
             outcome = nova.discover(cell)
             if outcome.status != _RACE_LOST:
                 break

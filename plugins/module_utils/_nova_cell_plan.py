@@ -65,8 +65,8 @@ class Step:
 
     @property
     def cell(self) -> Cell:
-        cell = self.after or self.before
-        assert cell is not None
+        if (cell := self.after or self.before) is None:
+            raise AssertionError("A step has a cell before it or after it.")
         return cell
 
 

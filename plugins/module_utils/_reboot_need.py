@@ -25,7 +25,7 @@ def reasons(module: Any) -> list[str]:
     if kernel.at("/run/reboot-required").exists():
         found.append("/run/reboot-required exists")
     if program := module.get_bin_path("needs-restarting"):
-        status, output, _ = module.run_command([program, "-r"], environ_update={"LC_ALL": "C"})
+        status, output, _errors = module.run_command([program, "-r"], environ_update={"LC_ALL": "C"})
         if status == 1 and "Reboot is required" in output:  # dnf's own failures have this status too.
             found.append("needs-restarting says so")
     if (newer := newer_kernel()) and newer != _state.read_record(PASSED_OVER).get("release"):

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import re
 from pathlib import Path
 from typing import Any
 
 from . import _host_kernel as kernel
-from . import _nova_container, _nova_unit, _state, _systemd
+from . import _nova_container, _nova_former, _nova_unit, _state, _systemd
 from ._errors import OperatorError
 from ._libvirt_connection import binding, connect
 from ._nova_identity import BESIDE_CONFIG
@@ -19,32 +18,25 @@ _LISTENERS = ("libvirtd", "virtproxyd")
 _SASL_DATABASE = "/etc/libvirt/passwd.db"
 # The job goes last: it tells a later run which providers were this host's.
 _RECORDS = ("nova/release", "nova/zone", "nova/identity", "libvirt/login", "reboot/job", "reboot/round", "scale_in/job")
-_OTHERS = ("etc/nova/*.conf", "etc/nova/*.conf.d/*.conf", "etc/ceph/*keyring", "var/lib/openstack/certs/*/*/tls.key")
+_OTHERS = (
+    "etc/nova/**/*.conf", "etc/ceph/*keyring",
+    "var/lib/openstack/**/*nova*.conf", "var/lib/openstack/**/*keyring", "var/lib/openstack/**/tls.key",
+)  # fmt: skip
 _CREDENTIAL = re.compile(rb"^\s*(password|key)\s*=[ \t]*\S|^[^#\n]*://[^/\s]*:[^/\s]*@|PRIVATE KEY", re.MULTILINE)
 
 
-def nova_processes() -> list[int]:
-    """However they were started, in a container too."""
-    found = []
-    for path in kernel.at("/proc").glob("[0-9]*/cmdline"):
-        with contextlib.suppress(OSError):
-            program, *arguments = (os.path.basename(word) for word in path.read_bytes().split(b"\0"))
-            script = next((word for word in arguments if not word.startswith(b"-")), b"")
-            if (script if program.startswith(b"python") else program) == b"nova-compute":
-                found.append(int(path.parent.name))
-    return found
-
-
 def stop_nova(module: Any) -> list[str]:
+    if foreign := _nova_former.unit_files():
+        raise OperatorError(f"{foreign[0]} would start nova-compute again. Stop its unit, remove it, and run again.")
     statuses = _nova_unit.observe(module, NOVA_UNITS) if _systemd.is_running() else {}
     units = [unit for unit, status in statuses.items() if not status.at_rest]
     if module.check_mode:
         return [f"stop and disable {unit}" for unit in units]
     if units:
         _nova_unit.systemctl(module, "disable", "--now", *units)
-    if running := nova_processes():
+    if running := _nova_former.running():
         raise OperatorError(
-            f"nova-compute runs as process {running[0]}, outside the units that are known here, and would register "
+            f"nova-compute runs as process {running[0].pid}, outside the units that are known here, and would register "
             "anew. Stop it for good, and run again."
         )
     return [f"stopped and disabled {unit}" for unit in units]

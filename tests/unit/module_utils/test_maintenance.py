@@ -87,13 +87,6 @@ def test_a_failure_of_dnf_is_no_reason(put):
     assert reasons(module(says=(1, "Reboot is required to fully utilize these updates.", ""))) != []
 
 
-def test_nova_compute_is_told_from_what_only_names_it(put):
-    lines = ["/usr/bin/python3 -s /usr/bin/nova-compute --debug", "nova-compute", "journalctl -u nova-compute", ""]
-    for number, line in enumerate(lines, 1):
-        put(f"proc/{number}/cmdline", line.replace(" ", "\0"))
-    assert sorted(_retire.nova_processes()) == [1, 2]
-
-
 def test_a_wipe_removes_our_credentials_and_names_those_of_others(put):
     ours = {put("etc/nova/nova-edpm.conf", "password = x"): True, put("nova/.ssh/authorized_keys"): False}
     drop_in, admin = put("etc/systemd/50-edpm-nova.conf"), put("etc/ceph/ceph.client.admin.keyring", "\tkey = AQ")
