@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
-from . import _nova_account, _nova_former, _state
+from . import _files_standing, _nova_account, _nova_former, _state
 from ._secret_ledger import STORE, stored_notes
 from ._secret_model import from_xml
 
@@ -27,6 +27,7 @@ def gather(module: Any, question: dict[str, Any]) -> dict[str, Any]:
             for path in Path("/etc/ceph").glob("*.client.*.keyring")
             if path.is_file()
         },
+        "files": _files_standing.on_host("ceph"),
         "libvirt_listens": any(Path(path).exists() for path in _SOCKETS),
         "nova_owns_keyrings": _nova_owns_keyrings(),
     }

@@ -8,6 +8,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+from ...module_utils import _files_standing
 from ...module_utils._errors import OperatorError
 from .._inputs import Inputs
 from .._resolver import Host
@@ -96,6 +97,10 @@ def render(settings: Settings, host: Host) -> dict[str, Any]:
     usages = _ceph_adoption.usage_names(settings.users, facts["secrets"], facts["made"])
     replaced = [user for user in settings.users if _may_replace_a_key(user, facts)]
     confs = {cluster.name: _conf(cluster, settings.excluded) for cluster in settings.clusters}
+    files = [
+        *({"path": f"/etc/ceph/{name}.conf", "content": text} for name, text in confs.items()),
+        *({**_keyring(user), "owner": _ceph_adoption.keyring_owner(facts)} for user in settings.users),
+    ]
     return {
         "needed": bool(settings.clusters or facts["deployed"]),
         "libvirt_ready": facts["libvirt_listens"] and host.platform["bindings"] in host.facts["packages"],
@@ -105,10 +110,8 @@ def render(settings: Settings, host: Host) -> dict[str, Any]:
             for user in settings.users
         ],
         "force": settings.force,
-        "files": [
-            *({"path": f"/etc/ceph/{name}.conf", "content": text} for name, text in confs.items()),
-            *({**_keyring(user), "owner": _ceph_adoption.keyring_owner(facts)} for user in settings.users),
-        ],
+        "files": files,
+        "files_stand": facts.get("files") == _files_standing.once_synced(files),
         "clusters": _logins(settings.clusters, confs, settings.users),
         "replacements": _logins(settings.clusters, confs, replaced),
         "probe_timeout": settings.probe_timeout,

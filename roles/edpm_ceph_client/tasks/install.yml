@@ -20,6 +20,7 @@
     batch: ceph
     files: "{{ edpm_common_resolved.wanted.files }}"
   become: true
+  when: not edpm_common_resolved.wanted.files_stand
 
 - name: Show the users and UUIDs that Cinder needs
   ansible.builtin.debug:
