@@ -27,16 +27,22 @@
       register: edpm_nova_cells_mapped
       when: edpm_nova_cells_merged.arguments.wait_for_hosts | default([]) | length > 0
 
+    # Each host would otherwise go through the names of the whole batch.
+    - name: Index the answer by host
+      ansible.builtin.set_fact:
+        edpm_nova_cells_new: "{{ {}.fromkeys(edpm_nova_cells_mapped.mapped_hosts | default([]) | map('lower')) }}"
+        edpm_nova_cells_missing: "{{ {}.fromkeys(edpm_nova_cells_mapped.missing_hosts | default([])) }}"
+
 - name: Check that the host is mapped
   ansible.builtin.assert:
     that:
       - edpm_nova_cells_mapped.missing_hosts is defined
-      - edpm_nova_cells_name not in edpm_nova_cells_mapped.missing_hosts
+      - edpm_nova_cells_name not in edpm_nova_cells_missing
     fail_msg: >-
       {{ edpm_nova_cells_name }} is not mapped to a cell.
       {{ edpm_nova_cells_merged.error | default(edpm_nova_cells_mapped.msg) | default('') }}
     quiet: true
   vars:
     edpm_nova_cells_name: "{{ edpm_nova_cells_resolved.request.host_name | trim }}"
-  changed_when: edpm_nova_cells_name | lower in edpm_nova_cells_mapped.mapped_hosts | default([]) | map('lower')
+  changed_when: edpm_nova_cells_name | lower in edpm_nova_cells_new
   when: edpm_nova_cells_resolved.request.control is not none and edpm_nova_cells_resolved.request.expected
