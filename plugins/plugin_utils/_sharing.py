@@ -39,7 +39,7 @@ def shared(function: Callable[[Any, Any], _Result]) -> Callable[[Any, Any], _Res
     def once(label: Any, value: Any) -> _Result:
         if (known := _known.get()) is None:
             return function(label, value)
-        key = (function, label, value if type(value) is str else id(value))
+        key = (function, label, value if type(value) is str else id(value))  # pylint: disable=unidiomatic-typecheck
         if (found := known.get(key)) is None:
             if len(known) >= _MAX_KNOWN:
                 known.clear()

@@ -14,10 +14,16 @@ from typing import Any
 
 import jinja2
 from ansible import template
+from jinja2 import nodes
 
 _Maker = Callable[[Mapping[str, Any]], Any]
 _MAX_COMPILED = 4096
 _PROBE = ("{{ [inner, own] }}", "{{ own | upper }}\\{{ 'a\\b' }}\n", "#jinja2:variable_start_string:'[['\n[[ own }}")
+_SIMPLE = (
+    *(nodes.Output, nodes.Name, nodes.Literal, nodes.Pair, nodes.Keyword, nodes.Getattr, nodes.Getitem, nodes.Slice),
+    *(nodes.BinExpr, nodes.UnaryExpr, nodes.Concat, nodes.Compare, nodes.Operand, nodes.CondExpr, nodes.If),
+)
+_PASSES_CONTEXT = getattr(jinja2.pass_context(lambda context: None), "jinja_pass_arg", None)
 _compiled: weakref.WeakKeyDictionary[Any, dict[Any, Any]] = weakref.WeakKeyDictionary()
 
 
@@ -36,7 +42,7 @@ def maker(templar: Any) -> _Maker:
 
 def _sharing(ordinary: _Maker) -> _Maker:
     first = ordinary({})._engine
-    kind, environment = _remembering(type(first)), first.environment
+    kind, environment = _remembering(first.__class__), first.environment
     # Jinja would keep the values that an imported file has set, and those may be one host's.
     environment.cache = None
     _compiled[environment] = {}
@@ -62,10 +68,38 @@ def _remembering(engine: Any) -> type:
             found = compile_template(self, template, options)
             # Anything else stands for an error, and names the place of one value.
             if isinstance(found, jinja2.Template) and len(known) < _MAX_COMPILED:
-                known[key] = found
+                known[key] = found = _narrowed(found, template, options)
         return found
 
     return type(engine.__name__, (engine,), {"_compile_template": compile_once})
+
+
+def _narrowed(compiled: Any, text: str, options: Any) -> Any:
+    """Ansible wraps every variable anew for each template. One that can reach only those that it names gets those."""
+    if text.startswith("#jinja2") or options.overrides != type(options.overrides)():
+        return compiled
+    try:
+        parts = list(compiled.environment.parse(text).find_all(nodes.Node))
+    except jinja2.TemplateError:
+        return compiled
+    if not all(_sees_no_context(part, compiled.environment) for part in parts):
+        return compiled
+    names = {part.name for part in parts if isinstance(part, nodes.Name)}
+
+    def render(variables: Mapping[str, Any]) -> Any:
+        # A lookup may pass a mapping that resolves each value as it is read.
+        plain = type(variables) is dict  # pylint: disable=unidiomatic-typecheck
+        return compiled({name: variables[name] for name in names if name in variables} if plain else variables)
+
+    return render
+
+
+def _sees_no_context(part: nodes.Node, environment: jinja2.Environment) -> bool:
+    if isinstance(part, (nodes.Filter, nodes.Test)):
+        plugins: Any = environment.filters if isinstance(part, nodes.Filter) else environment.tests
+        plugin = plugins.get(part.name)
+        return plugin is not None and getattr(plugin, "jinja_pass_arg", None) is not _PASSES_CONTEXT
+    return isinstance(part, _SIMPLE)
 
 
 def _rendered(make: _Maker) -> list[Any]:

@@ -48,7 +48,7 @@ class Job:
 def plan(job: Job) -> Report:
     planned = job.executor.plan()
     with job.state.transaction() as db:
-        hosts = _decide(job, planned, records.load(db, planned.hosts))
+        hosts = _decide(job, planned, db)
     ok = all(report.result.good for report in hosts.values())
     return Report(None, job.playbook.name, ok, hosts, planned.warnings)
 
@@ -78,12 +78,14 @@ def _wait(job: Job, holders: set[str], began: float) -> None:
             raise NotStarted("The run was interrupted. No host was touched.")
 
 
-def _decide(job: Job, planned: Plan, stored: records.Records) -> dict[str, HostReport]:
+def _decide(job: Job, planned: Plan, db: Connection) -> dict[str, HostReport]:
     if not job.playbook.roles:
         return dict.fromkeys(planned.hosts, HostReport(Result.PENDING, [job.playbook.why_never_skipped]))
     hosts, request, now = {}, job.request, time.time()
     for host, inputs in planned.hosts.items():
-        due = due_roles(inputs, stored[host], now=now, force=request.force, max_age=request.max_age)
+        # One host's at a time, since those of a large fleet take much memory.
+        stored = records.load(db, [host])[host]
+        due = due_roles(inputs, stored, now=now, force=request.force, max_age=request.max_age)
         reasons = list(dict.fromkeys(reason for reasons in due.values() for reason in reasons))
         hosts[host] = HostReport(Result.PENDING if due else Result.SKIPPED, reasons, list(due))
     return hosts
@@ -103,9 +105,9 @@ class _Run:
         """Decide, claim the hosts and withdraw their records, in one step. Returns the runs that are in the way."""
         job, plans = self._job, self._planned.hosts
         with job.state.transaction() as db:
-            self._before = records.load(db, plans)
-            self._hosts = _decide(job, self._planned, self._before)
+            self._hosts = _decide(job, self._planned, db)
             self._due = {host: report for host, report in self._hosts.items() if report.result is Result.PENDING}
+            self._before = records.load(db, self._due)
             places = {plans[host].place for host in self._due} - {""}
             names = {f"host {host}" for host in self._due} | {f"place {place}" for place in places}
             if holders := records.holders(db, job.state, names):
