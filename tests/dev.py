@@ -4,6 +4,7 @@ import argparse
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 from tests.lab import commands, demo
 from tests.lab.settings import CHECKOUT
@@ -29,12 +30,24 @@ def test(full, pytest_arguments):
             commands.down_unless_shared()
 
 
+def _positive(text):
+    if not text.isdecimal() or not int(text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number from 1 up")
+    return int(text)
+
+
 def parser():
     top = argparse.ArgumentParser(prog="./dev", description="Work on edpm.compute.")
     verbs = top.add_subparsers(dest="verb", required=True)
     verbs.add_parser("demo", help="deploy a lab host, boot an instance on it, and show the skip")
     tests = verbs.add_parser("test", allow_abbrev=False, help="lint, types and tests; other arguments go to pytest")
     tests.add_argument("--full", action="store_true", help="add the slowest scenarios")
+
+    bench = verbs.add_parser("bench", help="measure speed and scale against their targets")
+    bench.add_argument("cases", nargs="*", metavar="CASE", help="only these, as docs/performance.md names them")
+    bench.add_argument("--json", type=Path, metavar="FILE", help="also write the figures to this file")
+    bench.add_argument("--rounds", type=_positive, default=2, metavar="N", help="take the best of N runs (default 2)")
+    bench.add_argument("--profile", type=_positive, metavar="HOSTS", help="instead, profile the plan of so many hosts")
 
     lab = verbs.add_parser("lab", help="real hosts on this machine").add_subparsers(dest="action", required=True)
     up = lab.add_parser("up", help="start fresh hosts, in place of any earlier lab")
@@ -59,6 +72,10 @@ def dispatch():
         return test(args.full, others)
     if others:
         top.error(f"unrecognized arguments: {' '.join(others)}")
+    if args.verb == "bench":
+        from tests.bench import command  # It imports Ansible, which the other commands need not wait for.
+
+        return command.run(args.cases, rounds=args.rounds, json_file=args.json, profiled_hosts=args.profile)
     if os.geteuid():
         raise LabError("the lab needs root: run the command under sudo")
     if args.verb == "demo":

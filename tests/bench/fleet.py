@@ -26,14 +26,21 @@ _VAULTED = {f"vault_{name}_password": f"{name}@s3cret" for name in ("rabbit", "n
 
 
 def write(site, size):
-    """The group fleet, within compute, in racks of 40."""
+    """The group fleet, within compute, in racks of 40. Its SSH is a script that only notes that it was called."""
     racks = {}
     for number in range(size):
         rack, slot = divmod(number, RACK)
         group = racks.setdefault(f"rack{rack}", {"hosts": {}, "vars": {"rack": rack, "zone": f"az{rack % 3}"}})
         own = {"slot": slot + 10, "sockets": 1 + number % 2, "memory_gb": 256 << number % 3}
         group["hosts"][f"node-{number:05}"] = own
-    site.write("hosts.yml", {"compute": {"children": {"fleet": {"children": racks}}}})
+    ssh = site.write("no-ssh", '#!/bin/sh\ntouch "$0.called"\nexit 255\n')
+    ssh.chmod(0o755)
+    unreachable = {"ansible_ssh_executable": str(ssh)}
+    groups = {
+        "compute": {"children": {"fleet": {"children": racks, "vars": unreachable}}},
+        "nova_control": {"hosts": {"control": dict(unreachable)}},
+    }
+    site.write("hosts.yml", groups)
     site.write("group_vars/fleet/main.yml", VARIABLES.read_text())
     vault = VaultLib([("default", VaultSecret(_VAULT_PASSWORD.encode()))])
     site.write("group_vars/fleet/vault.yml", vault.encrypt(yaml.safe_dump(_VAULTED)).decode())
@@ -46,6 +53,10 @@ def write(site, size):
     (site.folder / "ssh").mkdir()
     for name in ("migration", "host-ca"):
         subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", site.folder / "ssh" / name], check=True)
+
+
+def was_called(site):
+    return (site.folder / "no-ssh.called").exists()
 
 
 def add(site, groups):

@@ -1,7 +1,6 @@
 ---
-# With 3 vaulted values, 2 of its rack and 3 of its own, each host has 60 variables. 15 are templates.
+# With 3 vaulted values, 1 of the inventory, 2 of its rack and 3 of its own, each host has 60 variables. 15 are templates.
 cloud_domain: cloud.example.com
-ansible_user: deployer
 ansible_host: "{{ canonical_hostname }}"
 canonical_hostname: "{{ inventory_hostname }}.{{ cloud_domain }}"
 ctlplane_ip: "10.16.{{ rack }}.{{ slot }}"

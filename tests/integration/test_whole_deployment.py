@@ -12,6 +12,7 @@ from tests.lab.control import Control
 from tests.lab.host import Host
 from tests.lab.playbooks import Outcome
 from tests.lab.settings import CHECKOUT
+from tests.support import witness
 
 NAMES = ("compute-1", "compute-2")
 PIDS = "systemctl show --value -p MainPID nova-compute virtlogd; cat /run/libvirt/qemu/instance-*.pid"
@@ -41,9 +42,10 @@ def results(dev, *flags):
     return [report["hosts"][name]["result"] for name in NAMES]
 
 
-def modules_run():
-    """Each module that Ansible has run on compute-1 went through sudo."""
-    return int(Host("compute-1").sh("journalctl --identifier sudo | grep -c COMMAND=.*BECOME-SUCCESS"))
+def set_variables(name, **variables):
+    own = commands.INVENTORY.with_name("host_vars") / f"{name}.yml"
+    own.parent.mkdir(exist_ok=True)
+    own.write_text(yaml.safe_dump(variables))
 
 
 def test_lab_commands_pass_on_output_and_status(dev):
@@ -59,8 +61,10 @@ def test_lab_commands_pass_on_output_and_status(dev):
 
 
 def test_the_first_run_changes_both_hosts(dev):
-    assert results(dev) == ["changed", "changed"]
-    assert modules_run() <= 25
+    with witness.watching(Host("compute-1")) as seen:
+        assert results(dev) == ["changed", "changed"]
+    assert 0 < len(seen.modules) <= witness.FIRST_DEPLOY, seen.modules
+    assert seen.nova_importers, "the first run asks Nova for its options, so the witness should have seen an import"
 
 
 def test_an_instance_boots_with_its_disk_in_ceph(dev):
@@ -91,10 +95,24 @@ def test_the_second_run_skips_both_and_starts_no_ssh(dev, tmp_path, monkeypatch)
 
 
 def test_a_variable_changed_for_one_host_reruns_that_host_alone(dev):
-    own = commands.INVENTORY.with_name("host_vars") / "compute-2.yml"
-    own.parent.mkdir()
-    own.write_text(yaml.safe_dump({"edpm_libvirt_log_outputs": "2:journald"}))
+    set_variables("compute-2", edpm_libvirt_log_outputs="2:journald")
     assert results(dev) == ["skipped", "changed"]
+
+
+def test_a_variable_of_nova_reruns_its_role_alone(dev):
+    set_variables("compute-1", edpm_nova_start_timeout=1500)
+    with witness.watching(Host("compute-1")) as seen:
+        assert results(dev) == ["unchanged", "skipped"]
+    assert "internal_nova" in seen.modules
+    assert seen.beyond_nova == []
+
+
+def test_libvirt_and_ceph_alone_take_few_modules(dev):
+    playbooks = ("edpm.compute.libvirt", "edpm.compute.ceph_client")
+    with witness.watching(Host("compute-1")) as seen:
+        dev("lab", "exec", "--", "ansible-playbook", *playbooks, "--limit", "compute-1")
+    assert "libvirt_secret" in seen.modules
+    assert len(seen.modules) <= witness.CONVERGED_LIBVIRT_AND_CEPH, seen.modules
 
 
 def test_plain_ansible_changes_nothing_and_restarts_nothing(dev, tmp_path):
@@ -102,11 +120,12 @@ def test_plain_ansible_changes_nothing_and_restarts_nothing(dev, tmp_path):
     assert len(before) == 3
     assert "0" not in before
 
-    modules = modules_run()
-    changed = Outcome(0, dev("lab", "exec", "--", "ansible-playbook", "edpm.compute.deploy")).changed
+    with witness.watching(Host("compute-1")) as seen:
+        changed = Outcome(0, dev("lab", "exec", "--", "ansible-playbook", "edpm.compute.deploy")).changed
     assert set(NAMES) <= set(changed)
     assert set(changed.values()) == {0}
-    assert 0 < modules_run() - modules <= 12
+    assert 0 < len(seen.modules) <= witness.CONVERGED_DEPLOY, seen.modules
+    assert seen.nova_importers == []
 
     runner = ("ansible-runner", "run", tmp_path, "-p", "edpm.compute.deploy", "--inventory", commands.INVENTORY)
     output = dev("lab", "exec", "--", "env", "ANSIBLE_NOCOLOR=1", *runner, "--limit", "compute-1")

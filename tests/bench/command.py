@@ -1,0 +1,66 @@
+"""`./dev bench`: measures each case against its target. The exit status is 1 if a row falls short."""
+
+import contextlib
+import importlib.metadata
+import json
+import os
+import platform
+import tempfile
+from pathlib import Path
+
+from tests.lab.shell import LabError, step
+
+from . import profile
+from .rows import CASES
+from .scene import Scene
+
+FORMAT = 1
+
+
+def run(cases, *, rounds, json_file, profiled_hosts):
+    if unknown := [case for case in cases if case not in CASES]:
+        raise LabError(f"the bench has no case {unknown[0]}; its cases are {', '.join(CASES)}")
+    if json_file and not os.access(json_file.absolute().parent, os.W_OK):
+        raise LabError(f"cannot write {json_file}: its folder is missing or read-only")
+    rows, machine = [], _machine()
+    with tempfile.TemporaryDirectory(prefix="edpm-bench-") as folder, contextlib.ExitStack() as resources:
+        scene = Scene(Path(folder), resources, rounds)
+        if profiled_hosts:
+            profile.show(scene.site("profile"), profiled_hosts)
+            return 0
+        try:
+            for name in (name for name in CASES if name in (cases or CASES)):
+                with step(f"measuring {name}"):
+                    rows += CASES[name](scene)
+        finally:
+            # A case that breaks must not take the figures of the earlier ones with it.
+            print(table(rows))
+            print("\n" + ", ".join(f"{name} {value}" for name, value in machine.items()))
+            if json_file:
+                report = {"format": FORMAT, "machine": machine, "rows": [row.figures() for row in rows]}
+                json_file.write_text(json.dumps(report, indent=2) + "\n")
+    return 0 if all(row.holds for row in rows) else 1
+
+
+def table(rows):
+    """Markdown, as docs/performance.md has it."""
+    lines = [("Case", "At most", "Measured", "Holds", "From")]
+    for row in rows:
+        measured = f"{row.measured:.2f}" if isinstance(row.measured, float) else str(row.measured)
+        measured += f" ({row.cpu_ratio:.2f} by CPU)" if row.cpu_ratio else ""
+        basis = "; ".join(f"{name}: {timing}" for name, timing in row.timings.items())
+        basis = basis or ("" if row.holds else ", ".join(row.counted))
+        lines.append((row.case, f"{row.limit:g} {row.unit}", measured, "yes" if row.holds else "NO", basis))
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    lines.insert(1, ["-" * width for width in widths])
+    return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)
+
+
+def _machine():
+    return {
+        "cores": os.cpu_count(),
+        "load": round(os.getloadavg()[0], 1),
+        "architecture": platform.machine(),
+        "Python": platform.python_version(),
+        "ansible-core": importlib.metadata.version("ansible-core"),
+    }

@@ -1,0 +1,99 @@
+"""What the cases measure on. Each part is made when a case first asks for it."""
+
+import functools
+import json
+import shutil
+
+import yaml
+
+from tests.lab import commands, network
+from tests.lab.playbooks import Outcome
+from tests.lab.shell import LabError, step
+from tests.support import witness
+from tests.support.runner import Site
+
+from . import fleet
+from .measure import best_of, timed
+
+
+class Scene:
+    def __init__(self, folder, resources, rounds):
+        self._folder, self._resources, self.rounds = folder, resources, rounds
+
+    def site(self, name):
+        (self._folder / name).mkdir()
+        site = Site(self._folder / name)
+        site.environment["ANSIBLE_NOCOLOR"] = "1"
+        return site
+
+    def fleet(self, size):
+        site = self.site(f"fleet-{size}")
+        with step(f"recording {size:,} hosts as deployed"):
+            fleet.write(site, size)
+            fleet.record_as_deployed(site)
+        return site
+
+    @functools.cached_property
+    def lab(self):
+        lease = self._resources.enter_context(commands.lease())
+        self._resources.enter_context(network.entered())
+        return lease
+
+    @functools.cached_property
+    def deployed(self):
+        with step("deploying a machine"):
+            return Deployed(self)
+
+    @functools.cached_property
+    def thousand_skipped(self):
+        site = self.fleet(1000)
+        skip, listing = best_of(
+            self.rounds, lambda: self.skip(site, 1000), lambda: timed(site, "ansible-inventory", "--list")
+        )
+        return {"skip": skip, "ansible-inventory": listing}
+
+    def skip(self, site, size):
+        timing = timed(site, "edpm-runner", "run", "--json")
+        results = [entry["result"] for entry in json.loads(timing.stdout)["hosts"].values()]
+        if results != ["skipped"] * size or fleet.was_called(site):
+            raise LabError(f"of {size} hosts, {results.count('skipped')} were skipped, or SSH was started")
+        return timing
+
+    def unchanged(self, site, inventory, playbook):
+        timing = timed(site, "ansible-playbook", "-i", inventory, playbook)
+        if set(Outcome(0, timing.stdout).changed.values()) != {0}:
+            raise LabError(f"{playbook} should have changed nothing:\n{timing.stdout[-4000:]}")
+        return timing
+
+
+class Deployed:
+    """A machine with libvirt, Ceph and Nova, which edpm-runner has deployed."""
+
+    def __init__(self, scene):
+        self._scene, self.site = scene, scene.site("machine")
+        control, self.machine = scene.lab.control(), scene.lab.vm()
+        self.alone = scene.lab.inventory([self.machine], control)
+        self._changes = {}
+        with witness.watching(self.machine) as self.first:
+            self.run(self.alone, "changed")
+
+    def among_fleet(self, size):
+        fleet.write(self.site, size)
+        fleet.record_as_deployed(self.site)
+        fleet.add(self.site, yaml.safe_load(self.alone.read_text()))
+        return self.site.folder / "hosts.yml"
+
+    def change(self, **variables):
+        """In both inventories."""
+        self._changes |= variables
+        path = self.site.write(f"host_vars/{self.machine.name}.yml", self._changes)
+        shutil.copytree(path.parent, self.alone.with_name("host_vars"), dirs_exist_ok=True)
+
+    def run(self, inventory, expected):
+        timing = timed(self.site, "edpm-runner", "run", "--json", "-i", inventory)
+        if (entry := json.loads(timing.stdout)["hosts"][self.machine.name])["result"] != expected:
+            raise LabError(f"{self.machine.name} should have been {expected}: {entry}")
+        return timing
+
+    def unchanged_by(self, playbook):
+        return self._scene.unchanged(self.site, self.alone, playbook)
