@@ -99,7 +99,8 @@ def test_an_idle_daemon_is_not_woken_for_a_new_setting(story, vm):
 
 
 def test_a_guest_lives_through_the_change_to_monolithic(story, vm):
-    vm.sh(f"cd /etc/default; rm {' '.join(MODULAR)}")
+    # From here on virtproxyd never goes idle, so that a new process id means a restart.
+    vm.sh(f"cd /etc/default; rm {' '.join(MODULAR)}; echo VIRTPROXYD_ARGS= > virtproxyd")
     story.start_guest()
     host_uuid = story.host_uuid()
     assert host_uuid in vm.sh("grep ^host_uuid /etc/libvirt/virtqemud.conf")
@@ -148,7 +149,6 @@ print(ssl.DER_cert_to_PEM_cert(context.wrap_socket(plain).getpeercert(True)))
 @full
 def test_a_renewed_certificate_reaches_the_daemon_and_the_guests_with_no_restart(story, vm):
     second = guests.start(vm, "second", vnc=True)
-    # A client keeps virtproxyd from going idle, which would also give it the new certificate.
     vm.sh(f"systemd-run --unit client virsh -c qemu+tls://{vm.fqdn}/system event --all --loop")
     old = story.served_certificate()
     assert vm.sh("python3", input=VNC_CERTIFICATE) + "\n" == old
@@ -161,6 +161,8 @@ def test_a_renewed_certificate_reaches_the_daemon_and_the_guests_with_no_restart
     assert vm.sh("python3", input=VNC_CERTIFICATE) + "\n" == new
     assert pids(vm, *before) == before
     assert guests.pid(vm, "second") == second
+    # virtproxyd 11.3 crashes if virtqemud stops while a remote client listens for events.
+    vm.sh("systemctl stop client")
 
 
 @full
