@@ -48,16 +48,17 @@ def start(name, command):
         pid_file.write_text(str(subprocess.Popen(f"exec {command}", shell=True, start_new_session=True, **streams).pid))
 
 
-def serve(script, port, more=""):
+def serve(script, port, more="", workers="--threads 4"):
     # Without the header, clients try to reuse connections that uWSGI has closed.
-    flags = f"--http-socket :{port} --threads 4 --buffer-size 65535 --add-header 'Connection: close' {more}"
+    flags = f"--http-socket :{port} {workers} --buffer-size 65535 --add-header 'Connection: close' {more}"
     start(script, f"uwsgi_python3 --wsgi-file /usr/bin/{script} {flags}")
 
 
 def restart_nova():
     start("nova-conductor", "nova-conductor")
     start("nova-scheduler", "nova-scheduler")
-    serve("nova-api-wsgi", 8774)
+    # Under eventlet, a request in a second thread never hears the answer to its call to a compute host.
+    serve("nova-api-wsgi", 8774, workers="--processes 3 --lazy-apps --thunder-lock")
     answers(8774)
 
 
@@ -92,6 +93,8 @@ def configure(address, password):
         "nova/nova.conf": {
             **api,
             "DEFAULT": {**bus, "state_path": "/var/lib/nova", "my_ip": address, "service_down_time": 180},
+            # An API process that waits for a request sends no heartbeat.
+            "oslo_messaging_rabbit": {"heartbeat_timeout_threshold": 0},
             "api_database": database("nova_api"),
             "database": database("nova_cell1"),
             "conductor": {"workers": 1},
