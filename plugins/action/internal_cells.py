@@ -9,6 +9,7 @@ from ansible.utils.display import Display
 
 from ..module_utils._errors import OperatorError
 from ..module_utils._nova_cell_plan import Wanted
+from ..plugin_utils._exchange import Exchange
 from ..plugin_utils._roles import edpm_nova_cells as role
 from ..plugin_utils._settings import settings_for
 from ..plugin_utils._variables import NeedsHost, inputs_for, plain
@@ -45,6 +46,12 @@ class ActionModule(ActionBase):
         for host in variables["ansible_play_batch"]:
             if request := hostvars[host].get(_REGISTERED, {}).get("request"):
                 requests[str(host)] = plain(request)
+        for control in {request["control"] for request in requests.values()} - {None}:
+            if Exchange.find() and hostvars[control].get("edpm_execution_node"):
+                raise OperatorError(
+                    f"{control} has an edpm_execution_node, but the cell steps always connect from the controller. "
+                    'Set the variable to "" for the group nova_control.'
+                )
         if step == "map":
             return {"arguments": role.discovery(requests)}
         others = [str(host) for host in variables["groups"]["all"] if host not in requests]

@@ -17,13 +17,17 @@ from ..module_utils._errors import OperatorError
 FORMAT = 1
 
 
+def key_from(content: bytes) -> bytes:
+    return hashlib.blake2b(content.strip()).digest()
+
+
 class Exchange:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self.request = json.loads((folder / "request.json").read_bytes())
         if self.request["format"] != FORMAT:
             raise OperatorError("edpm-runner and this copy of edpm.compute do not match. See `edpm-runner --version`.")
-        self.key = hashlib.blake2b(Path(self.request["key_file"]).read_bytes().strip()).digest()
+        self.key = key_from(Path(self.request["key_file"]).read_bytes())
 
     @classmethod
     def find(cls) -> Exchange | None:
@@ -39,6 +43,10 @@ class Exchange:
                 "playbook. Put it in the inventory, and name it or its group in a play."
             )
         return list(json.loads(path.read_bytes()))
+
+    def question(self) -> Any:
+        """What edpm-runner wants to know of the inventory. The answer is a note."""
+        return json.loads((self._folder / "question.json").read_bytes())
 
     def note(self, entry: Mapping[str, Any]) -> None:
         """Append to the journal. Many workers do so at once, and one write keeps a line whole."""

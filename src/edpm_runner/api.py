@@ -11,8 +11,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import engine, history, playbooks
+from . import engine, history, playbooks, saved_files
 from .configuration import Configuration
+from .dispatch import Dispatch
 from .errors import RunnerError
 from .executor import LocalExecutor
 from .history import HostStatus, Run
@@ -92,11 +93,15 @@ class Runner:
         try:
             with tempfile.TemporaryDirectory(prefix="edpm-runner-", ignore_cleanup_errors=True) as folder:
                 scratch, cancelled = Path(folder), self._cancelled
-                executor = LocalExecutor(
+                local = LocalExecutor(
                     request, playbook, configuration, scratch=scratch, key_file=key_file, cancelled=cancelled
                 )
+                executor = Dispatch(local, self._state)
                 job = engine.Job(request, playbook, self._state, executor, scratch, listener or _ignore, cancelled)
-                yield job, configuration.shadow_warning()
+                with saved_files.checked(request, configuration):
+                    yield job, configuration.shadow_warning()
+                if executor.refusal:
+                    raise executor.refusal
         except OSError as error:
             raise RunnerError(
                 f"Cannot work in the temporary folder: {error}. Free some space, or set TMPDIR."

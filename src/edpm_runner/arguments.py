@@ -120,6 +120,9 @@ def parser() -> argparse.ArgumentParser:
     prune.add_argument("--preserve", action="append", default=[], metavar="RUN", help="never remove this run")
     prune.add_argument("--release", action="append", default=[], metavar="RUN", help="undo --preserve")
     _add_job(command("job", "run as an AnsibleEE job, in an execution environment"))
+    command("worker", "run a job on an execution node; Receptor calls this").add_argument(
+        "folder", type=Path, help="where a job's files are while it runs, best in memory"
+    )
     command("completion", "print the code that completes this command in a shell").add_argument(
         "shell", choices=("bash", "zsh", "fish")
     )

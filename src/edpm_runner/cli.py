@@ -58,6 +58,11 @@ class _Command:
             self._write_termination_log(report)
         return self._conclude(report)
 
+    def worker(self) -> int:
+        from .mesh.worker import work
+
+        return work(self._options.folder)
+
     def status(self) -> int:
         hosts = self._runner.status()
         if unknown := [host for host in self._options.hosts if host not in hosts]:

@@ -16,14 +16,21 @@ class Exchange:
         self.folder = folder
         self._journal = folder / "journal"
         self._offset = 0
+        self.assigned: Mapping[str, Sequence[str]] = {}
         (folder / "hosts").mkdir(parents=True)
         self._journal.touch()
         (folder / "request.json").write_text(json.dumps({"format": FORMAT, "key_file": str(key_file), "roles": roles}))
 
     def assign(self, roles_by_host: Mapping[str, Sequence[str]]) -> None:
         """One file a host, since each of Ansible's workers reads only its own."""
+        self.assigned = roles_by_host
         for host, roles in roles_by_host.items():
             (self.folder / "hosts" / hashlib.sha256(host.encode()).hexdigest()).write_text(json.dumps(roles))
+
+    def add(self, entry: Mapping[str, Any]) -> None:
+        """Take over an entry from another journal."""
+        with self._journal.open("a") as journal:
+            journal.write(json.dumps(entry) + "\n")
 
     def news(self) -> Iterator[dict[str, Any]]:
         """The whole lines added since the last call. One torn by a full disk gives the event "torn"."""

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import copy
+import functools
 import json
 import re
 import tempfile
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 from .configuration import Configuration
 from .decide import HostPlan, RolePlan
@@ -25,6 +27,8 @@ from .redact import Redactor
 class Plan:
     hosts: Mapping[str, HostPlan]
     warnings: Sequence[str] = ()
+    # The execution node of each host that has one.
+    nodes: Mapping[str, str] = field(default_factory=dict)
 
 
 class Executor(Protocol):
@@ -48,80 +52,130 @@ class LocalExecutor:
         key_file: Path,
         cancelled: threading.Event,
     ) -> None:
-        self._request, self._playbook, self._scratch, self._key_file = request, playbook, scratch, key_file
+        self.request, self.playbook, self.configuration, self.scratch = request, playbook, configuration, scratch
+        self._key_file = key_file
         self._limit = _limit(request.limit, configuration.directory)
         self._process = AnsibleProcess(request.ansible, configuration, scratch, cancelled)
         self._redactor = Redactor(request.ansible, configuration.environment)
+        self.overdue = self._process.overdue
 
     def plan(self) -> Plan:
-        exchange = Exchange(Path(tempfile.mkdtemp(dir=self._scratch)), self._key_file, self._playbook.roles)
-        what = [f"{COLLECTION}.internal_plan"] if self._playbook.roles else [self._playbook.name, "--list-hosts"]
-        raw: list[str] = []
-        ended = self._process.run(
-            [*what, *self._limit], exchange.folder, lambda event: raw.extend(event.get("stdout", "").splitlines())
-        )
-        output = list(self._redactor.lines("\n".join(raw)))
-        if ended.stopped:
-            raise NotStarted(f"{ended.stopped} No host was touched.")
-        plan = read_plan(exchange) if self._playbook.roles else _listed(raw)
+        exchange = self.exchange()
+        what = [f"{COLLECTION}.internal_plan"] if self.playbook.roles else [self.playbook.name, "--list-hosts"]
+        ended, raw, output = self._consult([*what, *self._limit], exchange)
+        plan = read_plan(exchange) if self.playbook.roles else _listed(raw)
         if ended.status:
             raise RunnerError(complaint(output))
         if not plan.hosts:
-            raise RunnerError(f"{self._playbook.name} matches no host. Check the inventory, the plays and --limit.")
+            raise RunnerError(f"{self.playbook.name} matches no host. Check the inventory, the plays and --limit.")
         theirs = [line.removeprefix("[WARNING]: ") for line in output if line.startswith("[WARNING]: ")]
-        return Plan(plan.hosts, list(dict.fromkeys([*plan.warnings, *theirs])))
+        nodes = plan.nodes if self.playbook.roles else self._nodes_of(list(plan.hosts))
+        return Plan(plan.hosts, list(dict.fromkeys([*plan.warnings, *theirs])), nodes)
 
     def apply(self, hosts: Sequence[str], exchange: Exchange, on_event: Callable[[Event], None], lock: Path) -> Exit:
-        request = self._request
-        if self._playbook.roles:
-            (self._scratch / "limit").write_text("".join(f"{host}\n" for host in hosts))
-            arguments = [self._playbook.name, f"--limit=@{self._scratch / 'limit'}"]
-        else:
-            arguments = [str(self._with_last_play(hosts)), *self._limit]
-        arguments += ["--check"] * request.check + ["--diff"] * request.diff
-        arguments += [f"--tags={tag}" for tag in request.tags] + [f"--skip-tags={tag}" for tag in request.skip_tags]
-        return self._process.run(arguments, exchange.folder, lambda event: on_event(self._redacted(event)), lock)
+        if self.playbook.roles:
+            return self._run([self.playbook.name, self._only(hosts)], exchange, on_event, lock)
+        return self._run([str(self._with_last_play(hosts)), *self._limit], exchange, on_event, lock)
+
+    def step(
+        self, step: str, hosts: Sequence[str], exchange: Exchange, on_event: Callable[[Event], None], lock: Path
+    ) -> Exit:
+        """Do the controller's part for hosts that have an execution node."""
+        return self._run(self._mesh_step(step, hosts), exchange, on_event, lock)
+
+    def ask(self, step: str, host: str, question: Mapping[str, object]) -> dict[str, Any]:
+        """Have Ansible answer from the inventory, with no connection. host is any host that it has."""
+        exchange = self.exchange()
+        (exchange.folder / "question.json").write_text(json.dumps(question))
+        ended, _, output = self._consult(self._mesh_step(step, [host]), exchange)
+        answer = next((entry for entry in exchange.news() if entry["event"] == "answer"), None)
+        if answer and answer["errors"]:
+            raise RunnerError("\n".join([*answer["errors"], "No host was touched."]))
+        if ended.status or not answer:
+            raise RunnerError(complaint(output))
+        return answer
+
+    def exchange(self) -> Exchange:
+        return Exchange(Path(tempfile.mkdtemp(dir=self.scratch)), self._key_file, self.playbook.roles)
+
+    def flags(self) -> list[str]:
+        request = self.request
+        tags = [f"--tags={tag}" for tag in request.tags] + [f"--skip-tags={tag}" for tag in request.skip_tags]
+        return ["--check"] * request.check + ["--diff"] * request.diff + tags
+
+    def event_redactor(self) -> Callable[[Event], Event]:
+        """For the events of one Ansible, in order."""
+        return functools.partial(_redacted, copy.copy(self._redactor))
+
+    def _run(self, arguments: Sequence[str], exchange: Exchange, on_event: Callable[[Event], None], lock: Path) -> Exit:
+        redact = self.event_redactor()
+        return self._process.run([*arguments, *self.flags()], exchange.folder, lambda raw: on_event(redact(raw)), lock)
+
+    def _consult(self, arguments: Sequence[str], exchange: Exchange) -> tuple[Exit, list[str], list[str]]:
+        """Returns Ansible's output too: as it is, and fit to be shown."""
+        raw: list[str] = []
+        ended = self._process.run(
+            arguments, exchange.folder, lambda event: raw.extend(event.get("stdout", "").splitlines())
+        )
+        if ended.stopped:
+            raise NotStarted(f"{ended.stopped} No host was touched.")
+        return ended, raw, list(self._redactor.lines("\n".join(raw)))
+
+    def _only(self, hosts: Sequence[str]) -> str:
+        (self.scratch / "limit").write_text("".join(f"{host}\n" for host in hosts))
+        return f"--limit=@{self.scratch / 'limit'}"
+
+    def _mesh_step(self, step: str, hosts: Sequence[str]) -> list[str]:
+        return [f"{COLLECTION}.internal_mesh", f"--extra-vars=edpm_common_mesh_step={step}", self._only(hosts)]
+
+    def _nodes_of(self, hosts: Sequence[str]) -> dict[str, str]:
+        path = Path(self.playbook.name)
+        question = {"hosts": hosts, "beside": str(path.parent) if path.is_absolute() else None}
+        return dict(self.ask("place", hosts[0], question)["nodes"])
 
     def _with_last_play(self, hosts: Sequence[str]) -> Path:
         """A host that Ansible halted shows no failure. It is known by never reaching a play after the operator's."""
         mark = {"name": "Mark the host as complete", f"{COLLECTION}.internal_progress": {"step": "finish"}}
         last = {"name": "Finish", "hosts": list(hosts), "gather_facts": False, "tasks": [{**mark, "tags": ["always"]}]}
         # Ansible looks for collections beside the playbook that it is given, and not beside an imported one.
-        if (beside := Path(self._playbook.name).parent / "collections").is_absolute() and beside.is_dir():
-            (self._scratch / "collections").symlink_to(beside)
-        path = self._scratch / "playbook.yml"
-        path.write_text(json.dumps([{"ansible.builtin.import_playbook": self._playbook.name}, last]))
+        if (beside := Path(self.playbook.name).parent / "collections").is_absolute() and beside.is_dir():
+            (self.scratch / "collections").symlink_to(beside)
+        path = self.scratch / "playbook.yml"
+        path.write_text(json.dumps([{"ansible.builtin.import_playbook": self.playbook.name}, last]))
         return path
 
-    def _redacted(self, event: Event) -> Event:
-        data = event.get("event_data", {})
-        result = data.get("res") or {}
-        message = ""
-        if event.get("event") in ("runner_on_failed", "runner_on_unreachable"):
-            items = [item for item in result.get("results", ()) if isinstance(item, dict) and item.get("failed")]
-            parts = [part.get(key) for part in (result, *items) for key in ("msg", "stderr", "censored")]
-            message = self._redactor.text("\n".join(str(part).strip() for part in parts if part))
-        output = list(self._redactor.lines(event["stdout"])) if event.get("stdout") else []
-        return {
-            **data,
-            "event": event.get("event"),
-            "changed": result.get("changed"),
-            "message": message,
-            "output": output,
-            "warnings": [self._redactor.text(text) for text in result.get("warnings") or () if isinstance(text, str)],
-        }
+
+def _redacted(redactor: Redactor, event: Event) -> Event:
+    data = event.get("event_data", {})
+    result = data.get("res") or {}
+    message = ""
+    if event.get("event") in ("runner_on_failed", "runner_on_unreachable"):
+        items = [item for item in result.get("results", ()) if isinstance(item, dict) and item.get("failed")]
+        parts = [part.get(key) for part in (result, *items) for key in ("msg", "stderr", "censored")]
+        message = redactor.text("\n".join(str(part).strip() for part in parts if part))
+    output = list(redactor.lines(event["stdout"])) if event.get("stdout") else []
+    return {
+        **data,
+        "event": event.get("event"),
+        "changed": result.get("changed"),
+        "message": message,
+        "output": output,
+        "warnings": [redactor.text(text) for text in result.get("warnings") or () if isinstance(text, str)],
+    }
 
 
 def read_plan(exchange: Exchange) -> Plan:
-    hosts = {}
+    hosts, nodes = {}, {}
     for entry in exchange.news():
         if entry["event"] == "planned":
             roles = {role: RolePlan(**fields) for role, fields in entry["roles"].items()}
             hosts[entry["host"]] = HostPlan(entry["place"], roles)
+            if entry.get("node") is not None and (node := str(entry["node"]).strip()):
+                nodes[entry["host"]] = node
         elif entry["event"] == "judged":
             if entry["errors"]:
                 raise RunnerError("\n".join([*entry["warnings"], *entry["errors"], "No host was touched."]))
-            return Plan(hosts, entry["warnings"])
+            return Plan(hosts, entry["warnings"], nodes)
     return Plan({})
 
 

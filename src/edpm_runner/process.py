@@ -73,6 +73,17 @@ class AnsibleProcess:
             return Exit(guard.STOPPED, self._stopped or "Ansible was killed from outside.")
         return Exit(status, self._stopped if status else "")
 
+    def overdue(self, last_output: float | None = None) -> str:
+        """Why an Ansible of this run must stop now, if it must."""
+        now, options = time.monotonic(), self._options
+        if self._cancelled.is_set():
+            return "The run was interrupted."
+        if options.timeout and now - self._began > options.timeout:
+            return f"The run took longer than its limit of {options.timeout:g} s."
+        if options.idle_timeout and now - (last_output or now) > options.idle_timeout:
+            return f"Ansible printed nothing for {options.idle_timeout:g} s, which is the limit."
+        return ""
+
     def _prepare(self, arguments: Sequence[str], exchange: Path, lock: Path) -> Any:
         options, inherited = self._options, self._configuration.environment
         answers = {f"^{re.escape(prompt)}[^\\n]* $": answer for prompt, answer in options.passwords.items()}
@@ -88,7 +99,7 @@ class AnsibleProcess:
             fact_cache_type="",
             quiet=True,
         )
-        command = [_ansible_playbook(), *options.arguments, *arguments]
+        command = [ansible_playbook(), *options.arguments, *arguments]
         command += [f"--inventory={source}" for source in options.inventory]
         command += [f"--extra-vars={text}" for text in options.extra_vars]
         watcher = ["-P", guard.__file__, str(os.getpid()), str(self._scratch), str(lock)]
@@ -100,13 +111,8 @@ class AnsibleProcess:
         return config
 
     def _tick(self) -> bool:
-        now, options = time.monotonic(), self._options
-        if self._cancelled.is_set():
-            self._stop("The run was interrupted.")
-        elif options.timeout and now - self._began > options.timeout:
-            self._stop(f"The run took longer than its limit of {options.timeout:g} s.")
-        elif options.idle_timeout and now - self._last_output > options.idle_timeout:
-            self._stop(f"Ansible printed nothing for {options.idle_timeout:g} s, which is the limit.")
+        if why := self.overdue(self._last_output):
+            self._stop(why)
         # ansible-runner's own way to cancel is a SIGKILL that misses Ansible's workers.
         return False
 
@@ -115,7 +121,7 @@ class AnsibleProcess:
         (self._scratch / "go").unlink(missing_ok=True)
 
 
-def _ansible_playbook() -> str:
+def ansible_playbook() -> str:
     beside = Path(sys.executable).with_name("ansible-playbook")
     if found := str(beside) if beside.exists() else shutil.which("ansible-playbook"):
         return found

@@ -1,0 +1,81 @@
+"""Hands edpm-runner what each execution node needs. Nothing of it enters the task's result."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import Any
+
+from ansible import constants as C
+from ansible import context
+from ansible.cli import CLI
+from ansible.plugins.action import ActionBase
+from ansible.release import __version__ as ansible_version
+
+from ..module_utils._errors import OperatorError
+from ..plugin_utils import _sharing
+from ..plugin_utils._exchange import Exchange, key_from
+from ..plugin_utils._export import Export
+from ..plugin_utils._preflight import Findings
+from ..plugin_utils._variables import NeedsHost, look_ups
+
+# Ansible's names for the options that say whom to log in as, and how. Each may come from ansible.cfg too.
+_OPTIONS = {"remote_user": "user", "connection": "connection", "timeout": "timeout"}
+_OPTIONS |= {
+    name: name.replace("_", "-")
+    for name in (
+        "become_method",
+        "become_user",
+        "ssh_common_args",
+        "ssh_extra_args",
+        "scp_extra_args",
+        "sftp_extra_args",
+    )
+}
+_PASSWORD_FILES = {"connection_password_file": "ansible_password", "become_password_file": "ansible_become_password"}
+
+
+class ActionModule(ActionBase):
+    _requires_connection = False
+    _VALID_ARGS: frozenset[str] = frozenset()
+
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        super().run(tmp, task_vars)
+        if not (exchange := Exchange.find()):
+            return {"failed": True, "msg": "Only edpm-runner may run this playbook."}
+        question, errors, exports = exchange.question(), Findings(), {}
+        with _sharing.across_hosts():
+            for node, order in question["nodes"].items():
+                exports[node] = export = Export(question["roles"], exchange.key, key_from(order["key"].encode()))
+                for host, variables, look_up in look_ups(self, order["hosts"], with_facts=False):
+                    try:
+                        export.add(host, variables, look_up)
+                    except NeedsHost as need:
+                        errors.add(host, [f"{need}. A host with an execution node needs a value that uses no fact."])
+                    except OperatorError as error:
+                        errors.add(host, [str(error)])
+            answer = {
+                "nodes": {node: export.result() for node, export in exports.items()},
+                "canary": next(iter(exports.values())).canary,
+                "ansible": ansible_version,
+                "arguments": _arguments(),
+                "defaults": _defaults(),
+            }
+        Path(question["into"]).write_text(json.dumps(answer))
+        exchange.note({"event": "answer", "errors": errors.lines()})
+        return {"changed": False}
+
+
+def _arguments() -> list[str]:
+    given = {**context.CLIARGS, "become_user": context.CLIARGS.get("become_user") or C.DEFAULT_BECOME_USER}
+    words = [f"--{flag}={given[name]}" for name, flag in _OPTIONS.items() if given.get(name)]
+    words += [f"--tags={tag}" for tag in given["tags"] if tag != "all"]
+    words += [f"--skip-tags={tag}" for tag in given["skip_tags"]]
+    return words + ["--verbose"] * given["verbosity"]
+
+
+def _defaults() -> dict[str, Any]:
+    """Settings that have no option, or must not be on a command line. Any variable of a host wins over them."""
+    found = {"ansible_port": C.DEFAULT_REMOTE_PORT} if C.DEFAULT_REMOTE_PORT else {}
+    files = {name: context.CLIARGS.get(option) for option, name in _PASSWORD_FILES.items()}
+    return found | {name: CLI.get_password_from_file(path) for name, path in files.items() if path}

@@ -1,0 +1,54 @@
+# Copyright: The edpm.compute maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+# ruff: noqa: E402
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+name: internal_nodes
+short_description: Tell edpm-runner which hosts have an execution node (private to the collection)
+description:
+  - Answers for the playbooks whose inputs are not planned. Only the collection's playbooks may use this lookup.
+author: [The edpm.compute maintainers (!UNKNOWN)]
+"""
+
+EXAMPLES = r"""
+- name: Tell which hosts have a node
+  ansible.builtin.meta: end_play
+  when: lookup('edpm.compute.internal_nodes')
+"""
+
+RETURN = r"""
+_raw: {description: Always true., type: list}
+"""
+
+from typing import Any
+
+from ansible.errors import AnsibleError
+from ansible.plugins.lookup import LookupBase
+
+from ..module_utils._errors import OperatorError
+from ..plugin_utils._exchange import Exchange
+from ..plugin_utils._preflight import Findings
+from ..plugin_utils._variables import NeedsHost, look_up_in
+
+_NODE = "edpm_execution_node"
+
+
+class LookupModule(LookupBase):
+    def run(self, terms: list[Any], variables: Any = None, **kwargs: Any) -> list[Any]:
+        if not (exchange := Exchange.find()):
+            raise AnsibleError("Only edpm-runner may run this playbook.")
+        question, nodes, errors = exchange.question(), {}, Findings()
+        if question["beside"]:
+            # A playbook may have group_vars and host_vars of its own.
+            self._loader.set_basedir(question["beside"])
+        for host in question["hosts"]:
+            if _NODE in (its := variables["hostvars"].raw_get(host)):
+                try:
+                    node = look_up_in(self._templar, its, with_facts=False)(_NODE)
+                except (OperatorError, NeedsHost) as error:
+                    errors.add(host, [str(error)])
+                else:
+                    nodes |= {host: str(node)} if node is not None and str(node).strip() else {}
+        exchange.note({"event": "answer", "nodes": nodes, "errors": errors.lines()})
+        return [True]

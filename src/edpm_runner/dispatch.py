@@ -1,0 +1,50 @@
+"""Chooses where Ansible runs. The mesh's code is loaded only by a run that needs it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+from .errors import RunnerError
+from .exchange import Exchange
+from .executor import LocalExecutor, Plan
+from .process import Event, Exit
+from .state import State
+
+
+class Dispatch:
+    def __init__(self, local: LocalExecutor, state: State) -> None:
+        self._local, self._state = local, state
+        self._nodes: Mapping[str, str] = {}
+        # Bad input that showed only after the run had begun, and before it touched a host.
+        self.refusal: RunnerError | None = None
+
+    def plan(self) -> Plan:
+        plan = self._local.plan()
+        self._nodes = plan.nodes
+        if plan.nodes and not self._local.playbook.roles:
+            raise RunnerError(
+                f"{Path(self._local.playbook.name).name} cannot run on an execution node, and edpm_execution_node is "
+                f"set for {some(list(plan.nodes))}. To connect from this machine instead, add -e edpm_execution_node=. "
+                "No host was touched."
+            )
+        return plan
+
+    def apply(self, hosts: Sequence[str], exchange: Exchange, on_event: Callable[[Event], None], lock: Path) -> Exit:
+        tickets = self._state.folder / "mesh"
+        if self._nodes.keys().isdisjoint(hosts) and not any(tickets.glob("*.json")):
+            return self._local.apply(hosts, exchange, on_event, lock)
+        try:
+            from .mesh.run import MeshRun
+
+            run = MeshRun(self._local, self._state, exchange, on_event, lock)
+            run.prepare({host: self._nodes.get(host, "") for host in hosts})
+        except ModuleNotFoundError as error:
+            self.refusal = RunnerError(f"A mesh needs {error.name}. Install edpm-compute[mesh]. No host was touched.")
+        except RunnerError as error:
+            self.refusal = error
+        return Exit(1, str(self.refusal)) if self.refusal else run.carry_out()
+
+
+def some(hosts: Sequence[str]) -> str:
+    return ", ".join(hosts[:3]) + (f" and {len(hosts) - 3} more" if len(hosts) > 3 else "")

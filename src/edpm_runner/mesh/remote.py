@@ -1,0 +1,111 @@
+"""One job on one node, as the controller sees it."""
+
+from __future__ import annotations
+
+import json
+import tempfile
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+from ansible_runner.streaming import Processor
+
+from ..executor import LocalExecutor
+from ..process import Event, Exit
+from . import END
+from .cargo import Cargo
+from .link import WORK_TYPE, Mesh, NodeError
+from .tickets import Ticket
+
+Entries = Sequence[Mapping[str, Any]]
+
+
+@dataclass(frozen=True)
+class Ending:
+    exit: Exit
+    # Why the hosts that have no result yet will get none.
+    trouble: str = ""
+    # Whether the node may have done more than its journal told.
+    blind: bool = False
+    # The job, if the node did not confirm that it is gone.
+    left: Ticket | None = None
+
+
+class RemoteJob:
+    """must_stop is given the time of the last output, and returns a reason or nothing."""
+
+    def __init__(
+        self, mesh: Mesh, node: str, cargo: Cargo, local: LocalExecutor, must_stop: Callable[[float], str]
+    ) -> None:
+        self._mesh, self._node, self._cargo, self._local, self._must_stop = mesh, node, cargo, local, must_stop
+        self._ticket: Ticket | None = None
+        self._end: Mapping[str, Any] | None = None
+        self._stopped = self._stray = ""
+        self._last_output = time.monotonic()
+
+    def run(self, run_id: str, tickets: Path, emit: Callable[[Event | None, Entries], None]) -> Ending:
+        def note(unit: str) -> None:
+            self._ticket = Ticket(run_id, self._node, unit, list(self._cargo.expected), self._mesh)
+            self._ticket.save(tickets)
+
+        cause, self._last_output = "", time.monotonic()
+        try:
+            self._mesh.submit(self._node, self._cargo.job, note)
+            self._follow(emit)
+        except NodeError as error:
+            cause = str(error)
+        left = self._ticket if self._ticket and not self._ticket.clear(tickets) else None
+        name = f"The execution node {self._node}"
+        if self._end and (refusal := self._end.get("refusal")):
+            return Ending(Exit(0), f"{name} refused the job: {refusal}", left=left)
+        if self._end and not (self._end["stopped"] and not self._stopped):
+            return Ending(Exit(self._end["rc"], self._stopped if self._end["rc"] else ""), left=left)
+        if self._stopped:
+            return Ending(Exit(1, self._stopped), blind=True, left=left)
+        if not self._ticket:
+            return Ending(Exit(0), f"{name} took no job of the work type {WORK_TYPE}: {cause}.")
+        cause = "its job was stopped there" if self._end else cause or self._stray or "its output broke off"
+        return Ending(Exit(0), f"{name} was lost during the run: {cause}.", blind=not self._end, left=left)
+
+    def _follow(self, emit: Callable[[Event | None, Entries], None]) -> None:
+        def handle(event: Event) -> bool:
+            self._last_output = time.monotonic()
+            entries = [new for entry in event["journal"] for new in self._cargo.translated(entry)]
+            if event["event"] == END:
+                self._end = event
+            emit(None if self._end else redact(event), entries)
+            return False  # so that ansible-runner stores no event
+
+        assert self._ticket
+        redact, folder = self._local.event_redactor(), tempfile.mkdtemp(dir=self._local.scratch)
+        with self._mesh.results(self._node, self._ticket.unit) as stream:
+            self._stream: IO[bytes] = stream
+            Processor(self, event_handler=handle, private_data_dir=folder, quiet=True).run()
+
+    def readline(self) -> bytes:
+        """For the Processor. The node sends a line every few seconds, so this is also where a job is stopped."""
+        assert self._ticket
+        while True:
+            try:
+                line = self._stream.readline()
+            except TimeoutError:
+                raise NodeError(f"it was silent for {self._mesh.timeout} s") from None
+            if not line.endswith(b"\n"):
+                return b""
+            if not _is_object(line):
+                # Receptor mixes the worker's standard error into its output.
+                self._stray = f"its worker said {line.decode(errors='replace').strip()[:300]!r}"
+                continue
+            if not self._stopped and (why := self._must_stop(self._last_output)):
+                self._stopped = why
+                self._mesh.cancel(self._node, self._ticket.unit)
+            return line
+
+
+def _is_object(line: bytes) -> bool:
+    try:
+        return isinstance(json.loads(line), dict)
+    except ValueError:
+        return False

@@ -1,0 +1,209 @@
+"""One run across the controller and the execution nodes, which looks like one Ansible to the engine."""
+
+from __future__ import annotations
+
+import functools
+import queue
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+
+from ..dispatch import some
+from ..errors import RunnerError
+from ..exchange import Exchange
+from ..executor import LocalExecutor
+from ..playbooks import CELLS
+from ..process import Event, Exit
+from ..state import State
+from . import cargo, tickets
+from .link import Mesh
+from .remote import Ending, Entries, RemoteJob
+
+# A place is a node's name, or this for the controller.
+_HERE = ""
+
+
+class MeshRun:
+    def __init__(
+        self, local: LocalExecutor, state: State, exchange: Exchange, on_event: Callable[[Event], None], lock: Path
+    ) -> None:
+        self._local, self._state, self._exchange, self._on_event, self._lock = local, state, exchange, on_event, lock
+        self._tickets = state.folder / "mesh"
+        self._places: dict[str, list[str]] = defaultdict(list)
+        self._cargoes: dict[str, cargo.Cargo] = {}
+        self._canary = False
+        # The nodes' hosts whose cell steps the controller does.
+        self._cells: dict[str, None] = {}
+        self._left_out: list[tuple[list[str], str]] = []
+        # Hosts that are through all that their place does, and hosts that failed there.
+        self._through: set[str] = set()
+        self._failed: dict[str, str] = {}
+        self._news: queue.Queue[Callable[[], None]] = queue.Queue()
+        self._abort = ""
+
+    def prepare(self, nodes: Mapping[str, str]) -> None:
+        """nodes maps each host to its place. Touches no host, and raises RunnerError on bad input."""
+        blocked = self._blocked(nodes)
+        for host, node in nodes.items():
+            if not re.fullmatch(r"[\w.@:-]*", node, re.ASCII):
+                raise RunnerError(f"{host}: edpm_execution_node is {node!r}, which is not the id of a Receptor node.")
+            roles = self._exchange.assigned[host]
+            if host not in blocked and (not node or list(roles) != [CELLS]):
+                self._places[node].append(host)
+            if host not in blocked and node and CELLS in roles:
+                self._cells[host] = None
+        self._through = set(self._cells).difference(*self._places.values())
+        if remote := [node for node in self._places if node != _HERE]:
+            self._probe(remote)
+        if due := {
+            node: {host: self._exchange.assigned[host] for host in hosts}
+            for node, hosts in self._places.items()
+            if node != _HERE
+        }:
+            self._cargoes, self._canary = cargo.pack(self._local, due)
+
+    def carry_out(self) -> Exit:
+        for hosts, why in self._left_out:
+            self._give_up(hosts, why)
+        if (registered := self._cell_step("register", list(self._cells))).status:
+            return registered
+        with tickets.kept(self._tickets, self._lock, self._local.scratch):
+            exits = self._roll_out()
+        if not (self._abort or self._local.overdue()):
+            exits.append(self._cell_step("map", [host for host in self._cells if host in self._through]))
+        elif not self._through.isdisjoint(self._cells):
+            exits.append(Exit(1, self._local.overdue()))
+        stopped = self._abort or next((ended.stopped for ended in exits if ended.stopped), "")
+        return Exit(max([bool(stopped), *(ended.status for ended in exits)]), stopped)
+
+    def _blocked(self, hosts: Mapping[str, str]) -> set[str]:
+        """End the jobs that earlier runs left on nodes. Returns the hosts on which one may still be at work."""
+        found = list(tickets.load(self._tickets))
+        with self._state.transaction():
+            # A run may be given the id of a dead one.
+            old = [one for one in found if one.run_id == self._lock.name or not self._state.is_alive(one.run_id)]
+        blocked: set[str] = set()
+        for ticket in tickets.clear_all(self._tickets, old):
+            ours = [host for host in ticket.hosts if host in hosts]
+            self._left_out.append((ours, self._unconfirmed(ticket)))
+            blocked.update(ours)
+        return blocked
+
+    def _unconfirmed(self, ticket: tickets.Ticket) -> str:
+        return (
+            f"The execution node {ticket.node} does not answer, and may still be running a job of run {ticket.run_id} "
+            f"on {some(ticket.hosts)}. Bring it back. If it is off for certain, remove {ticket.path(self._tickets)}."
+        )
+
+    def _probe(self, nodes: Sequence[str]) -> None:
+        self._mesh = Mesh.from_environment(self._local.configuration.environment, self._local.configuration.directory)
+        self._mesh.check()
+        with ThreadPoolExecutor(len(nodes)) as pool:
+            causes = list(pool.map(self._mesh.probe, nodes))
+        for node, cause in zip(nodes, causes, strict=True):
+            if cause:
+                hosts = self._places.pop(node)
+                self._left_out.append((hosts, f"The execution node {node} cannot be reached: {cause}."))
+                for host in hosts:
+                    self._cells.pop(host, None)
+
+    def _cell_step(self, step: str, hosts: Sequence[str]) -> Exit:
+        """The cells are one for the whole fleet, and their databases' passwords are no node's business."""
+        return self._local.step(step, hosts, self._exchange, self._on_event, self._lock) if hosts else Exit(0)
+
+    def _roll_out(self) -> list[Exit]:
+        """One place goes first, until a host is through. Then all the others start."""
+        waiting, running, exits = list(self._places), set(), []
+        through_before = len(self._through)
+
+        def end(place: str, future: Future[Ending]) -> None:
+            running.discard(place)
+            exits.append(self._conclude(place, future.result()))
+
+        def announce(place: str, future: Future[Ending]) -> None:
+            self._news.put(functools.partial(end, place, future))
+
+        with ThreadPoolExecutor(len(waiting) or 1) as pool:
+            try:
+                while waiting or running:
+                    proven = not self._canary or len(self._through) > through_before
+                    if waiting and (why := self._abort or self._local.overdue()):
+                        exits.append(Exit(1, why))
+                        waiting.clear()
+                    if not proven and not running and "runner_on_failed" in self._failed.values():
+                        waiting.clear()
+                    while waiting and (proven or not running):
+                        running.add(place := waiting.pop(0))
+                        pool.submit(self._run_at, place).add_done_callback(functools.partial(announce, place))
+                    if running:
+                        self._news.get()()
+            except BaseException:
+                self._abort = "The run met an error."
+                raise
+        return exits
+
+    def _run_at(self, place: str) -> Ending:
+        """In a thread of its own. The engine hears of it only through the queue."""
+
+        def emit(event: Event | None, entries: Entries) -> None:
+            self._news.put(functools.partial(self._hear, place, event, entries))
+
+        if place != _HERE:
+            job = RemoteJob(self._mesh, place, self._cargoes[place], self._local, self._must_stop)
+            return job.run(self._lock.name, self._tickets, emit)
+
+        def relay(event: Event) -> None:
+            emit(event, list(own.news()))
+            if self._abort:
+                raise RunnerError(self._abort)
+
+        own = self._local.exchange()
+        own.assign({host: self._exchange.assigned[host] for host in self._places[place]})
+        ended = self._local.apply(self._places[place], own, relay, self._lock)
+        emit(None, list(own.news()))
+        return Ending(ended)
+
+    def _must_stop(self, last_output: float) -> str:
+        return self._abort or self._local.overdue(last_output)
+
+    def _hear(self, place: str, event: Event | None, entries: Entries) -> None:
+        for entry in entries:
+            if entry["event"] == "complete":
+                self._through.add(entry["host"])
+            # A host is complete only once it is mapped.
+            if entry["event"] != "complete" or entry["host"] not in self._cells:
+                self._exchange.add(entry)
+        if event:
+            if event["event"] in ("runner_on_failed", "runner_on_unreachable") and not event.get("ignore_errors"):
+                self._failed[event.get("host", "")] = event["event"]
+            self._tell(event)
+
+    def _conclude(self, place: str, ending: Ending) -> Exit:
+        open_hosts = [host for host in self._places[place] if host not in self._through]
+        if ending.blind:
+            # Any role may have begun, so none may get its old record back.
+            for host in open_hosts:
+                for role in self._exchange.assigned[host]:
+                    entry = {"event": "applying", "host": host, "role": role, "place": "", "digests": {}, "whole": True}
+                    self._exchange.add(entry)
+        if ending.trouble:
+            self._give_up([host for host in open_hosts if host not in self._failed], ending.trouble)
+        if ending.left:
+            self._say("verbose", output=[f"[WARNING]: {self._unconfirmed(ending.left)}"])
+        return ending.exit
+
+    def _give_up(self, hosts: Iterable[str], why: str) -> None:
+        for host in hosts:
+            output = [f"fatal: [{host}]: UNREACHABLE! {why}"]
+            self._say("runner_on_unreachable", host=host, task="Run on the execution node", message=why, output=output)
+
+    def _say(self, kind: str, **fields: object) -> None:
+        self._tell({"event": kind, "changed": False, "message": "", "warnings": [], **fields})
+
+    def _tell(self, event: Event) -> None:
+        try:
+            self._on_event(event)
+        except RunnerError as error:
+            self._abort = self._abort or str(error)

@@ -1,0 +1,303 @@
+"""Two real Receptor nodes and the controller deploy their own hosts. The tests are one story."""
+
+import signal
+import subprocess
+from dataclasses import dataclass
+
+import pytest
+
+from edpm_runner import AnsibleOptions, Request, Runner
+from tests.lab import machine_setup
+from tests.lab import mesh as lab_mesh
+from tests.lab.settings import GATEWAY, USER
+from tests.support import cells, ceph
+from tests.support.mesh import Mesh, logins
+from tests.support.runner import Site, eventually, finish, inventory_of, read_until
+
+VAULT_PASSWORD = "only-the-controller-knows-this"
+# While the file /hold exists, each of Ansible's modules waits.
+HOLDABLE_PYTHON = """#!/bin/sh
+while [ -e /hold ]; do touch /tmp/held; sleep 0.3; done
+exec /usr/bin/python3 "$@"
+"""
+
+
+@dataclass
+class Fleet:
+    site: Site
+    mesh: Mesh
+    groups: dict
+    a: object
+    b1: object
+    b2: object
+    own: object
+    key: str = ""
+
+    def rotate(self, version):
+        self.key = ceph.key(version)
+        keyring = self.site.write("ceph/ceph.client.openstack.keyring", f"[client.openstack]\nkey = {self.key}\n")
+        encrypt = ["ansible-vault", "encrypt", "--vault-password-file", self.site.folder / "vault", keyring]
+        subprocess.run(encrypt, check=True, capture_output=True, stdin=subprocess.DEVNULL)
+
+    def run(self, *words, only=(), **options):
+        return finish(self.start(*words, only=only, **options))
+
+    def start(self, *words, only=(), **options):
+        limit = ["--limit", ",".join(host.name for host in only)] if only else []
+        return self.site.start("run", "--json", "ceph_client", *limit, *words, **options)
+
+    def pending(self):
+        return {host for host, result in self.site.plan("ceph_client").results.items() if result == "pending"}
+
+    def has_key(self, host):
+        return ceph.secrets(host).get(ceph.FSID, (None, None))[1] == self.key
+
+    def assert_nothing_is_left(self):
+        for member in (self.mesh.controller, *self.mesh.nodes.values()):
+            assert member.jobs() == []
+            assert member.files_with(self.key) == []
+        assert list(self.site.state.glob("mesh/*")) == []
+        assert self.key.encode() not in self.site.stored_bytes()
+
+
+def hold(host):
+    host.sh("rm -f /tmp/held; touch /hold")
+
+
+def await_held(host):
+    eventually(lambda: (host.folder / "upper/tmp/held").exists(), 600)
+
+
+def let_go(host):
+    host.sh("rm /hold")
+
+
+@pytest.fixture(scope="session")
+def trees(tmp_path_factory):
+    """Of the session, so that the layers are built before the tests lose their route out."""
+    machine_setup.prepare()
+    return lab_mesh.trees(tmp_path_factory.mktemp("node"))
+
+
+@pytest.fixture(scope="module")
+def fleet(trees, lab, tmp_path_factory):
+    mesh, site = Mesh(lab, trees, ["site-a", "site-b"]), Site(tmp_path_factory.mktemp("site"))
+    a, b1, b2, own = hosts = [lab.box() for _ in range(4)]
+    for host in hosts:
+        cells.install_script(host, "/usr/local/bin/holdable", HOLDABLE_PYTHON)
+    # The nodes log in with keys and known hosts of their own.
+    remote = {"ansible_ssh_private_key_file": "~/.ssh/id_ed25519", "ansible_ssh_common_args": ""}
+    nodes = {a: "site-a", b1: "site-b", b2: "{{ 'site-' ~ 'b' }}"}
+    groups = inventory_of(
+        lab,
+        hosts,
+        variables={
+            "edpm_ceph_client_files_source": "{{ lookup('env', 'CEPH_FOLDER') }}",
+            "ansible_python_interpreter": "/usr/local/bin/holdable",
+        },
+        host_variables={host.name: {"edpm_execution_node": node, **remote} for host, node in nodes.items()},
+    )
+    site.write("hosts.yml", groups)
+    ceph.write(site.folder / "ceph", {"ceph.conf": ceph.conf(), "ceph.client.admin.keyring": ceph.keyring("admin")})
+    site.environment |= {
+        "CEPH_FOLDER": "ceph",
+        "ANSIBLE_VAULT_PASSWORD_FILE": str(site.write("vault", VAULT_PASSWORD)),
+        "EDPM_RUNNER_MESH_SOCKET": mesh.socket,
+    }
+    fleet = Fleet(site, mesh, groups, a, b1, b2, own)
+    fleet.rotate("first")
+    return fleet
+
+
+def test_each_node_runs_its_own_hosts_and_the_controller_the_rest(fleet):
+    ran = fleet.run()
+    assert (ran.status, set(ran.results.values()), ran.json["warnings"]) == (0, {"changed"}, []), ran.stdout
+    site_a, site_b = (node.box.address for node in fleet.mesh.nodes.values())
+    for host, source in {fleet.a: site_a, fleet.b1: site_b, fleet.b2: site_b, fleet.own: GATEWAY}.items():
+        assert set(logins(host)) == {source}
+        assert fleet.has_key(host)
+    fleet.assert_nothing_is_left()
+
+
+def test_a_second_run_skips_them_all_and_needs_no_mesh(fleet):
+    hosts = (fleet.a, fleet.b1, fleet.b2, fleet.own)
+    before = [logins(host) for host in hosts]
+    again = fleet.run(env={"EDPM_RUNNER_MESH_SOCKET": "nowhere"})
+    assert (again.status, again.results) == (0, {host.name: "skipped" for host in hosts})
+    assert [logins(host) for host in hosts] == before
+
+
+def test_a_node_killed_halfway_leaves_only_its_hosts_pending(fleet):
+    node = fleet.mesh.nodes["site-b"]
+    fleet.rotate("second")
+    hold(fleet.b2)
+    running = fleet.start("-e", "edpm_serial=1")
+    await_held(fleet.b2)
+    read_until(running, f"{fleet.b1.name}: changed")
+    node.kill()
+    ran = finish(running)
+    let_go(fleet.b2)
+    good = dict.fromkeys((fleet.a.name, fleet.b1.name, fleet.own.name), "changed")
+    assert (ran.status, ran.results) == (1, {**good, fleet.b2.name: "unreachable"}), ran.stdout
+    assert "site-b was lost" in ran.json["hosts"][fleet.b2.name]["message"]
+    assert fleet.pending() == {fleet.b2.name}
+
+
+def test_a_killed_node_holds_only_what_its_own_hosts_need_and_only_in_its_job_folder(fleet):
+    node = fleet.mesh.nodes["site-b"]
+    left = node.files_with(fleet.key)
+    assert left
+    assert all(path.startswith("/run/receptor/jobs/") for path in left)
+    state_key = (fleet.site.state / "key").read_text().strip()
+    for text in (VAULT_PASSWORD, ceph.key("admin"), state_key, f'"{fleet.a.address}"'):
+        assert node.files_with(text) == []
+    assert node.files_with(f'"{fleet.b2.address}"')
+
+
+def test_no_other_place_takes_over_a_host_while_its_job_may_be_running(fleet):
+    before = logins(fleet.b2)
+    ran = fleet.run("-e", "edpm_execution_node=site-a")
+    assert (ran.status, ran.results[fleet.b2.name]) == (1, "unreachable")
+    assert "may still be running a job" in ran.json["hosts"][fleet.b2.name]["message"]
+    assert logins(fleet.b2) == before
+
+
+def test_the_node_returns_finishes_its_host_and_is_cleared(fleet):
+    fleet.mesh.restart("site-b")
+    ran = fleet.run()
+    assert ran.status == 0, ran.stdout
+    assert {host: result for host, result in ran.results.items() if result != "skipped"} == {fleet.b2.name: "changed"}
+    assert fleet.has_key(fleet.b2)
+    fleet.assert_nothing_is_left()
+
+
+@pytest.mark.parametrize("number", [signal.SIGKILL, pytest.param(signal.SIGINT, marks=pytest.mark.full)])
+def test_a_job_ends_with_the_runner(fleet, number):
+    fleet.rotate(f"signal {number}")
+    hold(fleet.a)
+    running = fleet.start(only=[fleet.a])
+    await_held(fleet.a)
+    running.send_signal(number)
+    ran = finish(running)
+    if number == signal.SIGINT:
+        assert (ran.status, ran.results) == (1, {fleet.a.name: "not_reached"})
+        assert ran.json["error"] == "The run was interrupted."
+    eventually(lambda: not fleet.site.processes(), 120)
+    fleet.assert_nothing_is_left()
+    let_go(fleet.a)
+    assert not fleet.has_key(fleet.a)
+
+
+def test_a_node_without_tls_is_refused_before_any_host_is_touched(fleet):
+    conf = fleet.mesh.node_conf("site-a")
+    fleet.mesh.restart("site-a", conf.replace("    tls: controller-only\n", ""))
+    before = logins(fleet.own)
+    try:
+        ran = fleet.run()
+        assert ran.status == 2
+        assert "site-a takes work without TLS" in ran.stderr
+        assert logins(fleet.own) == before
+        fleet.assert_nothing_is_left()
+    finally:
+        fleet.mesh.restart("site-a")
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(
+    ("words", "env", "message"),
+    [
+        ((), {"EDPM_RUNNER_MESH_TLS": "absent"}, "has no tls-client named absent"),
+        ((), {"EDPM_RUNNER_MESH_SOCKET": "nowhere"}, "Cannot reach the controller's Receptor"),
+        (("-e", '{"ctlplane_ip": "{{ ansible_default_ipv4.address }}"}'), {}, "needs a value that uses no fact"),
+    ],
+)
+def test_bad_input_for_a_mesh_is_refused(fleet, words, env, message):
+    before = logins(fleet.a)
+    ran = fleet.run(*words, only=[fleet.a], env=env)
+    assert (ran.status, logins(fleet.a)) == (2, before)
+    assert message in ran.stderr
+
+
+@pytest.mark.full
+def test_other_playbooks_connect_from_the_controller_only_when_told_to(fleet):
+    own = fleet.site.write("own.yml", [{"hosts": fleet.a.name, "gather_facts": False, "tasks": [{"ping": None}]}])
+    before = logins(fleet.a)
+    for playbook in (own, "rotate_ceph_key"):
+        ran = fleet.site.run(playbook)
+        assert (ran.status, logins(fleet.a)) == (2, before)
+        assert "cannot run on an execution node" in ran.stderr
+    login = {name: value for name, value in fleet.groups["all"]["vars"].items() if "ssh" in name}
+    ran = fleet.site.run(own, "-e", "edpm_execution_node=", "-e", f"@{fleet.site.write('login.yml', login)}")
+    assert (ran.status, logins(fleet.a)) == (0, [*before, GATEWAY])
+
+
+@pytest.mark.full
+def test_check_mode_and_tags_reach_the_node_and_record_nothing(fleet):
+    checked = fleet.run("--check", only=[fleet.a])
+    assert (checked.status, checked.results, fleet.has_key(fleet.a)) == (1, {fleet.a.name: "changed"}, False)
+    skipping = fleet.run("--skip-tags", "ceph_client", only=[fleet.a])
+    assert (skipping.results, fleet.has_key(fleet.a)) == ({fleet.a.name: "unchanged"}, False)
+    assert fleet.a.name in fleet.pending()
+
+
+@pytest.mark.full
+def test_a_failed_canary_keeps_all_other_places_from_starting(fleet):
+    others = (fleet.b1, fleet.b2, fleet.own)
+    before = [logins(host) for host in others]
+    ran = fleet.run("-e", "ansible_python_interpreter=/bin/false")
+    assert ran.results == {fleet.a.name: "failed", **{host.name: "not_reached" for host in others}}
+    assert [logins(host) for host in others] == before
+    fleet.assert_nothing_is_left()
+
+
+@pytest.mark.full
+def test_a_timeout_ends_the_job(fleet):
+    hold(fleet.a)
+    options = AnsibleOptions(environment=fleet.site.environment, directory=fleet.site.folder, idle_timeout=45)
+    report = Runner(fleet.site.state).run(Request(playbook="ceph_client", ansible=options, limit=fleet.a.name))
+    assert "printed nothing for 45 s" in report.error
+    assert (fleet.a.folder / "upper/tmp/held").exists()
+    fleet.assert_nothing_is_left()
+    let_go(fleet.a)
+
+
+@pytest.mark.full
+def test_a_job_ends_and_takes_its_secrets_along_when_only_receptor_dies(fleet):
+    node = fleet.mesh.nodes["site-a"]
+    hold(fleet.a)
+    running = fleet.start(only=[fleet.a])
+    await_held(fleet.a)
+    node.kill("receptor -c")
+    eventually(lambda: not node.pids(), 120)
+    assert node.files_with(fleet.key) == []
+    assert finish(running).results == {fleet.a.name: "unreachable"}
+    let_go(fleet.a)
+
+
+@pytest.mark.full
+def test_a_node_that_is_down_holds_up_no_other(fleet):
+    ran = fleet.run(only=[fleet.a, fleet.b1])
+    assert ran.results == {fleet.a.name: "unreachable", fleet.b1.name: "changed"}
+    fleet.mesh.restart("site-a")
+
+
+@pytest.mark.full
+def test_a_node_with_another_ansible_refuses_the_job(fleet):
+    box, metadata = fleet.mesh.nodes["site-a"].box, "/usr/local/lib/python3*/dist-packages/ansible_core-*/METADATA"
+    box.sh(f"sed -i 's/^Version: /&1!/' {metadata}")
+    before = logins(fleet.a)
+    ran = fleet.run(only=[fleet.a])
+    box.sh(f"sed -i 's/^Version: 1!/Version: /' {metadata}")
+    assert (ran.results, logins(fleet.a)) == ({fleet.a.name: "unreachable"}, before)
+    assert "it has ansible-core 1!" in ran.json["hosts"][fleet.a.name]["message"]
+    fleet.assert_nothing_is_left()
+
+
+@pytest.mark.full
+def test_a_node_logs_in_as_the_options_say_and_checks_host_keys(fleet):
+    groups = {**fleet.groups, "all": {"vars": {}}}
+    inventory = fleet.site.write("no-user.yml", groups)
+    unknown = ("-e", "ansible_ssh_common_args=-oUserKnownHostsFile=/dev/null")
+    refused = fleet.run("-i", inventory, "--user", USER, *unknown, only=[fleet.a])
+    assert "Host key verification failed" in refused.json["hosts"][fleet.a.name]["message"]
+    assert fleet.run("-i", inventory, "--user", USER, only=[fleet.a]).results == {fleet.a.name: "changed"}
