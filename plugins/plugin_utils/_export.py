@@ -91,9 +91,7 @@ class Export:
             self._ceph_keys |= {user.key for user in edpm_ceph_client.users(Inputs(host, look_up))}
         if not self._variables:
             self.canary = rollout(Inputs(host, look_up)).serial[0] not in ("0", "100%")
-        shared = {
-            name for role in _SHARED_ROLES if (_spec.ROLES_DIR / role).exists() for name in _spec.options_of(role)
-        }
+        shared = {name for role in _SHARED_ROLES for name in _spec.options_of(role)}
         for name in map(plain, names):
             if name not in _NOT_SENT and (name in shared or _LOGIN.fullmatch(name)):
                 noting(name)

@@ -1,4 +1,4 @@
-"""Boxes that run Receptor. Each has Debian's Receptor and a Python of its own, and sees none of this machine's files."""
+"""Boxes that run Receptor. Each has Debian's Receptor and its own Python, and sees none of this machine's files."""
 
 import importlib.metadata
 import shutil
