@@ -301,3 +301,27 @@ def test_a_node_logs_in_as_the_options_say_and_checks_host_keys(fleet):
     refused = fleet.run("-i", inventory, "--user", USER, *unknown, only=[fleet.a])
     assert "Host key verification failed" in refused.json["hosts"][fleet.a.name]["message"]
     assert fleet.run("-i", inventory, "--user", USER, only=[fleet.a]).results == {fleet.a.name: "changed"}
+
+
+@pytest.mark.full
+def test_the_controller_does_the_cell_steps_of_a_nodes_host(fleet, lab):
+    """A box cannot run nova-compute's unit, so a row in the database stands in for it."""
+    control, host = lab.control(), fleet.a
+    groups = inventory_of(lab, [host], control=control, variables={"edpm_nova_cells_wait_timeout": 0})
+    groups["compute"]["hosts"] = {host.name: fleet.groups["compute"]["hosts"][host.name]}
+    groups["compute"]["vars"]["edpm_ceph_client_files_source"] = "ceph"
+    words = ("deploy", "-i", fleet.site.write("cells.yml", groups), "--tags", "ceph_client,cells")
+    fleet.rotate("cells")
+    cells.report(control, "nova_cell1", host.fqdn)
+    try:
+        ran = fleet.site.run(*words)
+        assert ran.results == {host.name: "changed"}, ran.stdout
+        assert (cells.mapped(control)[host.fqdn], fleet.has_key(host)) == ("cell1", True)
+        assert fleet.mesh.nodes["site-a"].box.address in logins(host)
+    finally:
+        control.forget(host)
+    unmapped = fleet.site.run(*words)
+    assert unmapped.results == {host.name: "failed"}
+    assert "is not mapped to a cell" in unmapped.json["hosts"][host.name]["message"]
+    refused = fleet.site.run(*words, "-e", "edpm_execution_node=site-a")
+    assert "always connect from the controller" in refused.json["hosts"][host.name]["message"]

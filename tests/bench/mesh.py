@@ -1,0 +1,72 @@
+"""What one more changed host costs the controller, with and without a node: python -m tests.bench.mesh
+
+The hosts are names for one box, each with a connection of its own, since only the controller's share is measured.
+"""
+
+import contextlib
+import resource
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import psutil
+
+from tests.lab import machine_setup, network, processes
+from tests.lab import mesh as lab_mesh
+from tests.lab.lease import Lease
+from tests.support import ceph
+from tests.support.mesh import Mesh
+from tests.support.runner import Site, inventory_of
+
+FEW, MANY = 2, 12
+
+
+def children_seconds():
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def measure(site, receptor, count, node):
+    """The CPU seconds and the peak MiB of all the run's processes on the controller, Receptor included."""
+    before, peak = children_seconds() + sum(receptor.cpu_times()[:2]), 0
+    words = ("--force", "--limit", f"compute[0:{count - 1}]", "-e", f"edpm_execution_node={node} edpm_serial=100%")
+    running = site.start("run", "ceph_client", *words, stdout=subprocess.DEVNULL, stderr=None)
+    while running.poll() is None:
+        with contextlib.suppress(psutil.Error):
+            root = psutil.Process(running.pid)
+            peak = max(peak, sum(each.memory_full_info().pss for each in (receptor, root, *root.children(True))))
+        time.sleep(0.5)
+    assert running.returncode == 0
+    return children_seconds() + sum(receptor.cpu_times()[:2]) - before, peak / 2**20
+
+
+def main():
+    machine_setup.prepare()
+    network.up()
+    with tempfile.TemporaryDirectory() as name:
+        trees, site = lab_mesh.trees(Path(name, "node")), Site(Path(name, "site"))
+        with network.entered(), contextlib.closing(Lease(Path(name))) as lab:
+            mesh, box = Mesh(lab, trees, ["site-a"]), lab.box()
+            groups = inventory_of(lab, [box], variables={"edpm_ceph_client_files_source": "ceph"})
+            groups["compute"]["hosts"] = {f"h{number}": {"ansible_host": box.address} for number in range(MANY)}
+            login = groups["all"]["vars"]
+            login["ansible_control_path"] = "%(directory)s/{{ inventory_hostname }}"
+            for variable in ("ansible_ssh_private_key_file", "ansible_ssh_common_args"):
+                login[variable] = f"{{{{ '' if edpm_execution_node else '{login[variable]}' }}}}"
+            site.write("hosts.yml", groups)
+            files = {"ceph.conf": ceph.conf(), "ceph.client.openstack.keyring": ceph.keyring("openstack")}
+            ceph.write(site.folder / "ceph", files)
+            site.environment["EDPM_RUNNER_MESH_SOCKET"] = mesh.socket
+            inside = psutil.Process(processes.running(mesh.controller.box.folder)).children(True)
+            receptor = next(process for process in inside if process.name() == "receptor")
+            measure(site, receptor, 1, "")
+            for title, node in (("from the controller", ""), ("from a node", "site-a")):
+                few, many = (measure(site, receptor, count, node) for count in (FEW, MANY))
+                cpu, memory = ((more - less) / (MANY - FEW) for less, more in zip(few, many, strict=True))
+                print(f"{title}: {few[0]:.1f} s and {few[1]:.0f} MiB for {FEW} hosts", end="; ")
+                print(f"{cpu:.3f} s and {memory:.1f} MiB for each further one", flush=True)
+
+
+if __name__ == "__main__":
+    main()
