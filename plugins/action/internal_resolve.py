@@ -8,9 +8,11 @@ from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
 from ..module_utils._errors import OperatorError
-from ..plugin_utils._resolver import host_for, resolver
+from ..plugin_utils._resolver import host_for, preload, resolver
 from ..plugin_utils._settings import settings_for
 from ..plugin_utils._variables import NeedsHost
+
+preload()
 
 
 class ActionModule(ActionBase):

@@ -64,6 +64,11 @@ def _canonical(value: Any) -> str:
 
 @functools.cache
 def _collection() -> str:
+    """A worker runs code that Ansible loaded earlier, so after an edit in between, neither content was applied."""
+    return "".join(dict.fromkeys((_CONTENT_WHEN_LOADED, _content())))
+
+
+def _content() -> str:
     total = hashlib.sha256()
     for folder in ("meta", "playbooks", "plugins", "roles"):
         for path in sorted((COLLECTION_DIR / folder).rglob("*")):
@@ -71,3 +76,6 @@ def _collection() -> str:
             if path.is_file() and not incidental:
                 total.update(bytes(path.relative_to(COLLECTION_DIR)) + hashlib.sha256(path.read_bytes()).digest())
     return total.hexdigest()
+
+
+_CONTENT_WHEN_LOADED = _content()

@@ -5,10 +5,11 @@ from __future__ import annotations
 import importlib
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Protocol, cast
 
 from ._inputs import Inputs
-from ._spec import ROLES_DIR, load_yaml
+from ._spec import ROLES_DIR, load_yaml, options
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,13 @@ class Resolver(Protocol):
 
 def resolver(role: str) -> Resolver:
     return cast(Resolver, importlib.import_module(f"{__package__}._roles.{role}"))
+
+
+def preload() -> None:
+    """Ansible imports an action plugin before it forks. What is loaded then is not loaded anew for each host."""
+    options()
+    for path in Path(__file__).with_name("_roles").glob("edpm_*.py"):
+        resolver(path.stem)
 
 
 def host_for(role: str, facts: Mapping[str, Any]) -> Host:
