@@ -10,9 +10,10 @@ from ansible.utils.display import Display
 from ..module_utils._errors import OperatorError
 from ..module_utils._nova_cell_plan import Wanted
 from ..plugin_utils._exchange import Exchange
+from ..plugin_utils._inputs import Inputs
 from ..plugin_utils._roles import edpm_nova_cells as role
 from ..plugin_utils._settings import settings_for
-from ..plugin_utils._variables import NeedsHost, inputs_for, plain
+from ..plugin_utils._variables import NeedsHost, look_ups, plain
 
 _REGISTERED = "edpm_nova_cells_resolved"
 
@@ -56,16 +57,15 @@ class ActionModule(ActionBase):
             return {"arguments": role.discovery(requests)}
         others = [str(host) for host in variables["groups"]["all"] if host not in requests]
         purge = any(request["shared"]["purge"] for request in requests.values())
-        return {"arguments": role.registration(requests, {host: self._cells_of(host, purge) for host in others})}
+        return {"arguments": role.registration(requests, self._cells_of(others, purge))}
 
-    def _cells_of(self, name: str, purge: bool) -> tuple[Wanted, ...]:
-        """The list of a host outside the run. One that cannot be read is that host's trouble, unless we purge."""
-        manager = self._task.get_variable_manager()
-        host, alone = manager._inventory.get_host(name), {"_hosts": [name], "_hosts_all": [name]}
-        variables = manager.get_vars(play=self._task.get_play(), host=host, task=self._task, **alone)
-        try:
-            return role.listed_by(inputs_for(self._templar, variables))
-        except OperatorError as error:
-            if purge:
-                raise OperatorError(f"edpm_nova_cells_purge must know the cells of {name} too: {error}") from None
-            return ()
+    def _cells_of(self, hosts: list[str], purge: bool) -> dict[str, tuple[Wanted, ...]]:
+        """The lists of the hosts outside the run. One that cannot be read is that host's trouble, unless we purge."""
+        lists = {}
+        for name, _variables, look_up in look_ups(self, hosts, with_facts=True):
+            try:
+                lists[name] = role.listed_by(Inputs(name, look_up))
+            except OperatorError as error:
+                if purge:
+                    raise OperatorError(f"edpm_nova_cells_purge must know the cells of {name} too: {error}") from None
+        return lists
