@@ -107,6 +107,11 @@ def obstacles(former: Former, asked: Mapping[str, Any]) -> list[str]:
         for process in former.strays[:1]
     ]
     found += differences({_HOST: [socket.gethostname()], **former.options}, wanted, accepted)
+    if not (former.has_compute_id or asked["has_compute_id"]):
+        found.append(
+            "Neither Nova's state folder nor /etc/nova has a compute_id. Set edpm_nova_compute_id to this host's ID in "
+            "`openstack hypervisor list`."
+        )
     if former.program != PROGRAM and not asked["container"] and "deployment" not in accepted:
         found.append(
             f"nova-compute comes from {former.program or 'a container'}, and would come from the distribution's "

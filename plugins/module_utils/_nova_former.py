@@ -35,6 +35,7 @@ class Former:
 
     options: Options
     sources: list[str]
+    has_compute_id: bool
     program: str | None
     providers: list[str]
     strays: list[Process]
@@ -78,10 +79,11 @@ def find() -> Former | None:
         place = value(options, "compute.provider_config_location") or "/etc/nova/provider_config"
         providers = (process.sees if process else at)(place).glob("*.yaml")
     identities = (f"{value(options, 'DEFAULT.state_path') or HOME}/compute_id", "/etc/nova/compute_id")
-    if not (process or any(at(path).exists() for path in identities) or _has_instances()):
+    has_compute_id = any(at(path).exists() for path in identities)
+    if not (process or has_compute_id or _has_instances()):
         return None
     program = None if contained else _program(process) if process else PROGRAM
-    return Former(options, list(map(_shown, files)), program, sorted(map(_shown, providers)), strays)
+    return Former(options, list(map(_shown, files)), has_compute_id, program, sorted(map(_shown, providers)), strays)
 
 
 def _has_instances() -> bool:

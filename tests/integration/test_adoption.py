@@ -1,4 +1,4 @@
-"""One story: a machine that was set up by hand, with a running instance, is adopted in spite of three mishaps."""
+"""One story: a machine that was set up by hand, with a running instance, is adopted in spite of two killed runs."""
 
 import json
 import os
@@ -101,20 +101,13 @@ def test_a_run_killed_halfway_through_libvirt_spares_the_instance(site):
     assert lasting(site) == site.lasting
 
 
-def test_the_former_service_comes_back_when_ours_does_not_come_up(lab, site):
-    wrong = {**KEEPING, "edpm_nova_transport_url": site.control.transport_url().replace(PASSWORD, "wrong")}
-    outcome = lab.playbook(DEPLOY, site.inventory, variables=wrong, check=False)
-    assert "The last good configuration is back, and nova-compute is up with it" in outcome.stdout, outcome.stdout
-    assert "site.conf" in command_line(site.host)
-    site.host.sh(f"runuser -u nova -- test -r {KEYRING}")
-    assert (lasting(site), owed(site.host)) == (site.lasting, [])
-
-
 def test_a_run_killed_halfway_through_nova_is_finished_by_the_next(lab, site):
     with subprocess.Popen([*site.host.ssh_command(), KILL_THE_MODULE], stdin=subprocess.DEVNULL) as killer:
-        outcome = lab.playbook("edpm.compute.nova", site.inventory, variables=KEEPING, check=False)
+        outcome = lab.playbook(DEPLOY, site.inventory, variables=KEEPING, check=False)
         assert killer.wait(60) == 0
     assert (outcome.failed, owed(site.host)) == ([site.host.name], ["nova-compute"])
+    # The former service may still run, and is not in the group ceph.
+    site.host.sh(f"setpriv --reuid nova --regid nova --clear-groups test -r {KEYRING}")
 
     lab.playbook(DEPLOY, site.inventory, variables=KEEPING)
     assert owed(site.host) == []

@@ -3,6 +3,7 @@
 import re
 
 from tests.lab.settings import PASSWORD
+from tests.lab.shell import wait_for
 
 SECRET_UUID = "457eb676-33da-42ec-9a8c-9293d545c337"
 STATE = "/srv/nova"
@@ -64,9 +65,18 @@ def set_up(host, control):
         chmod 600 {KEYRING}
         install -d -o nova -g nova {STATE} {STATE}/instances
         echo 'max_files = 32768' >> /etc/libvirt/qemu.conf
+        echo 'auth_unix_rw = "none"' >> /etc/libvirt/libvirtd.conf
+        systemctl try-restart libvirtd
         virsh -q -c qemu:///system 'secret-define /root/secret.xml; secret-set-value {SECRET_UUID} --file /dev/stdin'
         systemctl daemon-reload
         systemctl enable --now nova-compute""",
         input=ceph_key(control),
         timeout=1800,
     )
+
+    def has_inventory():
+        host.check_alive()
+        providers = control.cloud().placement.resource_providers()
+        return any(each.generation for each in providers if each.name in (host.name, host.fqdn))
+
+    wait_for("the resource provider", has_inventory, 1200, 10)

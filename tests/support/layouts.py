@@ -45,6 +45,7 @@ class Layout:
         self.write(
             {
                 "/var/lib/nova/compute_id": COMPUTE_ID,
+                "/etc/nova/compute_id": COMPUTE_ID,
                 "/etc/libvirt/qemu/instance-00000001.xml": "<domain xmlns:nova='http://openstack.org/xmlns/libvirt/nova/1.1'/>",
                 "/etc/nova/nova.conf": f"[DEFAULT]\nhost = {nova.HOST}\n{conf}",
             }

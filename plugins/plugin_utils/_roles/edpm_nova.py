@@ -142,6 +142,7 @@ def question(settings: Settings) -> dict[str, Any]:
         "adoption": {
             "options": {name: written for name, written in options.items() if _nova_carryover.concerns(name)},
             "accepted": settings.adoption_accept,
+            "has_compute_id": bool(settings.control["compute_id"]),
             "container": settings.container is not None,
             "providers": bool(settings.providers),
         }

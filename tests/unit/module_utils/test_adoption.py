@@ -113,6 +113,14 @@ def test_a_new_setting_that_instances_would_not_survive_stops_the_run(host):
     assert_says(obstacles({"images_type": "raw", "cpu_dedicated_set": "2-3"}), "is qcow2", "is unset, and would be 2-3")
 
 
+def test_a_host_with_instances_and_no_compute_id_needs_it_given(host):
+    host.by_hand()
+    for folder in ("/var/lib/nova", "/etc/nova"):
+        host.at(f"{folder}/compute_id").unlink()
+    assert_says(obstacles(), "Set edpm_nova_compute_id")
+    assert obstacles({"compute_id": layouts.COMPUTE_ID}) == []
+
+
 def test_the_hosts_name_can_only_be_kept(host, monkeypatch):
     monkeypatch.setattr("socket.gethostname", lambda: "short")
     host.by_hand()
