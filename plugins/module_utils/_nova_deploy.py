@@ -62,6 +62,12 @@ class _Deployment:
             self._check_control_plane(statuses)
             _nova_watch.stop_if_cancelled()
         self._install_ssh(release)
+        if (
+            self.request.container
+            and release.uid >= 0
+            and _nova_account.make_known(self.module, release.uid, release.gid)
+        ):
+            self._note(f"the image's user {release.uid} gets a name on the host")
         unconfirmed = False
         if reasons:
             self._note(f"nova-compute {'starts anew' if self.request.enabled else 'is off'}: {', '.join(reasons)}")
