@@ -18,7 +18,7 @@ QEMU_FOLDER = "/etc/pki/qemu"
 DAEMON_REFRESH = "libvirt-tls"
 GUEST_REFRESH = "libvirt-vnc-tls"
 
-_PEM = re.compile(r"-----BEGIN ([A-Z0-9 ]+)-----(.*?)-----END \1-----", re.DOTALL)
+_PEM = re.compile(r"-----BEGIN ([A-Z0-9 ]+)-----((?:(?!-----).)*)-----END \1-----", re.DOTALL)
 _ADVICE = {
     9: "is not valid yet. Check the clocks",
     10: "or its CA has expired. Renew it",

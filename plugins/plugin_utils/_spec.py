@@ -14,6 +14,7 @@ from ansible.module_utils import errors
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
 from ..module_utils._errors import OperatorError
+from . import _tidy
 from ._sharing import shared
 
 ROLES_DIR = Path(__file__).parents[2] / "roles"
@@ -48,7 +49,8 @@ def is_secret(name: str) -> bool:
 def convert(name: str, value: Any) -> Any:
     """Return value as the type that its spec declares."""
     option = options()[name]
-    if type(value) is _NATIVE.get(option.get("type", "str")) and value in option.get("choices", (value,)):
+    native = type(value) is _NATIVE.get(option.get("type", "str")) and value in option.get("choices", (value,))
+    if native and (not isinstance(value, str) or _tidy.is_tidy(value)):
         return value
     # Ansible's validator is slow, and most hosts share most values.
     if (key := (name, repr(value))) not in _converted:
@@ -57,12 +59,7 @@ def convert(name: str, value: Any) -> Any:
 
 
 def _validate(name: str, option: Mapping[str, Any], value: Any) -> Any:
-    if option.get("type", "str") in ("str", "path"):
-        # YAML reads 0123 as 83 and 1.10 as 1.1, and nobody would see that happen to a password.
-        not_text = (bool, list, Mapping, int, float) if option.get("no_log") else (bool, list, Mapping)
-        if isinstance(value, not_text):
-            raise OperatorError(f"{name} must be text, but is a {type(value).__name__}. Put the value in quotes.")
-    result = ArgumentSpecValidator({name: option}).validate({name: value})
+    result = ArgumentSpecValidator({name: option}).validate({name: _tidy.tidied(name, option, value)})
     if result.error_messages:
         faults = dict.fromkeys(_fault(option, error) for error in result.errors.errors)
         raise OperatorError(f"{name} is not valid: {'; '.join(faults)}.")

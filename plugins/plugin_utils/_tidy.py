@@ -42,7 +42,10 @@ def tidied(name: str, option: Mapping[str, Any], value: Any) -> Any:
     if kind == "int" and not _WHOLE_NUMBER.fullmatch(str(value := _free(name, value)).strip()):
         raise OperatorError(f"{name} is not valid: it must be a whole number.")
     if isinstance(value, Mapping) and (keys := option.get("options")):
-        return {key: tidied(f"{name}.{key}", keys[key], item) if key in keys else item for key, item in value.items()}
+        # An unknown key may be a piece of a password, so it is not named.
+        return {
+            str(key): tidied(f"{name}.{key}", keys[key], item) if key in keys else None for key, item in value.items()
+        }
     return _free(name, value)
 
 

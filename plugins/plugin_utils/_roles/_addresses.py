@@ -6,6 +6,7 @@ import ipaddress
 import re
 
 from ...module_utils._errors import OperatorError
+from .._sharing import shared
 
 Network = ipaddress.IPv4Network | ipaddress.IPv6Network
 
@@ -31,8 +32,18 @@ def name_or_address(variable: str, text: str) -> str:
         ) from None
 
 
-def network(variable: str, text: str, *, strict: bool) -> Network:
-    """Unless strict, a host's address with a prefix length stands for its network."""
+@shared
+def networks(variable: str, texts: list[str]) -> list[Network]:
+    """A host's address with a prefix length stands for its network."""
+    return [_network(variable, text, strict=False) for text in texts]
+
+
+@shared
+def exact_networks(variable: str, texts: list[str]) -> list[str]:
+    return [str(_network(variable, text, strict=True)) for text in texts]
+
+
+def _network(variable: str, text: str, *, strict: bool) -> Network:
     try:
         return ipaddress.ip_network(_unscoped(text), strict=strict)
     except ValueError as error:
@@ -43,4 +54,4 @@ def network(variable: str, text: str, *, strict: bool) -> Network:
 def _unscoped(text: str) -> str:
     if "%" in text:  # ipaddress lets any text through as an IPv6 zone, quotes and line breaks too.
         raise ValueError
-    return re.sub(r"^\[([^\]]*)\]", r"\1", text.strip())
+    return re.sub(r"^\[([^\]]*)\](?=/|$)", r"\1", text.strip())

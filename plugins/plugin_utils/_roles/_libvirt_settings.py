@@ -74,10 +74,9 @@ def read(inputs: Inputs) -> Settings:
         listen_address=_addresses.address("edpm_libvirt_listen_address", address) if address else None,
         ports=ports,
         firewall=inputs.get("edpm_libvirt_firewall"),
-        firewall_sources=[
-            _addresses.network("edpm_libvirt_firewall_sources", source, strict=False)
-            for source in inputs.get("edpm_libvirt_firewall_sources")
-        ],
+        firewall_sources=_addresses.networks(
+            "edpm_libvirt_firewall_sources", inputs.get("edpm_libvirt_firewall_sources")
+        ),
         shutdown_timeout=_number(inputs, "edpm_libvirt_guests_shutdown_timeout", 1, 86400),
         parallel_shutdown=_number(inputs, "edpm_libvirt_guests_parallel_shutdown", 1, 10000),
         job_timeout=_number(inputs, "edpm_libvirt_job_timeout", 0, 86400),

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import fnmatch
+import functools
+import re
 
 from .._inputs import Inputs, SourceFile
 
@@ -16,6 +18,7 @@ _NEAR_MISSES = (
     "provider*.yaml.txt",
     "ssh-privatekey.txt",
 )
+_QUOTED = re.compile(r"""[^=:]*[=:]\s*(["']).*\1""")
 
 
 def read(inputs: Inputs) -> dict[str, SourceFile]:
@@ -23,4 +26,19 @@ def read(inputs: Inputs) -> dict[str, SourceFile]:
     found = {name: file for name, file in files.items() if any(fnmatch.fnmatchcase(name, each) for each in _PATTERNS)}
     for name in sorted(files.keys() - found.keys()):
         inputs.warn(f"{_VARIABLE}: {name} has no effect. Only {', '.join(_PATTERNS)} count, in lower case.")
+    for file in (file for name, file in found.items() if name.endswith(".conf")):
+        for number in _commented_values(file):
+            inputs.warn(
+                f"{_VARIABLE}: {file.path}, line {number}: Nova takes a comment after a value for part of it. "
+                "Move the comment to a line of its own, or put the whole value in quotes."
+            )
     return found
+
+
+@functools.lru_cache(maxsize=256)
+def _commented_values(file: SourceFile) -> list[int]:
+    return [
+        number
+        for number, line in enumerate(map(str.strip, file.text.split("\n")), 1)
+        if line[:1] not in "#;" and re.search(r"\s[#;]", line) and not _QUOTED.fullmatch(line)
+    ]

@@ -7,9 +7,6 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from cryptography.exceptions import UnsupportedAlgorithm
-from cryptography.hazmat.primitives import serialization
-
 from ...module_utils._errors import OperatorError
 from .._inputs import Inputs, SourceFile
 from .._spec import ROLES_DIR
@@ -47,17 +44,20 @@ def resolve(inputs: Inputs, key_in_folder: SourceFile | None) -> Ssh | None:
         )
     if not 0 < (port := inputs.get("edpm_nova_ssh_port")) < 65536:
         raise OperatorError(f"edpm_nova_ssh_port is {port}, which is not a port.")
-    variable = "edpm_nova_ssh_allowed_networks"
-    networks = [str(_addresses.network(variable, text, strict=True)) for text in inputs.get(variable)]
+    networks = _addresses.exact_networks("edpm_nova_ssh_allowed_networks", inputs.get("edpm_nova_ssh_allowed_networks"))
     known_hosts = (_authorities(authorities) if authorities else "") + (_peers(peers) if peers else "")
     return Ssh(*_key_pair(key), known_hosts, port, networks)
 
 
 @functools.lru_cache(maxsize=16)
 def _key_pair(file: SourceFile) -> tuple[str, str]:
+    # ansible-test imports this file where cryptography is not installed.
+    from cryptography.exceptions import UnsupportedAlgorithm
+    from cryptography.hazmat.primitives import serialization
+
     # ssh refuses a key with a comment above it or an empty line in it, though cryptography reads past them.
-    block = file.text[file.text.find("-----BEGIN") :].partition("-----END")
-    lines = f"{block[0]}{block[1]}{block[2].partition(chr(10))[0]}".splitlines()
+    body, end, rest = file.text[file.text.find("-----BEGIN") :].partition("-----END")
+    lines = (body + end + rest.partition("\n")[0]).splitlines()
     text = "".join(f"{line.strip()}\n" for line in lines if line.strip())
     load = serialization.load_ssh_private_key if "OPENSSH PRIVATE" in text else serialization.load_pem_private_key
     try:
@@ -126,4 +126,5 @@ def render(ssh: Ssh | None, home: str, instances_path: str) -> dict[str, list[di
 
 @functools.cache
 def _command() -> str:
-    return (ROLES_DIR / "edpm_nova/files/migration_command.py").read_text(encoding="utf-8")
+    """ansible-test allows no such first line in a collection's file."""
+    return "#!/usr/bin/python3 -I\n" + (ROLES_DIR / "edpm_nova/files/migration_command.py").read_text(encoding="utf-8")

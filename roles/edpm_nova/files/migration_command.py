@@ -1,4 +1,3 @@
-#!/usr/bin/python3 -I
 """The one command that the migration key can run. Installed by edpm.compute; the next run undoes any edit.
 
 It lets through what Nova sends for a cold migration, and only for paths inside the instances folder.
