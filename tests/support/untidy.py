@@ -1,0 +1,176 @@
+"""The ways in which people save a file, and a host whose every role is resolved and rendered without Ansible."""
+
+import collections
+import os
+import re
+from types import SimpleNamespace
+
+from ansible_collections.edpm.compute.plugins.module_utils import _nova_container, _secret_model, _socket_request
+from ansible_collections.edpm.compute.plugins.plugin_utils import _spec
+from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import Inputs
+from ansible_collections.edpm.compute.plugins.plugin_utils._resolver import host_for, resolver
+from hypothesis import HealthCheck, settings
+
+from tests.support import ceph, certificates, nova
+
+# Each turns a clean text into the bytes of a file that means the same.
+ENCODINGS = {
+    "crlf": lambda text: text.replace("\n", "\r\n").encode(),
+    "cr": lambda text: text.replace("\n", "\r").encode(),
+    "bom": lambda text: text.encode("utf-8-sig"),
+    "notepad": lambda text: text.rstrip().replace("\n", "\r\n").encode("utf-8-sig"),
+    "no-final-newline": lambda text: text.rstrip().encode(),
+    "trailing-spaces": lambda text: text.replace("\n", " \t\n").encode(),
+    "blank-lines": lambda text: f"\n{text}\n".replace("\n", "\n\n").encode(),
+}
+COMMENTS = {
+    "comments": lambda text: f"# Zürich, généré: 'a' = \"b\" [c]\n{text}\n# end".encode(),
+    "pasted-indented": lambda text: re.sub(r"(?m)^(?=.)", "  ", f"{text}").encode(),
+}
+NOT_UTF8 = {
+    "utf-16": lambda text: text.encode("utf-16"),
+    "latin-1": lambda text: f"# généré\n{text}".encode("latin-1"),
+}
+
+ROLES = ("edpm_host", "edpm_libvirt", "edpm_ceph_client", "edpm_nova", "edpm_nova_cells")
+_DAEMONS = ("libvirtd", "virtlogd", "virtqemud", "virtproxyd", "virtsecretd")
+_UNITS = (".service", ".socket", "-ro.socket", "-admin.socket", "-tls.socket", "-tcp.socket")
+_FACTS = {
+    "edpm_host": {
+        "virtualisation": ["vmx"],
+        "memory_kib": 64 << 20,
+        "nodes": [{"id": 0, "memory_kib": 64 << 20}],
+        "page_sizes_kib": [2048],
+        "governors": ["performance"],
+    },
+    "edpm_libvirt": {
+        "units": [f"{daemon}{unit}" for daemon in _DAEMONS for unit in _UNITS],
+        "blocked_sockets": [],
+        "guest_labels": [],
+        "machine_id": "1",
+    },
+    "edpm_ceph_client": {"secrets": {}, "made": [], "keyrings": {}},
+}
+
+
+def fuzzing(examples):
+    """The same examples on every run. FUZZ_FACTOR=50 in the environment searches that much longer."""
+    total = examples * int(os.environ.get("FUZZ_FACTOR", "1"))
+    return settings(
+        derandomize=True, database=None, deadline=None, max_examples=total, suppress_health_check=list(HealthCheck)
+    )
+
+
+class Deployment:
+    """files holds a clean sample of each kind of file, and variables a valid value for nearly each variable."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        named = nova.every_variable(folder)
+        issued = certificates.Authority().issue(nova.HOST)
+        self.files = {
+            **{name: (folder / name).read_text() for name in ("ca.crt", "key", "ca.pub", "peers")},
+            **{f"tls/{nova.HOST}/{name}": text for name, text in issued.items()},
+            "ceph.conf": ceph.conf() + "[client]\nrbd_cache = true\n",
+            "ceph.keyring": ceph.keyring("admin", "openstack", "backup"),
+            "password": "migration sécret\n",
+            "nova/01-nova.conf": "[DEFAULT]\ncpu_allocation_ratio = 2.0\n[libvirt]\nrx_queue_size = 512\n",
+            "nova/provider.yaml": "meta:\n  schema_version: '1.0'\nproviders:\n- identification: {name: a}\n",
+        }
+        for name, text in self.files.items():
+            self.save(name, text.encode())
+        self.variables = {
+            **{name if name in _spec.options() else f"edpm_nova_{name}": value for name, value in named.items()},
+            "inventory_hostname": nova.HOST,
+            "groups": {"nova_control": ["control.example.com"]},
+            "canonical_hostname": nova.HOST,
+            "edpm_host_hugepages": {"2M": {"0": "16"}},
+            "edpm_host_cpu_governor": "performance",
+            "edpm_libvirt_config": {"qemu": {"user": "qemu", "nvram": ["a"]}, "libvirtd": {"unix_sock_group": "a"}},
+            "edpm_libvirt_log_filters_override": {"virtqemud": "1:qemu"},
+            "edpm_libvirt_default_log_filters": "3:object",
+            "edpm_libvirt_hugetlbfs_mounts": ["/dev/hugepages"],
+            "edpm_libvirt_tls_cert_source": str(folder / "tls"),
+            "edpm_libvirt_password_path": str(folder / "password"),
+            "edpm_libvirt_insecure_tcp": True,
+            "edpm_libvirt_listen_address": "2001:db8::11",
+            "edpm_libvirt_firewall_sources": ["2001:db8::/64", "192.0.2.0/24"],
+            "edpm_ceph_client_secret_uuids": {"ceph": {"backup": ceph.OTHER_FSID}},
+            "edpm_nova_ssh_allowed_networks": ["2001:db8::/64", "192.0.2.0/24"],
+            "edpm_nova_config_src": str(folder / "nova"),
+            "edpm_nova_config": {"libvirt": {"hw_machine_type": ["x86_64=q35"], "sysinfo_serial": "none"}},
+            "edpm_nova_deployment": "container",
+            "edpm_nova_compute_image": "registry.example.com/nova:1",
+            "edpm_nova_extra_bind_mounts": [{"src": "/srv/a b", "dest": "/srv/c", "options": "ro"}],
+            "edpm_nova_cells_list": [
+                {
+                    "name": "cell1",
+                    "transport_url": "rabbit://nova:secret@mq.example.com/",
+                    "database_connection": "mysql+pymysql://nova:secret@db.example.com/cell1",
+                }
+            ],
+        }
+
+    def save(self, name, content):
+        (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (self.folder / name).write_bytes(content)
+
+    def inputs(self, changes=None):
+        return Inputs(nova.HOST, {**self.variables, **(changes or {})}.get)
+
+    def render(self, changes=None, roles=ROLES):
+        """The arguments of each role's tasks."""
+        return {role: _render(role, self.inputs(changes)) for role in roles}
+
+    def render_with(self, name, content, roles=ROLES):
+        self.save(name, content)
+        try:
+            return self.render(roles=roles)
+        finally:
+            self.save(name, self.files[name].encode())
+
+    def readers(self, variable, changes=None):
+        """The roles that look at a variable."""
+        found = []
+        for role in ROLES:
+            asked, given = set(), {**self.variables, **(changes or {})}
+            resolver(role).resolve(Inputs(nova.HOST, lambda name, a=asked, g=given: a.add(name) or g.get(name)))
+            found += [role] * (variable in asked)
+        return found
+
+
+def _render(role, inputs):
+    module = resolver(role)
+    resolved = module.resolve(inputs)
+    if role == "edpm_nova_cells":
+        return module.request(resolved)
+    if role == "edpm_nova":
+        return module.render(resolved, nova.host())
+    facts = {"family": "Debian", "distribution": "debian", "architecture": "x86_64", "systemd": True, "packages": {}}
+    return module.render(resolved, host_for(role, {**facts, role: collections.defaultdict(type(None), _FACTS[role])}))
+
+
+def texts(rendered):
+    """Each file by its path, with those that the modules make of their arguments on the host."""
+    found = {}
+    for part in _maps_in(rendered):
+        if "content" in part and "path" in part:
+            found[part["path"]] = part["content"]
+        elif part.get("listen_stream"):
+            found[f"{part['name']}.d/listen.conf"] = _socket_request.drop_in(part["listen_stream"], {})
+        elif "usage_name" in part:
+            usage = _secret_model.Usage("ceph", part["usage_name"])
+            found[f"{part['uuid']}.xml"] = _secret_model.to_xml(_secret_model.Secret(part["uuid"], usage))
+        elif "extra_mounts" in part:
+            module, container = SimpleNamespace(get_bin_path=lambda _: None), {**part, "optional_mounts": []}
+            found[_nova_container.UNIT] = _nova_container.unit_text(module, part["image"], container)
+        elif "database_connection" in part:
+            found["cell"] = "".join(f"{key} = {value}\n" for key, value in part.items())
+    return found
+
+
+def _maps_in(value):
+    if isinstance(value, dict):
+        yield value
+    for item in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        yield from _maps_in(item)

@@ -1,0 +1,119 @@
+import os
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from edpm_runner import saved_files
+from edpm_runner.configuration import Configuration
+from edpm_runner.errors import RunnerError
+from edpm_runner.model import AnsibleOptions, Request
+from tests.support import untidy
+
+BOM = b"\xef\xbb\xbf"
+
+
+def complaint(folder, content, *, name="file", failure=None, limit=None, environment=None, **options):
+    (folder / name).parent.mkdir(parents=True, exist_ok=True)
+    if content is not None:
+        (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+    request = Request(playbook="deploy", ansible=AnsibleOptions(**options), limit=limit)
+    try:
+        with saved_files.checked(request, Configuration({"ANSIBLE_CONFIG": os.devnull, **(environment or {})}, folder)):
+            if failure:
+                raise RunnerError(failure)
+    except RunnerError as error:
+        assert "hush" not in str(error)  # noqa: PT017
+        return str(error)
+    return None
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (BOM + b"[compute]\na\n", "file starts with a byte order mark"),
+        (BOM + b"# Hosts\na ctlplane_ip=192.0.2.1\n", "file starts with a byte order mark"),
+        ("compute:\n".encode("utf-16"), "file is saved as UTF-16"),
+        ("[compute]\r\na edpm_nova_password=hush#hush\r\n", "line 2 has a # in a value"),
+        ("[compute]\na\xa0b=hush\n", "line 2 has a no-break space"),
+        ("[compute]\n[compute:vars]\n\nedpm_nova_password = hush # old\n", "line 4 has a comment after"),
+        ("[all:vars]\nedpm_nova_password='hush' ; old\n", "line 2 has a comment after edpm_nova_password"),
+        ("[all:vars]\nedpm_nova_password={{ hush }} # old\n", "line 2 has a comment after"),
+    ],
+)
+def test_an_inventory_that_would_be_misread_is_refused(tmp_path, content, cause):
+    assert cause in complaint(tmp_path, content, inventory=["file"])
+    assert cause in complaint(tmp_path, content, environment={"ANSIBLE_INVENTORY": "file"})
+    assert cause in complaint(tmp_path, content, name="my hosts/more/file", inventory=["my hosts"])
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        BOM + b"# a#b=c\ncompute:\n  hosts:\n    a: {b: c=d#e}\n",
+        BOM + b'{"compute": {}}',
+        "[compute] # a#b\na b='c#d' e=\"f\xa0g\" h=i\\#j # k=l#m\xa0\nb# c\n",
+        "[all:vars]\nedpm_a=b#c\nedpm_b='c ; d' # e\nedpm_c=5 # e\ntheirs=a ; b\n",
+        "; généré\n[compute]\n".encode("latin-1"),
+        b"",
+    ],
+)
+def test_an_inventory_that_is_read_right_passes(tmp_path, content):
+    assert complaint(tmp_path, content, inventory=["file"]) is None
+
+
+def test_what_ansible_does_not_read_as_an_inventory_passes(tmp_path):
+    for name in ("hosts/notes.txt", "hosts/.hidden", "hosts/group_vars/all"):
+        assert complaint(tmp_path, BOM + b"a b=c#d", name=name, inventory=["hosts", "a.example.com,"]) is None
+    os.mkfifo(tmp_path / "pipe")
+    assert complaint(tmp_path, None, inventory=["pipe"], arguments=["--become-password-file=pipe"]) is None
+
+
+@pytest.mark.parametrize("kind", ["become", "connection"])
+def test_a_password_that_would_be_sent_wrong_is_refused(tmp_path, kind):
+    ways = (
+        {"arguments": [f"--{kind}-password-file=file"]},
+        {"environment": {f"ANSIBLE_{kind.upper()}_PASSWORD_FILE": "file"}},
+    )
+    for way in ways:
+        assert "BOM" in complaint(tmp_path, BOM + b"hush", **way)
+        assert "UTF-16" in complaint(tmp_path, "hush\r\n".encode("utf-16"), **way)
+        assert "several lines" in complaint(tmp_path, "# sudo\nhush\n", **way)
+        assert complaint(tmp_path, "\r\n hush é\r\n\r\n", **way) is None
+    (tmp_path / "file").chmod(0o700)
+    assert complaint(tmp_path, "#!/bin/sh\necho hush\n", **ways[0]) is None
+
+
+def test_a_limit_file_whose_first_host_would_be_left_out_is_refused(tmp_path):
+    assert "first host's name" in complaint(tmp_path, BOM + b"a\nb\n", limit="c,@file")
+    assert complaint(tmp_path, b"a\r\nb", limit="@file") is None
+
+
+@pytest.mark.parametrize("word", ["--vault-password-file=file", "--vault-id=main@file"])
+def test_a_vault_password_file_is_blamed_only_once_it_has_failed(tmp_path, word):
+    assert complaint(tmp_path, BOM + b"hush", arguments=[word]) is None
+    assert complaint(tmp_path, BOM + b"hush", arguments=[word], failure="Other") == "Other"
+    assert "BOM" in complaint(tmp_path, BOM + b"hush", arguments=[word], failure="Decryption failed")
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("a: hush\n".encode("utf-16"), "is saved as UTF-16"),
+        ("a: b\n# hush é\n".encode("latin-1"), "line 2 is not UTF-8"),
+        (BOM + b"a: b\n" + BOM + b"c: hush\n", "line 2 starts with a byte order mark"),
+        ("a:\xa0hush\n", "line 1 has a no-break space"),
+        (BOM + b"$ANSIBLE_VAULT;1.1;AES256\n30\n", "not encrypted"),
+        (b"$ANSIBLE_VAULT;1.1;AES256\n30 \n", "line 2 has spaces around the encrypted text"),
+    ],
+)
+def test_the_variable_file_that_stopped_ansible_is_named(tmp_path, content, cause):
+    assert cause in complaint(tmp_path, content, extra_vars=["@file"], failure="Stopped")
+    assert cause in complaint(tmp_path, content, name="group_vars/all/a.yml", inventory=["hosts"], failure="Stopped")
+
+
+@untidy.fuzzing(150)
+@given(st.lists(st.sampled_from([*"#;='\"\\[]({ \n\0\xa0\ufeffa", "[a:vars]\n", "edpm_a=", "hush"]), max_size=12))
+def test_no_file_crashes_the_check(tmp_path_factory, pieces):
+    folder = tmp_path_factory.getbasetemp() / "saved"
+    assert complaint(folder, "".join(pieces), inventory=["file"], extra_vars=["@file"], failure="Stopped")

@@ -1,0 +1,171 @@
+"""Values as INI, -e and hasty YAML hand them over."""
+
+import datetime
+
+import pytest
+from ansible_collections.edpm.compute.plugins.module_utils._errors import OperatorError
+from ansible_collections.edpm.compute.plugins.plugin_utils import _spec, _typos
+
+from tests.support import ceph, nova, untidy
+
+
+def of_type(*kinds, **more):
+    options = _spec.options().items()
+    return [name for name, spec in options if spec.get("type", "str") in kinds and more.items() <= spec.items()]
+
+
+def test_every_boolean_may_be_text():
+    for name in of_type("bool"):
+        for texts, meant in ((("true", "True", " YES ", "on", "1"), True), (("false", "FALSE", "no\r", "0"), False)):
+            assert all(_spec.convert(name, text) is meant for text in texts), name
+        with pytest.raises(OperatorError, match=f"{name} .*true or false"):
+            _spec.convert(name, "flase")
+
+
+def test_every_number_may_be_text():
+    for name in of_type("int"):
+        assert [_spec.convert(name, text) for text in ("22", " 22 ", "022", "+22", "22.0", 22.0)] == [22] * 6, name
+        for wrong in (True, "22s", "2,200", "2.2", "inf", "1e999999", float("nan"), ""):
+            with pytest.raises(OperatorError, match=f"{name} .*whole number"):
+                _spec.convert(name, wrong)
+
+
+def test_every_list_may_be_text():
+    for name in of_type("list", elements="str"):
+        a, b = _spec.options()[name].get("choices", ["a", "01"])[:2]
+        for text in (f"{a},{b}", f" {a}, {b},", f"[{a}, {b}]", f"""["{a}",'{b}']""", [f" {a}", f"{b}\n"]):
+            assert _spec.convert(name, text) == [a, b], name
+        assert _spec.convert(name, "") == _spec.convert(name, "[]") == []
+        with pytest.raises(OperatorError, match=f"{name} has an empty item"):
+            _spec.convert(name, [a, None])
+
+
+def test_no_text_is_made_from_what_yaml_took_for_something_else():
+    for name in of_type("str", "path"):
+        for read in (1.1, False, datetime.date(2025, 1, 1), *[8] * ("_set" not in name)):
+            with pytest.raises(OperatorError, match=f"{name} must be text.*in quotes"):
+                _spec.convert(name, read)
+
+
+def test_a_set_of_cpus_may_be_a_number_or_a_list():
+    assert [_spec.convert("edpm_nova_cpu_shared_set", read) for read in (0, [0, 1], [0, "2-3"])] == [
+        "0",
+        "0,1",
+        "0,2-3",
+    ]
+
+
+def test_a_password_loses_a_bom_and_its_line_break_and_keeps_its_spaces():
+    for name in of_type("str", no_log=True):
+        assert _spec.convert(name, "\ufeff se cret \r\n") == " se cret "
+        with pytest.raises(OperatorError, match="not UTF-8"):
+            _spec.convert(name, "s\udce9cret")
+
+
+def test_a_whole_deployment_given_as_text_is_the_same(deployment, clean):
+    def as_text(value):
+        if isinstance(value, list) and all(isinstance(item, str) for item in value):
+            return ", ".join(value)
+        return f"{value}\n" if isinstance(value, (str, int)) else value
+
+    given = {name: as_text(value) for name, value in deployment.variables.items() if name in _spec.options()}
+    assert deployment.render(given) == clean
+
+
+@pytest.mark.parametrize("excluded", ["[admin]", "admin, backup2", "[backup2, client.admin]", " admin\n"])
+def test_the_admin_key_stays_behind_however_the_list_is_written(deployment, excluded):
+    rendered = deployment.render({"edpm_ceph_client_exclude_users": excluded})
+    assert ceph.key("admin") not in str(rendered)
+    assert ceph.key("openstack") in str(rendered)
+
+
+@pytest.mark.parametrize("excluded", ["admin backup", "admin;backup", ["admin,backup"], '"admin"'])
+def test_two_excluded_users_in_one_item_are_refused(deployment, excluded):
+    with pytest.raises(OperatorError, match="is not one user"):
+        deployment.render({"edpm_ceph_client_exclude_users": excluded})
+
+
+@pytest.mark.parametrize("address", ["2001:db8::11", "[2001:db8::11]", " 2001:0DB8:0:0:0:0:0:0011 "])
+def test_an_ipv6_address_takes_the_form_that_each_place_wants(deployment, address):
+    names = ("vnc_listen", "vnc_proxy_address", "migration_address")
+    given = dict.fromkeys(("ctlplane_ip", "edpm_libvirt_listen_address", *(f"edpm_nova_{n}" for n in names)), address)
+    given |= dict.fromkeys(("edpm_libvirt_firewall_sources", "edpm_nova_ssh_allowed_networks"), address)
+    rendered = deployment.render({**given, "edpm_nova_rabbit_hosts": f"{address},[2001:DB8::12]:5000"})
+    everything = "".join(untidy.texts(rendered).values())
+    for option in ("my_ip", "server_listen", "server_proxyclient_address", "live_migration_inbound_addr"):
+        assert f"\n{option} = 2001:db8::11\n" in everything
+    assert "@[2001:db8::11]:5671,cell1:broker-secret@[2001:db8::12]:5000/" in everything
+    assert "\nListenStream=[2001:db8::11]:16514\n" in everything
+    assert "\tip6 saddr 2001:db8::11/128 tcp" in everything
+    assert 'from="2001:db8::11/128"' in everything
+    assert rendered["edpm_libvirt"]["services"]["tls_uri"].startswith("qemu+tls://[2001:db8::11]:16514/")
+
+
+def test_ipv6_in_urls_and_ceph_monitors_is_kept(deployment):
+    url, monitors = "https://[2001:db8::5]:5000/v3", "[v2:[2001:db8::1]:3300/0,v1:[2001:db8::1]:6789/0] [2001:db8::2]"
+    cell = {"name": "a", "transport_url": "rabbit://u:p@[::1]:5672/", "database_connection": "mysql://u:p@[::1]/a"}
+    rendered = deployment.render(
+        {"edpm_nova_auth_url": url, "edpm_nova_glance_url": url, "edpm_nova_cells_list": [cell]}
+    )
+    assert f"\nendpoint_override = {url}\n" in untidy.texts(rendered)[nova.CONFIG]
+    assert cell.items() <= rendered["edpm_nova_cells"]["cells"][0].items()
+    conf = deployment.files["ceph.conf"].replace("mon.example.com", monitors).encode()
+    assert f"mon_host = {monitors}\n" in untidy.texts(deployment.render_with("ceph.conf", conf))["/etc/ceph/ceph.conf"]
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "cause"),
+    [
+        ("ctlplane_ip", "192.0.2.11/24", "is not an IP address"),
+        ("ctlplane_ip", "fe80::1%eth0", "no prefix length, port or zone"),
+        ("canonical_hostname", "compute 1", "is not a host's name"),
+        ("canonical_hostname", "hôte.example.com", "in ASCII"),
+        ("edpm_nova_migration_address", "192.0.2.256", "is not a host's name or an IP address"),
+        ("edpm_nova_vnc_listen", "[2001:db8::1]:5900", "with no port"),
+        ("edpm_nova_auth_url", "https://2001:db8::5:5000/v3", r"https://\[2001:db8::1\]"),
+        ("edpm_nova_glance_url", "glance.example.com:9292", "is not a URL"),
+        ("edpm_nova_notification_transport_url", "rabbit://u:p@2001:db8::5/", "goes in brackets"),
+        ("edpm_nova_memcached_servers", ["2001:db8::5"], r"\[IPv6\]:port"),
+        ("edpm_nova_ssh_allowed_networks", ['fe80::%"\nssh-ed25519 key/64'], "is not an address or a network"),
+        ("edpm_nova_ca_bundle", "~nobody-at-all/ca.crt", "no user's"),
+        ("edpm_nova_cells_list", [{"name": "a", None: []}], "takes only the keys"),
+        ("edpm_nova_images_type", "RBD", "one of: qcow2, raw, flat, rbd"),
+    ],
+)
+def test_a_value_in_the_wrong_form_is_named(deployment, name, value, cause):
+    with pytest.raises(OperatorError, match=f"(?s){name}.*{cause}"):
+        deployment.render({name: value})
+
+
+def test_every_name_is_found_again_after_any_one_slip():
+    for name in _spec.options():
+        at = len(name) - 3
+        slips = (name[:at] + name[at + 1 :], name[:at] + name[at] + name[at:], name.upper(), name.replace("_", "-"))
+        for slip in {*slips, f"\ufeff{name}", f"{name}\xa0"} - {*_spec.options()}:
+            (warning,) = _typos.warnings([slip])
+            assert warning.isascii()
+            assert warning.endswith(f"Did you mean {name}?"), slip
+
+
+@pytest.mark.parametrize(
+    ("slip", "meant"),
+    [
+        ("edpm_libvirt_tls_enabled", "edpm_libvirt_tls_certs_enabled"),
+        ("edpm_nova_url_auth", "edpm_nova_auth_url"),
+        ("edpm_host_governor", "edpm_host_cpu_governor"),
+        ("ctrlplane_ip", "ctlplane_ip"),
+        ("cannonical_host_name", "canonical_hostname"),
+    ],
+)
+def test_a_misremembered_name_is_found_too(slip, meant):
+    assert _typos.warnings([slip])[0].endswith(f"Did you mean {meant}?")
+
+
+def test_what_edpm_ansibles_inventories_hold_besides_passes_in_silence():
+    theirs = """
+        ctlplane_cidr ctlplane_mtu ctlplane_gateway_ip ctlplane_host_routes ctlplane_dns_nameservers ctlplane_vlan_id
+        external_ip enable_debug edpm_nodeset_name edpm_nova_old_tripleo_compute_sevices edpm_libvirt_download_retries
+        edpm_libvirt_old_tripleo_compute_sevices edpm_ovn_bridge_mappings edpm_bootstrap_command edpm_selinux_mode
+        edpm_nova_compute_config_dir edpm_nodes_validation_validate_gateway_icmp edpm_nova_image edpm_nova_libvirt_image
+    """
+    assert _typos.warnings(theirs.split()) == []
