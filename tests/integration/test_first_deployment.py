@@ -1,0 +1,47 @@
+"""docs/first-deployment.md, on a copy of the example, as far as `plan`. Nothing here connects to a host."""
+
+import re
+import shutil
+
+import pytest
+from ansible.parsing.vault import VaultLib, VaultSecret
+
+from tests.support import ceph
+from tests.support.runner import CHECKOUT, Site
+
+PAGE = (CHECKOUT / "docs/first-deployment.md").read_text()
+PASSWORDS, WITHOUT_CEPH = re.findall(r"```yaml\n(.*?)```", PAGE, re.DOTALL)
+PLAN = ("plan", "-i", "inventory", "--vault-password-file", "password")
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    site = Site(tmp_path_factory.mktemp("cloud"))
+    site.environment |= {"ANSIBLE_SSH_EXECUTABLE": "/bin/false", "COLUMNS": "120"}
+    shutil.copytree(CHECKOUT / "examples/inventory", site.folder / "inventory")
+    site.write("password", "open sesame\n")
+    return site
+
+
+def test_the_bare_example_says_what_it_lacks(site):
+    outcome = site.call(*PLAN)
+    assert outcome.status == 2
+    assert "it uses vault_rabbit_password, which is undefined" in outcome.stderr
+    assert "edpm_ceph_client_files_source: cannot read the folder" in outcome.stderr
+
+
+def test_with_awkward_passwords_and_cephs_files_the_plan_is_the_manuals(site):
+    text = PASSWORDS.replace("the password", "{{ p@ss }} #1").replace("the database", "a/b")
+    site.write("inventory/group_vars/all.yml", VaultLib().encrypt(text, VaultSecret(b"open sesame")).decode())
+    ceph.write(
+        site.folder / "ceph", {"ceph.conf": ceph.conf(), "ceph.client.openstack.keyring": ceph.keyring("openstack")}
+    )
+    outcome = site.call(*PLAN)
+    assert outcome.status == 1, outcome.stderr
+    assert outcome.stdout.split() == re.search(r"\$ edpm-runner plan .*?\n(.*?)```", PAGE, re.DOTALL)[1].split()
+
+
+def test_without_ceph(site):
+    shutil.rmtree(site.folder / "ceph")
+    outcome = site.call(*PLAN, "-e", f"@{site.write('local.yml', WITHOUT_CEPH)}")
+    assert (outcome.status, outcome.stdout.count(" pending ")) == (1, 2), outcome.stderr
