@@ -38,7 +38,8 @@ class LookupModule(LookupBase):
     def run(self, terms: list[Any], variables: Any = None, **kwargs: Any) -> list[Any]:
         if not (exchange := Exchange.find()):
             raise AnsibleError("Only edpm-runner may run this playbook.")
-        question, nodes, errors = exchange.question(), {}, Findings()
+        question, errors = exchange.question(), Findings()
+        nodes: dict[str, str] = {}
         if question["beside"]:
             # A playbook may have group_vars and host_vars of its own.
             self._loader.set_basedir(question["beside"])

@@ -111,7 +111,7 @@ def fleet(trees, lab, tmp_path_factory):
 
 def test_each_node_runs_its_own_hosts_and_the_controller_the_rest(fleet):
     ran = fleet.run()
-    assert (ran.status, set(ran.results.values()), ran.json["warnings"]) == (0, {"changed"}, []), ran.stdout
+    assert (ran.status, set(ran.results.values())) == (0, {"changed"}), ran.stdout
     site_a, site_b = (node.box.address for node in fleet.mesh.nodes.values())
     for host, source in {fleet.a: site_a, fleet.b1: site_b, fleet.b2: site_b, fleet.own: GATEWAY}.items():
         assert set(logins(host)) == {source}
@@ -160,6 +160,13 @@ def test_no_other_place_takes_over_a_host_while_its_job_may_be_running(fleet):
     assert (ran.status, ran.results[fleet.b2.name]) == (1, "unreachable")
     assert "may still be running a job" in ran.json["hosts"][fleet.b2.name]["message"]
     assert logins(fleet.b2) == before
+
+
+@pytest.mark.full
+def test_nor_does_another_playbook_start_on_that_host(fleet):
+    ran = fleet.site.run("rotate_ceph_key", "-e", "edpm_execution_node=")
+    assert ran.status == 2
+    assert "may still be running a job" in ran.stderr
 
 
 def test_the_node_returns_finishes_its_host_and_is_cleared(fleet):

@@ -87,6 +87,9 @@ class MeshRun:
         blocked: set[str] = set()
         for ticket in tickets.clear_all(self._tickets, old):
             ours = [host for host in ticket.hosts if host in hosts]
+            if ours and not self._local.playbook.roles:
+                # Such a playbook picks its hosts itself, so none can be left out.
+                raise RunnerError(f"{self._unconfirmed(ticket)} No host was touched.")
             self._left_out.append((ours, self._unconfirmed(ticket)))
             blocked.update(ours)
         return blocked
