@@ -50,7 +50,7 @@ class Runner:
 
     def run(self, request: Request, listener: Listener | None = None) -> Report:
         """Run the hosts that are pending. Their failures are in the report, and raise nothing."""
-        with self._job(request, listener) as (job, warnings):
+        with self._job(request, listener or _ignore) as (job, warnings):
             # Beforehand, so that it makes room on a full disk and never removes the run that is being reported.
             self.prune(keep=self._keep)
             report = engine.run(job)
@@ -96,7 +96,7 @@ class Runner:
                 local = LocalExecutor(
                     request, playbook, configuration, scratch=scratch, key_file=key_file, cancelled=cancelled
                 )
-                executor = Dispatch(local, self._state)
+                executor = Dispatch(local, self._state, running=listener is not None)
                 job = engine.Job(request, playbook, self._state, executor, scratch, listener or _ignore, cancelled)
                 with saved_files.checked(request, configuration):
                     yield job, configuration.shadow_warning()

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+import contextlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from .errors import RunnerError
@@ -13,8 +14,8 @@ from .state import State
 
 
 class Dispatch:
-    def __init__(self, local: LocalExecutor, state: State) -> None:
-        self._local, self._state = local, state
+    def __init__(self, local: LocalExecutor, state: State, *, running: bool) -> None:
+        self._local, self._state, self._running = local, state, running
         self._nodes: Mapping[str, str] = {}
         # Bad input that showed only after the run had begun, and before it touched a host.
         self.refusal: RunnerError | None = None
@@ -28,22 +29,42 @@ class Dispatch:
                 f"set for {some(list(plan.nodes))}. To connect from this machine instead, add -e edpm_execution_node=. "
                 "No host was touched."
             )
+        if self._running and not self._local.playbook.roles and self._has_tickets():
+            # Already now, since a day-two playbook costs the hosts their records as soon as its run begins.
+            with _needing_the_extra():
+                from .mesh import tickets
+
+            tickets.require_none_on(self._state, plan.hosts)
         return plan
 
     def apply(self, hosts: Sequence[str], exchange: Exchange, on_event: Callable[[Event], None], lock: Path) -> Exit:
-        tickets = self._state.folder / "mesh"
-        if self._nodes.keys().isdisjoint(hosts) and not any(tickets.glob("*.json")):
+        if self._nodes.keys().isdisjoint(hosts) and not self._has_tickets():
             return self._local.apply(hosts, exchange, on_event, lock)
         try:
-            from .mesh.run import MeshRun
+            with _needing_the_extra():
+                from .mesh.run import MeshRun
 
             run = MeshRun(self._local, self._state, exchange, on_event, lock)
             run.prepare({host: self._nodes.get(host, "") for host in hosts})
-        except ModuleNotFoundError as error:
-            self.refusal = RunnerError(f"A mesh needs {error.name}. Install edpm-compute[mesh]. No host was touched.")
         except RunnerError as error:
             self.refusal = error
-        return Exit(1, str(self.refusal)) if self.refusal else run.carry_out()
+            return Exit(1, str(error))
+        return run.carry_out()
+
+    def _has_tickets(self) -> bool:
+        return any(tickets_of(self._state).glob("*.json"))
+
+
+@contextlib.contextmanager
+def _needing_the_extra() -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise RunnerError(f"A mesh needs {error.name}. Install edpm-compute[mesh]. No host was touched.") from None
+
+
+def tickets_of(state: State) -> Path:
+    return state.folder / "mesh"
 
 
 def some(hosts: Sequence[str]) -> str:

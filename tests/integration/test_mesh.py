@@ -167,6 +167,7 @@ def test_nor_does_another_playbook_start_on_that_host(fleet):
     ran = fleet.site.run("rotate_ceph_key", "-e", "edpm_execution_node=")
     assert ran.status == 2
     assert "may still be running a job" in ran.stderr
+    assert fleet.pending() == {fleet.b2.name}
 
 
 def test_the_node_returns_finishes_its_host_and_is_cleared(fleet):

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
-from ..dispatch import some
+from ..dispatch import tickets_of
 from ..errors import RunnerError
 from ..exchange import Exchange
 from ..executor import LocalExecutor
@@ -30,7 +30,7 @@ class MeshRun:
         self, local: LocalExecutor, state: State, exchange: Exchange, on_event: Callable[[Event], None], lock: Path
     ) -> None:
         self._local, self._state, self._exchange, self._on_event, self._lock = local, state, exchange, on_event, lock
-        self._tickets = state.folder / "mesh"
+        self._tickets = tickets_of(state)
         self._places: dict[str, list[str]] = defaultdict(list)
         self._cargoes: dict[str, cargo.Cargo] = {}
         self._canary = False
@@ -79,26 +79,13 @@ class MeshRun:
         return Exit(max([bool(stopped), *(ended.status for ended in exits)]), stopped)
 
     def _blocked(self, hosts: Mapping[str, str]) -> set[str]:
-        """End the jobs that earlier runs left on nodes. Returns the hosts on which one may still be at work."""
-        found = list(tickets.load(self._tickets))
-        with self._state.transaction():
-            # A run may be given the id of a dead one.
-            old = [one for one in found if one.run_id == self._lock.name or not self._state.is_alive(one.run_id)]
-        blocked: set[str] = set()
-        for ticket in tickets.clear_all(self._tickets, old):
-            ours = [host for host in ticket.hosts if host in hosts]
-            if ours and not self._local.playbook.roles:
-                # Such a playbook picks its hosts itself, so none can be left out.
-                raise RunnerError(f"{self._unconfirmed(ticket)} No host was touched.")
-            self._left_out.append((ours, self._unconfirmed(ticket)))
-            blocked.update(ours)
-        return blocked
-
-    def _unconfirmed(self, ticket: tickets.Ticket) -> str:
-        return (
-            f"The execution node {ticket.node} does not answer, and may still be running a job of run {ticket.run_id} "
-            f"on {some(ticket.hosts)}. Bring it back. If it is off for certain, remove {ticket.path(self._tickets)}."
-        )
+        """The hosts on which a job of an earlier run may still be at work."""
+        if not self._local.playbook.roles:
+            tickets.require_none_on(self._state, hosts, self._lock.name)
+            return set()
+        for ticket in tickets.clear_old(self._state, self._lock.name):
+            self._left_out.append(([host for host in ticket.hosts if host in hosts], ticket.warning(self._tickets)))
+        return {host for blocked, _ in self._left_out for host in blocked}
 
     def _probe(self, nodes: Sequence[str]) -> None:
         self._mesh = Mesh.from_environment(self._local.configuration.environment, self._local.configuration.directory)
@@ -194,7 +181,7 @@ class MeshRun:
         if ending.trouble:
             self._give_up([host for host in open_hosts if host not in self._failed], ending.trouble)
         if ending.left:
-            self._say("verbose", output=[f"[WARNING]: {self._unconfirmed(ending.left)}"])
+            self._say("verbose", output=[f"[WARNING]: {ending.left.warning(self._tickets)}"])
         return ending.exit
 
     def _give_up(self, hosts: Iterable[str], why: str) -> None:

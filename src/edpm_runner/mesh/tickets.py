@@ -10,12 +10,14 @@ import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..dispatch import some, tickets_of
 from ..errors import RunnerError
+from ..state import State
 from .link import Mesh, NodeError
 
 FORMAT = 1
@@ -33,6 +35,12 @@ class Ticket:
 
     def path(self, folder: Path) -> Path:
         return folder / f"{self.run_id}-{self.unit}.json"
+
+    def warning(self, folder: Path) -> str:
+        return (
+            f"The execution node {self.node} does not answer, and may still be running a job of run {self.run_id} "
+            f"on {some(self.hosts)}. Bring it back. If it is off for certain, remove {self.path(folder)}."
+        )
 
     def save(self, folder: Path) -> None:
         folder.mkdir(mode=0o700, exist_ok=True)
@@ -75,6 +83,21 @@ def clear_all(folder: Path, tickets: Sequence[Ticket]) -> list[Ticket]:
     with ThreadPoolExecutor(len(tickets) or 1) as pool:
         cleared = list(pool.map(lambda ticket: ticket.clear(folder), tickets))
     return [ticket for ticket, gone in zip(tickets, cleared, strict=True) if not gone]
+
+
+def clear_old(state: State, run_id: str = "") -> list[Ticket]:
+    """End the jobs that ended runs left, and return those that stay. run_id is the caller's, which may be reused."""
+    found = list(load(tickets_of(state)))
+    with state.transaction():
+        old = [ticket for ticket in found if ticket.run_id == run_id or not state.is_alive(ticket.run_id)]
+    return clear_all(tickets_of(state), old)
+
+
+def require_none_on(state: State, hosts: Collection[str], run_id: str = "") -> None:
+    """For a playbook that picks its hosts itself, so that none can be left out."""
+    for ticket in clear_old(state, run_id):
+        if any(host in hosts for host in ticket.hosts):
+            raise RunnerError(f"{ticket.warning(tickets_of(state))} No host was touched.")
 
 
 @contextlib.contextmanager
