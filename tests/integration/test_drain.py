@@ -84,8 +84,8 @@ class Rebooting:
 def test_a_group_is_refused_and_so_is_a_host_with_instances(site):
     assert "takes no group and no pattern" in refusal(site, "compute")
     boot(site, "pinned {{ 7 * 7 }}")
-    assert "'pinned {{ 7 * 7 }}'" in refusal(site, site.old.name)
-    assert state(site, site.old) == ("enabled", None)
+    assert "'pinned {{ 7 * 7 }}'" in refusal(site, f"{site.old.name},{site.new.name}")
+    assert state(site, site.old) == state(site, site.new) == ("enabled", None)
 
 
 def test_an_instance_that_cannot_move_stops_a_reboot_and_the_host_goes_back_into_service(site):
@@ -203,3 +203,19 @@ def test_a_dead_host_goes_once_nova_no_longer_hears_from_it_and_it_has_no_instan
     assert status == 0, output
     assert "keeps its credentials" in output
     assert traces(site.control, dead) == set()
+
+
+@pytest.mark.full
+def test_a_cell_that_is_down_is_not_taken_for_empty(lab, monkeypatch):
+    control = lab.control(private=True)
+    cell = cells.add(control, "lost", control.transport_url(), control.database_url("no_such_database"))
+    mapping = f"select id, 'compute.example.com' from nova_api.cell_mappings where uuid = '{cell}'"
+    cells.sql(control, f"insert into nova_api.host_mappings (cell_id, host) {mapping}")
+    control.sh("sed -i 's/^\\[database\\]/&\\nmax_retries = 1\\nretry_interval = 1/' /etc/nova/nova.conf; restart-nova")
+    for name, value in control.environment().items():
+        monkeypatch.setenv(name, value)
+    variables = {"canonical_hostname": "compute.example.com"}
+    visit = Visit(Inputs("old", variables.get), None, print, {}, check_mode=False)
+    assert visit.api.instances(visit.name) == []
+    with pytest.raises(OperatorError, match=r"The cell of compute\.example\.com does not answer"):
+        visit.service()

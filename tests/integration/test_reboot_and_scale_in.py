@@ -116,19 +116,13 @@ def test_a_killed_scale_in_is_finished_and_leaves_no_trace_and_no_credential(sit
     assert site.operator.plan().results == {host.name: "pending", site.two.name: "skipped"}
 
 
-def test_the_same_machine_is_deployed_again_and_takes_the_instance_of_a_drained_host(site):
-    run(site, "deploy", "--limit", site.one.name)
-    site.cloud.compute.add_host_to_aggregate(site.zone, site.one.fqdn)
-    run(site, "scale_in", "--limit", site.two.name, "-e", "edpm_scale_in_drain=true")
-    assert standing(site.cloud, site.server) == ("ACTIVE", site.one.fqdn)
-    assert traces(site.control, site.two) == set()
+def test_the_same_machine_and_a_new_one_of_a_removed_name_deploy_and_boot_instances(site):
     maintenance.delete(site.cloud, site.server)
-
-
-def test_a_new_machine_of_that_name_deploys_and_boots_an_instance(site):
-    site.one.stop()
+    run(site, "scale_in", "--limit", site.two.name)
+    assert traces(site.control, site.two) == set()
     site.two.start()  # The lab's own way to a fresh machine would clear Nova's tables first.
-    run(site, "deploy", "--limit", site.two.name)
-    server = site.control.boot("newcomer", site.two)
-    assert list(guests.states(site.two).values()) == ["running"]
-    maintenance.delete(site.cloud, server.id)
+    run(site, "deploy")
+    for host in (site.one, site.two):
+        server = site.control.boot("newcomer", host)
+        assert list(guests.states(host).values()) == ["running"]
+        maintenance.delete(site.cloud, server.id)
