@@ -29,7 +29,9 @@ def inventory(lab, vm):
 
 
 def test_check_mode_copes_with_missing_packages(lab, vm, inventory):
-    assert lab.playbook(PLAYBOOK, inventory, "--check").changed[vm.name]
+    result = lab.playbook(PLAYBOOK, inventory, "--check")
+    assert result.changed[vm.name]
+    assert all(name in result.stdout.partition("A real run installs")[2].splitlines()[0] for name in REMOVED.split())
     assert vm.run("command -v virsh").returncode
 
 
