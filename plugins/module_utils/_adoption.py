@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from . import _libvirt_facts, _libvirt_former, _nova_carryover, _nova_former, _processes, _state
+from . import _libvirt_facts, _libvirt_former, _nova_carryover, _nova_former, _processes, _routes
 from ._errors import OperatorError
 from ._host_kernel import at
 
@@ -14,19 +14,19 @@ _PUPPET_STATES = ("/opt/puppetlabs/puppet/cache/state", "/var/cache/puppet/state
 _PUPPET_CLASS = re.compile(r"^nova::(?:compute|migration)\b\S*", re.MULTILINE)
 
 
-def check(questions: Mapping[str, Any]) -> None:
+def check(module: Any, questions: Mapping[str, Any]) -> None:
     """Name every obstacle at once, so that one look at a host is enough to mend the inventory."""
     if not questions.keys() & {"edpm_libvirt", "edpm_ceph_client", "edpm_nova"}:
         return
     _refuse_contained_libvirt()
-    obstacles, taken = [], False
-    if (asked := questions.get("edpm_libvirt", {}).get("adoption")) and _libvirt_former.is_foreign():
-        obstacles += _libvirt_former.obstacles(asked, _libvirt_facts.security_driver())
-        taken = not _state.read_record("manifests/nova")
-    if (asked := questions.get("edpm_nova", {}).get("adoption")) and (former := _nova_former.find()):
-        obstacles += _nova_carryover.obstacles(former, asked)
-        taken = True
-    if taken:
+    former, obstacles = _nova_former.find(), []
+    asked = questions.get("edpm_libvirt", {}).get("adoption")
+    if asked and _libvirt_former.is_foreign(has_nova=former is not None):
+        packaged = former is not None and former.program is not None
+        obstacles += _libvirt_former.obstacles(asked, _libvirt_facts.security_driver(), packaged_nova=packaged)
+    if former and (asked := questions.get("edpm_nova", {}).get("adoption")):
+        obstacles += _nova_carryover.obstacles(former, asked, _routes.default_address(module))
+    if former and questions.keys() & {"edpm_libvirt", "edpm_nova"}:
         obstacles += _puppet()
     if obstacles:
         listed = "".join(f"\n- {obstacle}" for obstacle in obstacles)

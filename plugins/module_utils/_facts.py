@@ -28,7 +28,7 @@ def gather(module: Any, questions: dict[str, Any]) -> dict[str, Any]:
     """questions maps each role to what its own gatherer should look at."""
     release = parse_os_release(_os_release())
     family = family_of(release)
-    _adoption.check(questions)
+    _adoption.check(module, questions)
     return {
         "family": family,
         "distribution": release["ID"],

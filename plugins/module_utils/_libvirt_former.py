@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from . import _state
+from . import _nova_account, _state, _unit_files
 from ._host_kernel import at
 
 ACCEPT = "edpm_libvirt_adoption_accept"
@@ -18,19 +19,20 @@ _QEMU = """
     migration_port_min migration_port_max migrate_tls_force vnc_tls vnc_sasl vnc_password spice_tls spice_sasl
     spice_password
 """
-_PEERS = ["tls_allowed_dn_list", "crl_file", "access_drivers"]
+_PEERS = ["tls_allowed_dn_list", "sasl_allowed_username_list", "crl_file", "access_drivers"]
 _LISTENERS = ("libvirtd", "virtproxyd")
 KEPT = {"qemu": _QEMU.split(), **dict.fromkeys(_LISTENERS, _PEERS)}
+# The settings of which we must know whether the operator gives them.
+WATCHED = {**KEPT, **dict.fromkeys(_LISTENERS, (*_PEERS, "auth_tcp"))}
 _WAYS = {"tls": "edpm_libvirt_tls_certs_enabled: true", "tcp": "edpm_libvirt_insecure_tcp: true"}
-_ETC_UNITS = "/etc/systemd/system"
 _ITEM = r"""(?:"[^"\n]*"|'[^'\n]*'|-?\d+)"""
 _SETTING = re.compile(rf"^[ \t]*(\w+)[ \t]*=\s*(\[(?:{_ITEM}|#[^\n]*\n|[\s,])*\]|{_ITEM})", re.MULTILINE)
 
 
-def is_foreign() -> bool:
-    """Whether the host has guests, and our files have yet to reach it."""
+def is_foreign(*, has_nova: bool) -> bool:
+    """Whether the host has guests or someone else's Nova, and our files have yet to reach it."""
     has_guests = any(any(at(folder).glob("*.xml")) for folder in ("/etc/libvirt/qemu", "/run/libvirt/qemu"))
-    return has_guests and not _state.read_record("manifests/libvirt")
+    return (has_guests or has_nova) and not _state.read_record("manifests/libvirt")
 
 
 def parse(text: str) -> dict[str, Any]:
@@ -43,8 +45,10 @@ def parse(text: str) -> dict[str, Any]:
     return found
 
 
-def obstacles(asked: Mapping[str, Any], security_driver: str | None) -> list[str]:
-    found = [*_settings(asked, security_driver), *_at_boot(), *(_sockets(asked) if asked["manage_services"] else ())]
+def obstacles(asked: Mapping[str, Any], security_driver: str | None, *, packaged_nova: bool) -> list[str]:
+    found = [*_settings(asked, security_driver), *_consoles(asked), *_at_boot()]
+    if asked["manage_services"]:
+        found += [*_sockets(asked), *(_socket_group(asked["socket_group"]) if packaged_nova else ())]
     return [
         f"{text} To let it change, list {name} in {ACCEPT}." if name else text
         for name, text in found
@@ -68,6 +72,27 @@ def _settings(asked: Mapping[str, Any], security_driver: str | None) -> Iterator
                 )
 
 
+def _consoles(asked: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    turned_on = asked["defaults"].get("vnc_tls") and "vnc_tls" not in asked["given"]["qemu"]
+    if turned_on and not parse(_read("/etc/libvirt/qemu.conf")).get("vnc_tls"):
+        yield (
+            "qemu.vnc_tls",
+            "Guests that start from now on would ask the console proxy for TLS. To keep their consoles as they are, "
+            "set edpm_libvirt_config: {qemu: {vnc_tls: 0}}.",
+        )
+
+
+def _socket_group(group: str) -> Iterator[tuple[str, str]]:
+    account, gid = _nova_account.on_host(), _nova_account.group_id(group)
+    if account and gid is not None and gid not in os.getgrouplist(account.pw_name, account.pw_gid):
+        yield (
+            "",
+            f"libvirt's sockets would be for the group {group} alone, which would shut the present nova-compute out. "
+            f"Run `usermod --append --groups {group} nova` and restart it, "
+            "or set unix_sock_group in edpm_libvirt_config.",
+        )
+
+
 def _at_boot() -> Iterator[tuple[str, str]]:
     for path in ("/etc/default/libvirt-guests", "/etc/sysconfig/libvirt-guests"):
         if found := re.search(
@@ -84,43 +109,37 @@ def _sockets(asked: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     for daemon in _LISTENERS:
         for kind, way in _WAYS.items():
             unit = f"{daemon}-{kind}.socket"
-            if not any((folder / unit).is_symlink() for folder in at(_ETC_UNITS).glob("*.wants")):
+            if not any((folder / unit).is_symlink() for folder in at(_unit_files.LOCAL).glob("*.wants")):
                 continue
+            login = parse(_read(f"/etc/libvirt/{daemon}.conf")).get("auth_tcp", "sasl")
+            stays = kind in asked["listeners"] or kind not in asked["accepted"]
+            if kind == "tcp" and stays and login != "none" and "auth_tcp" not in asked["given"][daemon]:
+                yield (
+                    f"{daemon}.auth_tcp",
+                    f"{unit} asks for a login, and with {way} it would let anyone in as root. To keep the login, set "
+                    f"edpm_libvirt_config: {{{daemon}: {{auth_tcp: {login}}}}}.",
+                )
+            streams = list(map(_stream, _unit_files.values(unit, "ListenStream")))
             if not (wanted := asked["listeners"].get(kind)):
                 yield kind, f"Peers reach libvirt through {unit}, which would be closed. To keep it, set {way}."
-            elif (streams := _streams(unit)) and streams != [_stream(wanted)]:
+            elif streams and streams != [_stream(wanted)]:
                 yield (
                     kind,
                     f"{unit} listens on {' and '.join(streams)}, and would listen on {wanted}. To keep it, set "
                     f"edpm_libvirt_listen_address and edpm_libvirt_{kind}_port.",
                 )
-    for daemon in asked["retired"][_is_installed("virtqemud.socket")]:
-        for path in sorted(at(_ETC_UNITS).glob(f"{daemon}[-.]*")):
+    for daemon in asked["retired"][bool(_unit_files.file_of("virtqemud.socket"))]:
+        for path in sorted(at(_unit_files.LOCAL).glob(f"{daemon}[-.]*")):
             if path.suffix in (".socket", ".service") and path.is_file() and not path.is_symlink():
                 yield (
                     "",
-                    f"{_ETC_UNITS}/{path.name} is in the way of masking {daemon}. Move it elsewhere and restart "
+                    f"{_unit_files.LOCAL}/{path.name} is in the way of masking {daemon}. Move it elsewhere and restart "
                     f"nothing, or keep {daemon} with edpm_libvirt_daemon_mode.",
                 )
 
 
-def _streams(unit: str) -> list[str]:
-    """As systemd reads the unit and its drop-ins. Empty if the unit is not found."""
-    text = _read(f"{_ETC_UNITS}/{unit}") or _read(f"/usr/lib/systemd/system/{unit}")
-    for drop_in in sorted(at(_ETC_UNITS).glob(f"{unit}.d/*.conf")):
-        text += "\n" + _read(f"{_ETC_UNITS}/{unit}.d/{drop_in.name}")
-    streams: list[str] = []
-    for stream in re.findall(r"^[ \t]*ListenStream[ \t]*=[ \t]*(\S*)", text, re.MULTILINE):
-        streams = [*streams, _stream(stream)] if stream else []
-    return streams
-
-
 def _stream(text: str) -> str:
     return re.sub(r"^(0\.0\.0\.0|\[::\]):", "", text.lower())
-
-
-def _is_installed(unit: str) -> bool:
-    return any(at(f"{prefix}/lib/systemd/system/{unit}").exists() for prefix in ("/usr", "/usr/local"))
 
 
 def _read(path: str) -> str:

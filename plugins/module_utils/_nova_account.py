@@ -80,6 +80,21 @@ def owns(folder: Path, uid: int) -> bool:
     return folder.is_dir() and folder.stat().st_uid == uid
 
 
+def check_hand_over(state: Path, instances: Path, uid: int) -> None:
+    """Refuse a change of the service's user that hand_over() could not complete, or that would reach other hosts."""
+    if uid < 0 or not state.is_dir() or (former := state.stat().st_uid) in (0, uid):
+        return
+    shared = _network_mounts()
+    for folder in (state.resolve(), instances.resolve()):
+        on_network = any(str(place) in shared for place in (folder, *folder.parents))
+        if owns(folder, former) and (on_network or not folder.is_relative_to(state.resolve())):
+            raise OperatorError(
+                f"Nova's user would change from number {former} to {uid}, but {folder} belongs to the former, and is "
+                f"{'on a network file system' if on_network else 'outside the state folder'}. Use packages or an image "
+                "with the same number, or give the folder and its subfolders to the new one. Nothing was changed."
+            )
+
+
 def hand_over(folder: Path, uid: int, gid: int) -> None:
     """Give the service what the folder's former owner had.
 

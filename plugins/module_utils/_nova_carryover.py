@@ -61,7 +61,8 @@ _KEPT_IF_SET = re.compile(
     r"|libvirt\.(rbd_user|rbd_secret_uuid|images_volume_group|nfs_mount_options|pmem_namespaces|swtpm_(user|group)"
     r"|[rt]x_queue_size|live_migration_inbound_addr|migration_inbound_addr)"
     r"|pci\.(device_spec|alias)|devices\.enabled_mdev_types|(mdev|vgpu)_.+|neutron\.physnets|neutron_(physnet_|tunnel).+"
-    r"|ephemeral_storage_encryption\.(cipher|key_size)|os_brick\.lock_path|upgrade_levels\.compute|vnc\.novncproxy_base_url"
+    r"|ephemeral_storage_encryption\.(cipher|key_size)|os_brick\.lock_path|upgrade_levels\.compute|"
+    r"vnc\.(novncproxy_base_url|server_proxyclient_address)"
 )
 _OLD_NAMES = {
     "DEFAULT.image_cache_subdirectory_name": "image_cache.subdirectory_name",
@@ -86,17 +87,17 @@ _WAYS = {
     "libvirt.rbd_secret_uuid": "give that UUID to the user in edpm_ceph_client_secret_uuids",
     _SCHEME: "set edpm_tls_certs_enabled to true for tls or false for tcp, or else give [libvirt] live_migration_uri",
 }
-_TELLTALE = re.compile(r"passw|secret|token|key=", re.IGNORECASE)
+_TELLTALE = re.compile(r"passw|secret|token|key=|://.*@", re.IGNORECASE)
 _TRUTH = {**dict.fromkeys(("true", "yes", "on"), "1"), **dict.fromkeys(("false", "no", "off"), "0")}
 
 
 def concerns(name: str) -> bool:
-    """Whether the comparison needs an option. None of them is a secret."""
+    """Whether the comparison needs an option. None of them is meant for a secret."""
     name = _OLD_NAMES.get(name, name)
     return name in _FIXED or name in _KEPT or name in _INPUTS or bool(_KEPT_IF_SET.fullmatch(name))
 
 
-def obstacles(former: Former, asked: Mapping[str, Any]) -> list[str]:
+def obstacles(former: Former, asked: Mapping[str, Any], default_address: str | None) -> list[str]:
     """asked holds the wanted options that concern us, and what the operator has accepted to lose."""
     accepted = asked["accepted"]
     wanted = {"libvirt.virt_type": ["kvm" if at("/dev/kvm").exists() else "qemu"], **asked["options"]}
@@ -106,7 +107,15 @@ def obstacles(former: Former, asked: Mapping[str, Any]) -> list[str]:
         "beside ours. Stop it, and see that it stays off after a boot. Its guests run on meanwhile."
         for process in former.strays[:1]
     ]
-    found += differences({_HOST: [socket.gethostname()], **former.options}, wanted, accepted)
+    if "DEFAULT.transport_url" in former.options:
+        unset = {"DEFAULT.my_ip": [default_address]} if default_address else {}
+        found += differences({_HOST: [socket.gethostname()], **unset, **former.options}, {**unset, **wanted}, accepted)
+    elif "configuration" not in accepted:
+        found.append(
+            f"Nova has run here, but not from {', '.join(former.sources) or 'any usual file'}, which name no broker. "
+            "So its settings cannot be compared. Start it, so that its command line shows its files. Or compare them "
+            f"yourself, and list configuration in {ACCEPT}."
+        )
     if not (former.has_compute_id or asked["has_compute_id"]):
         found.append(
             "Neither Nova's state folder nor /etc/nova has a compute_id. Set edpm_nova_compute_id to this host's ID in "
@@ -133,8 +142,12 @@ def differences(old: Options, new: Options, accepted: Collection[str]) -> list[s
         names -= {"libvirt.images_rbd_pool", "libvirt.images_rbd_ceph_conf"}
     found = []
     for name in sorted(names - ({*accepted} - {_HOST})):
+        if name in old and old[name] == new.get(name) and "$" in old[name][-1]:
+            continue  # It only follows another option.
         default = [value({**new, name: [_KEPT.get(name, "")]}, name)]
         before, after = was[name], now.get(name, default)
+        if _is_respelt(name, before[0], after[0]):
+            continue
         # A folder that only moves along with the state folder needs no word of its own.
         moved = [text.replace(f"{was[_STATE][0]}/", f"{now[_STATE][0]}/", 1) for text in before]
         if _meaning(after) not in (_meaning(before), _meaning(moved)) and not (
@@ -162,6 +175,19 @@ def _in_force(options: Options) -> Options:
     return found
 
 
+def _is_respelt(name: str, before: str, after: str) -> bool:
+    if name.endswith(("cpu_models", "cpu_model_extra_flags")):
+        return _meaning([before.lower()]) == _meaning([after.lower()])
+    return name.endswith("_set") and _cpus(before) == _cpus(after)
+
+
+def _cpus(text: str) -> set[int]:
+    chosen: dict[str, set[int]] = {"": set(), "^": set()}
+    for mark, first, last in re.findall(r"(\^?)\s*(\d{1,5})(?:\s*-\s*(\d{1,5}))?", text):
+        chosen[mark].update(range(int(first), int(last or first) + 1))
+    return chosen[""] - chosen["^"]
+
+
 def _meaning(values: list[str]) -> list[str]:
     """Equal for two spellings of one value."""
 
@@ -181,6 +207,7 @@ def _meaning(values: list[str]) -> list[str]:
 
 def _advice(name: str, before: list[str], after: list[str], *, rbd: bool) -> str:
     section, _, option = name.rpartition(".")
+    before, after = (["(hidden)" if _TELLTALE.search(text) else text for text in each] for each in (before, after))
     given = json.dumps(before if name in _ADDING_UP else before[0] or None)
     config = f"edpm_nova_config: {{{section}: {{{option}: {given}}}}}"
     way = _WAYS.get(name, "set {config}").format(old=before[0], config=config)

@@ -53,7 +53,7 @@ class _Deployment:
         self.identity.check()
         release, python = _nova_release.prepare(self.module, self.request)
         self._check_options(release, python)
-        self.identity.check_can_pass_to(release.uid)
+        self._check_takeover(release)
         statuses = _nova_unit.observe(self.module, self.units)
         good, invocation = _nova_release.last_good()
         planned = release.sync(check_mode=True)
@@ -98,6 +98,12 @@ class _Deployment:
     def _is_public(self, section: str, option: str) -> bool:
         """An option that Nova does not know may be anything."""
         return not self.schema.get(section, {}).get(option, {"secret": True}).get("secret")
+
+    def _check_takeover(self, release: Release) -> None:
+        self.identity.check_can_pass_to(release.uid)
+        _nova_account.check_hand_over(Path(release.state_path), Path(self.request.instances_path), release.uid)
+        if self.module.check_mode and _nova_former.find():  # A real run asks just before it stops the service.
+            self.identity.check_newcomer(self.cloud, standing.service_of(self.cloud, self.identity.host))
 
     def _check_options(self, release: Release, python: list[str] | None) -> None:
         if python is None:

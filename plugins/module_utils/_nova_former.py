@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from . import _nova_ini as ini
-from . import _processes, _state
+from . import _processes, _state, _unit_files
 from ._errors import OperatorError
 from ._host_kernel import at
 from ._nova_account import HOME
@@ -42,12 +42,12 @@ class Former:
 
 
 def running() -> list[Process]:
-    return [process for process in _processes.named("nova-compute", "python") if _program(process)]
+    return [process for process in _processes.named("nova-compute", "python") if _program(process.arguments)]
 
 
-def _program(process: Process) -> str | None:
+def _program(arguments: Sequence[str]) -> str | None:
     """A script's interpreter, and the interpreter's flags, come before it."""
-    words = [word for word in process.arguments if not word.startswith("-")]
+    words = [word for word in arguments if not word.startswith("-")]
     words = words[1:] if words and posixpath.basename(words[0]).startswith("python") else words
     return words[0] if words and posixpath.basename(words[0]) == "nova-compute" else None
 
@@ -68,13 +68,14 @@ def find() -> Former | None:
     by_edpm = bool(unit_files())
     strays = [each for each in processes if not (by_edpm if each.contained else {*each.units} & {*_PACKAGE_UNITS})]
     process = processes[0] if processes else None
+    arguments = process.arguments if process else _packaged_command()
     contained = process.contained if process else by_edpm
     folder = next((at(name) for name in _CONTAINER_FOLDERS if any(at(name).glob("*nova*.conf"))), None)
     if contained and folder and not process:
         files, providers = sorted(folder.glob("*nova*.conf")), folder.glob("provider*.yaml")
         options = _read(files)
     else:
-        files = _files_of(process)
+        files = _files_of(arguments, process.sees if process else at)
         options = _read(files)
         place = value(options, "compute.provider_config_location") or "/etc/nova/provider_config"
         providers = (process.sees if process else at)(place).glob("*.yaml")
@@ -82,7 +83,7 @@ def find() -> Former | None:
     has_compute_id = any(at(path).exists() for path in identities)
     if not (process or has_compute_id or _has_instances()):
         return None
-    program = None if contained else _program(process) if process else PROGRAM
+    program = None if contained else _program(arguments) or PROGRAM
     return Former(options, list(map(_shown, files)), has_compute_id, program, sorted(map(_shown, providers)), strays)
 
 
@@ -103,10 +104,8 @@ def value(options: Options, name: str) -> str:
     return ini.unescape(text)
 
 
-def _files_of(process: Process | None) -> list[Path]:
+def _files_of(arguments: Sequence[str], sees: Callable[[str], Path]) -> list[Path]:
     """In oslo.config's order: what it finds by itself, then what the command line names."""
-    sees = process.sees if process else at
-    arguments = process.arguments if process else _packaged_arguments()
     places = [] if _given(arguments, "--config-file") else list(_DEFAULT_FILES)
     places += [] if _given(arguments, "--config-dir") else _DEFAULT_FOLDERS
     places += _given(arguments, "--config-file", "--config-dir")
@@ -114,8 +113,11 @@ def _files_of(process: Process | None) -> list[Path]:
     return [path for path in paths if path.is_file()]
 
 
-def _packaged_arguments() -> list[str]:
-    """Debian's and Ubuntu's start script names the files, so they win over the folders. Red Hat's unit names none."""
+def _packaged_command() -> list[str]:
+    """How a stopped service would be started. Debian's and Ubuntu's units leave that to a script."""
+    for command in (line for unit in _PACKAGE_UNITS for line in _unit_files.values(unit, "ExecStart")):
+        if _program(words := [word.strip("\"'") for word in command.lstrip("-+!:").split()]):
+            return words
     return [f"--config-file={path}" for path in _DEFAULT_FILES] if at("/etc/init.d/nova-compute").exists() else []
 
 

@@ -16,6 +16,7 @@ class Request:
     host: str
     compute_id: str | None
     state_path: str
+    instances_path: str
     enabled: bool
     schedulable: bool
     zone: str | None

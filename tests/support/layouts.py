@@ -1,5 +1,7 @@
 """The files and processes that other tools leave on a host, laid out in a folder that stands for its root."""
 
+from types import SimpleNamespace
+
 from ansible_collections.edpm.compute.plugins.module_utils import _adoption
 from ansible_collections.edpm.compute.plugins.module_utils._errors import OperatorError
 from ansible_collections.edpm.compute.plugins.plugin_utils._roles import edpm_libvirt, edpm_nova
@@ -11,7 +13,9 @@ SECRET_UUID = "457eb676-33da-42ec-9a8c-9293d545c337"
 QUADLET = "/etc/containers/systemd/edpm_nova_compute.container"
 OLDER_UNIT = "/etc/systemd/system/edpm_nova_compute.service"
 PUPPET_CLASSES = "/opt/puppetlabs/puppet/cache/state/classes.txt"
+BROKER = "[DEFAULT]\ntransport_url = rabbit://mq.example.com/\n"
 IN_CONTAINER = {"deployment": "container", "compute_image": "registry.example.com/nova:2025.1"}
+_MODULE = SimpleNamespace(get_bin_path=str, run_command=lambda _: (0, '[{"prefsrc": "192.0.2.1"}]', ""))
 
 
 class Layout:
@@ -47,7 +51,7 @@ class Layout:
                 "/var/lib/nova/compute_id": COMPUTE_ID,
                 "/etc/nova/compute_id": COMPUTE_ID,
                 "/etc/libvirt/qemu/instance-00000001.xml": "<domain xmlns:nova='http://openstack.org/xmlns/libvirt/nova/1.1'/>",
-                "/etc/nova/nova.conf": f"[DEFAULT]\nhost = {nova.HOST}\n{conf}",
+                "/etc/nova/nova.conf": f"{BROKER}host = {nova.HOST}\n{conf}",
             }
         )
 
@@ -74,7 +78,7 @@ class Layout:
     def by_edpm_ansible(self, unit_file=QUADLET, folder="/var/lib/openstack/nova", running=True):
         """Returns Nova's files, which its operator also has on the controller."""
         confs = {
-            "01-nova.conf": f"[DEFAULT]\nhost = {nova.HOST}\n[libvirt]\nhw_machine_type = x86_64=q35\n",
+            "01-nova.conf": f"{BROKER}host = {nova.HOST}\n[libvirt]\nhw_machine_type = x86_64=q35\n",
             "20-nova-pinning.conf": "[compute]\ncpu_dedicated_set = 4-15\n",
         }
         own = {**confs, "02-nova-host-specific.conf": "[DEFAULT]\nmy_ip = 192.0.2.11\n"}
@@ -94,7 +98,13 @@ def obstacles(variables=None, roles=(edpm_libvirt, edpm_nova)):
         role.__name__.rpartition(".")[2]: role.question(role.resolve(nova.inputs(variables))) for role in roles
     }
     try:
-        _adoption.check(questions)
+        _adoption.check(_MODULE, questions)
     except OperatorError as error:
         return [line[2:] for line in str(error).splitlines() if line.startswith("- ")] or [str(error)]
     return []
+
+
+def assert_says(found, *phrases):
+    """One obstacle for each phrase, and no other."""
+    assert [sum(phrase in obstacle for obstacle in found) for phrase in phrases] == [1] * len(phrases), found
+    assert len(found) == len(phrases), found

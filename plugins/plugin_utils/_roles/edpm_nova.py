@@ -189,6 +189,7 @@ def render(settings: Settings, host: Host) -> dict[str, Any]:
         **_nova_ssh.render(settings.ssh, facts["home"], settings.instances_path),
         "files": [{**file, "notify": [OWED], "secret": file["path"] == CONFIG} for file in files],
         "folders": folders,
+        "instances_path": settings.instances_path,
         "config_path": CONFIG,
         "origins": {ini.label(*key): value.origin for key, value in options.items()},
         "secrets": _nova_connections.secrets(options),

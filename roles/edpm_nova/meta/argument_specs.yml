@@ -265,7 +265,7 @@ argument_specs:
       edpm_nova_adoption_accept:
         description:
           - What may change when a nova-compute that someone else set up is adopted, although instances depend on it.
-          - Each entry is a C(section.option), V(deployment) or V(providers). The run that stops names them.
+          - Each entry is a C(section.option), V(deployment), V(providers) or V(configuration). The run that stops names them.
         type: list
         elements: str
         default: []

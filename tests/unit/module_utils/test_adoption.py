@@ -9,7 +9,6 @@ import yaml
 from ansible_collections.edpm.compute.plugins.module_utils import (
     _ceph_facts,
     _host_kernel,
-    _libvirt_former,
     _nova_account,
     _nova_carryover,
     _nova_facts,
@@ -17,12 +16,10 @@ from ansible_collections.edpm.compute.plugins.module_utils import (
     _state,
 )
 from ansible_collections.edpm.compute.plugins.plugin_utils._resolver import Host
-from ansible_collections.edpm.compute.plugins.plugin_utils._roles import _libvirt_conf, edpm_libvirt, edpm_nova
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from ansible_collections.edpm.compute.plugins.plugin_utils._roles import edpm_libvirt, edpm_nova
 
 from tests.support import ceph, layouts, nova
-from tests.support.layouts import IN_CONTAINER, SECRET_UUID, obstacles
+from tests.support.layouts import IN_CONTAINER, SECRET_UUID, assert_says, obstacles
 
 
 @pytest.fixture
@@ -30,12 +27,6 @@ def host(tmp_path, monkeypatch):
     monkeypatch.setattr(_host_kernel, "ROOT", tmp_path / "root")
     monkeypatch.setattr(_state, "STATE_DIR", tmp_path / "records")
     return layouts.Layout(tmp_path / "root")
-
-
-def assert_says(found, *phrases):
-    """One obstacle for each phrase, and no other."""
-    assert [sum(phrase in obstacle for obstacle in found) for phrase in phrases] == [1] * len(phrases), found
-    assert len(found) == len(phrases), found
 
 
 def test_a_host_where_nova_is_only_installed_is_not_adopted(host):
@@ -71,6 +62,7 @@ def test_a_host_that_has_our_files_is_not_adopted_again(host):
         "[libvirt]\nvolume_use_multipath = true",
         f"[libvirt]\nrbd_user = cinder\nrbd_secret_uuid = {SECRET_UUID}",
         "[devices]\nenabled_mdev_types = nvidia-35\n[mdev_nvidia-35]\ndevice_addresses = 0000:84:00.0",
+        "[vnc]\nserver_proxyclient_address = 192.0.2.98",
         "[spice]\nenabled = true\n[vnc]\nenabled = false",
     ],
 )
@@ -95,7 +87,9 @@ def test_each_setting_that_would_be_lost_stops_the_run_and_the_advice_works(host
         ("use_cow_images = no", {"images_type": "raw"}),
         ("force_config_drive = yes\nreserved_host_memory_mb = 512", {"force_config_drive": True}),
         ("ram_allocation_ratio = 1.50", {"config": {"DEFAULT": {"ram_allocation_ratio": 1.5}}}),
-        ("[libvirt]\ncpu_mode = custom\ncpu_models = A, B", {"cpu_models": ["A", "B"]}),
+        ("[libvirt]\ncpu_mode = custom\ncpu_models = a, B", {"cpu_models": ["A", "B"]}),
+        ("[compute]\ncpu_shared_set = 0,1,3", {"cpu_shared_set": "0-3,^2"}),
+        ("[vnc]\nserver_proxyclient_address = $my_ip", {"ctlplane_ip": "192.0.2.1"}),
         ("[libvirt]\ncpu_mode =\nimages_rbd_pool = unused\nnfs_mount_point_base = $state_path/mnt", {}),
         ("[libvirt]\nlive_migration_uri = qemu+tcp://%s/system\nlive_migration_scheme = tls", {}),
         ('[pci]\nalias = {"name":"a","vendor_id":"1"}', {"pci_aliases": [{"vendor_id": "1", "name": "a"}]}),
@@ -124,7 +118,7 @@ def test_a_host_with_instances_and_no_compute_id_needs_it_given(host):
 def test_the_hosts_name_can_only_be_kept(host, monkeypatch):
     monkeypatch.setattr("socket.gethostname", lambda: "short")
     host.by_hand()
-    host.write({"/etc/nova/nova.conf": "[DEFAULT]\n"})
+    host.write({"/etc/nova/nova.conf": layouts.BROKER})
     assert_says(obstacles({"adoption_accept": ["DEFAULT.host"]}), "set canonical_hostname: short")
     assert obstacles({"canonical_hostname": "short"}) == []
 
@@ -145,10 +139,36 @@ def test_the_files_are_those_of_the_running_service(host, flags, winner):
     assert _nova_former.find().options["DEFAULT.host"][-1] == winner
 
 
+def test_a_stopped_service_is_judged_by_the_files_that_its_unit_names(host):
+    host.by_hand()
+    command = "ExecStart=/usr/bin/nova-compute --config-file /etc/nova/nova.conf \\\r\n  --config-file=/etc/site.conf"
+    host.write(
+        {
+            "/usr/lib/systemd/system/nova-compute.service": "[Service]\nExecStart=/usr/bin/nova-compute\n",
+            "/etc/systemd/system/nova-compute.service.d/override.conf": f"[Service]\nExecStart=\n{command}",
+            "/etc/site.conf": "[libvirt]\nimages_type = flat\n",
+        }
+    )
+    assert_says(obstacles(), "images_type is flat")
+    assert obstacles({"images_type": "flat"}) == []
+
+
+def test_files_that_nova_cannot_have_run_from_are_not_compared(host):
+    host.by_hand()
+    host.write({"/etc/nova/nova.conf": "[libvirt]\nvirt_type = qemu\n"})
+    assert_says(obstacles(), "its settings cannot be compared")
+    assert obstacles({"adoption_accept": ["configuration"]}) == []
+
+
+def test_an_address_that_nova_chose_by_itself_is_kept_too(host):
+    host.by_hand()
+    assert_says(obstacles({"ctlplane_ip": "192.0.2.11"}), "set ctlplane_ip: 192.0.2.1.")
+
+
 def test_a_file_that_cannot_be_read_is_named_and_not_quoted(host):
     host.by_hand("hunter2\n")
     (obstacle,) = obstacles()
-    assert "/etc/nova/nova.conf, line 3" in obstacle
+    assert "/etc/nova/nova.conf, line 4" in obstacle
     assert "hunter2" not in obstacle
 
 
@@ -250,40 +270,14 @@ def test_a_nova_in_someone_elses_container_is_refused(host):
     assert any("(process 700) runs in a container" in obstacle for obstacle in obstacles(IN_CONTAINER))
 
 
-@pytest.mark.parametrize(
-    ("file", "line", "advice"),
-    [
-        ("qemu", 'user = "nova"\nuser = "other"', '{qemu: {user: "nova"}}'),
-        ("qemu", "dynamic_ownership = 0", "{qemu: {dynamic_ownership: 0}}"),
-        ("qemu", "cgroup_device_acl = [\r\n '/dev/a', # 'no' ]\r\n\"/dev/#b\",\r\n]", '["/dev/a", "/dev/#b"]'),
-        ("qemu", 'vnc_password = "hunter2"', "{vnc_password: ...}"),
-        ("libvirtd", 'tls_allowed_dn_list = ["CN=peer"]', '{libvirtd: {tls_allowed_dn_list: ["CN=peer"]}}'),
-    ],
-)
-def test_a_libvirt_setting_that_would_be_lost_stops_the_run(host, file, line, advice):
-    host.by_hand()
-    host.write({f"/etc/libvirt/{file}.conf": line})
-    assert_says(obstacles(), advice)
-
-
-def test_guests_that_libvirt_started_at_boot_are_not_left_off_in_silence(host):
-    host.by_hand()
-    host.write({"/etc/default/libvirt-guests": '#ON_SHUTDOWN=suspend\nON_BOOT="start"\n'})
-    assert_says(obstacles(), 'has ON_BOOT="start"')
-    assert obstacles({"edpm_libvirt_adoption_accept": ["libvirt-guests"]}) == []
-
-
-@settings(derandomize=True, database=None, deadline=None)
-@given(st.lists(st.text(st.sampled_from('a #[],="\\')), max_size=3) | st.integers() | st.text(st.sampled_from("a '#]")))
-def test_libvirts_files_are_read_as_they_are_written(value):
-    assert _libvirt_former.parse(_libvirt_conf.render({"a": value, "b": 1})) == {"a": value, "b": 1}
-
-
 def test_no_secret_is_in_the_survey_or_in_the_diff(host, tmp_path):
     variables = {**nova.every_variable(tmp_path), "edpm_tls_certs_enabled": False}
     variables["edpm_libvirt_config"] = {"qemu": {"vnc_password": "vnc-secret"}}
     for role in (edpm_nova, edpm_libvirt):
         assert "-secret" not in repr(role.question(role.resolve(nova.inputs(variables))))
+
+    host.by_hand("[libvirt]\nnfs_mount_options = password=hunter2\nconnection_uri = qemu://u:hunter2@h/")
+    assert [obstacle.count("hunter2") for obstacle in obstacles()] == [0, 0]
 
     secrets = "transport_url = rabbit://u:hunter2@mq/\nhomemade = hunter2\n[a]\npassword = hunter2\nb = x?token=hunter2"
     host.by_hand(f"debug = true\n{secrets}")

@@ -161,3 +161,21 @@ def test_an_immutable_compute_id_that_must_change_hands_stops_the_run_first(host
     assert host.active == {THEIRS}
     host.deploy()
     host.assert_adopted()
+
+
+def test_check_mode_asks_whose_compute_id_it_is(host, monkeypatch):
+    monkeypatch.setattr(_nova_identity, "_owner", lambda *_: "other.example.com")
+    with pytest.raises(OperatorError, match="set canonical_hostname to other"):
+        host.deploy(check_mode=True)
+
+
+@pytest.mark.parametrize(("instances", "mount"), [("outside", ""), ("nova/in", "nova"), ("nova/in", "nova/in")])
+def test_a_new_user_number_is_refused_where_the_folders_cannot_follow(tmp_path, monkeypatch, instances, mount):
+    monkeypatch.setattr(_nova_account, "_network_mounts", lambda: {str(tmp_path / mount)} if mount else set())
+    folders = tmp_path / "nova", tmp_path / instances
+    for folder in folders:
+        folder.mkdir()
+        os.chown(folder, 64060, 64060)
+    _nova_account.check_hand_over(*folders, 64060)
+    with pytest.raises(OperatorError, match="from number 64060 to 42436"):
+        _nova_account.check_hand_over(*folders, 42436)
