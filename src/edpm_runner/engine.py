@@ -204,8 +204,9 @@ class _Run:
             self._record(db, host, completed=report.result.good)
         if report.removed:
             records.forget(db, host)
+        stored = records.load(db, [host])[host] if report.findings else {}
         for finding in report.findings:
-            if record := records.load(db, [host])[host].get(finding.role):
+            if record := stored.get(finding.role):
                 records.withdraw(db, host, {finding.role: record}, f"run {self._id} found: {finding.problem}")
 
     def _record(self, db: Connection, host: str, *, completed: bool) -> None:

@@ -8,7 +8,7 @@ import yaml
 
 from tests.lab import commands, network
 from tests.lab.playbooks import Outcome
-from tests.lab.shell import LabError, step
+from tests.lab.shell import LabError
 from tests.support import witness
 from tests.support.runner import Site
 
@@ -28,9 +28,8 @@ class Scene:
 
     def fleet(self, size):
         site = self.site(f"fleet-{size}")
-        with step(f"recording {size:,} hosts as deployed"):
-            fleet.write(site, size)
-            fleet.record_as_deployed(site)
+        fleet.write(site, size)
+        fleet.record_as_deployed(site)
         return site
 
     @functools.cached_property
@@ -41,8 +40,7 @@ class Scene:
 
     @functools.cached_property
     def deployed(self):
-        with step("deploying a machine"):
-            return Deployed(self)
+        return Deployed(self)
 
     @functools.cached_property
     def thousand_skipped(self):

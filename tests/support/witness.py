@@ -51,9 +51,7 @@ def watching(host):
         input=_FINDER,
     )
     seen = Seen()
-    try:
-        yield seen
-    finally:
-        lines = host.sh(f"rm {_FOLDER}/witness.pth && cat {_LOG}").splitlines()
+    yield seen
+    lines = host.sh(f"rm {_FOLDER}/witness.pth && cat {_LOG}").splitlines()
     for kind, _, name in (line.partition(" ") for line in lines):
         (seen.modules if kind == "module" else seen.nova_importers).append(name)
