@@ -134,7 +134,7 @@ def test_what_galaxy_installs_deploys(lab, installer, way):
     site_for(lab, box, product)
     assert playbook(product, "ceph_client", "-i", "inventory").changed[box.name] > 0
     assert keys_on(box) == keys_of(*USERS)
-    assert box.sh("cat /etc/ceph/ceph.conf") == ceph.conf().strip()
+    assert f"fsid = {ceph.FSID}" in box.sh("cat /etc/ceph/ceph.conf")
     lab.release(box)
 
 

@@ -1,6 +1,7 @@
 """Host code on the oldest Python that hosts may have, with libvirt's real binding built for it."""
 
 import importlib.util
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -21,11 +22,13 @@ def packages():
     return interpreters.host_packages("cryptography", "hypothesis", "pytest", "PyYAML")
 
 
-def test_the_unit_tests_of_host_code_pass(packages, tmp_path):
+def test_the_unit_tests_of_host_code_alone_pass(packages, tmp_path):
     # Of Ansible, these tests import only module_utils, which is made to run on hosts.
     (tmp_path / "ansible").symlink_to(Path(importlib.util.find_spec("ansible").origin).parent)
     search = f"{packages}:{tmp_path}:{sys.prefix}/collections"
-    files = [path for path in CHECKOUT.glob("tests/unit/module_utils/*.py") if "plugin_utils" not in path.read_text()]
+    # The controller's code and the tests' shared helpers need a newer Python.
+    tests = sorted(CHECKOUT.glob("tests/unit/module_utils/test_*.py"))
+    files = [path for path in tests if not re.search(r"plugin_utils|tests\.support", path.read_text())]
     assert files
     pytest_there = (interpreters.python(VERSION), "-m", "pytest", "--noconftest", "-p", "no:cacheprovider")
     run("env", f"PYTHONPATH={search}", *pytest_there, "-q", "--basetemp", tmp_path / "temp", *files, cwd=tmp_path)
