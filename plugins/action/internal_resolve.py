@@ -43,7 +43,7 @@ class ActionModule(ActionBase):
         return {"questions": {role: asked for role, asked in questions.items() if asked is not None}}
 
     def _render(self, role: str, facts: dict[str, Any], variables: dict[str, Any]) -> dict[str, Any]:
-        settings, _ = settings_for(self, role, variables, applying=True)
+        settings, _warnings = settings_for(self, role, variables, applying=True)
         host = host_for(role, facts)
         missing = [name for name in resolver(role).packages(settings, host) if name not in facts["packages"]]
         return {"missing_packages": missing, "wanted": resolver(role).render(settings, host)}

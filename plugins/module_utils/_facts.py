@@ -51,7 +51,7 @@ def _os_release() -> str:
 
 def parse_os_release(text: str) -> dict[str, str]:
     pairs = (word.partition("=") for word in shlex.split(text, comments=True))
-    return {"ID": "linux", **{name: value for name, _, value in pairs}}
+    return {"ID": "linux", **{name: value for name, _equals, value in pairs}}
 
 
 def family_of(release: dict[str, str]) -> str:
@@ -68,6 +68,6 @@ def family_of(release: dict[str, str]) -> str:
 
 
 def _packages(module: Any, family: str) -> dict[str, str]:
-    _, output, _ = module.run_command(_PACKAGE_QUERIES[family], check_rc=True, expand_user_and_vars=False)
+    _status, output, _stderr = module.run_command(_PACKAGE_QUERIES[family], check_rc=True, expand_user_and_vars=False)
     rows = (line.split() for line in output.splitlines())
     return {row[1]: row[2] for row in rows if row[0] == "installed"}

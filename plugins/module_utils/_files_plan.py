@@ -35,7 +35,8 @@ class Step:
     @property
     def entry(self) -> Entry:
         entry = self.after or self.before
-        assert entry is not None
+        if entry is None:
+            raise AssertionError("A step has neither side.")
         return entry
 
 

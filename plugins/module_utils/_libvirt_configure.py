@@ -111,7 +111,7 @@ def _set_login(module: Any, login: Mapping[str, str]) -> list[str]:
         if not record and database.exists():
             _files.back_up(str(database), database.read_bytes())
         _state.owe([LOGIN_REFRESH])
-        status, _, error = module.run_command(
+        status, _stdout, error = module.run_command(
             [program, "-p", "-c", "-f", str(database), "-a", "libvirt", "-u", login["realm"], login["user"]],
             data=login["password"],
             binary_data=True,

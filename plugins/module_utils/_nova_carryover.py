@@ -206,7 +206,7 @@ def _meaning(values: list[str]) -> list[str]:
 
 
 def _advice(name: str, before: list[str], after: list[str], *, rbd: bool) -> str:
-    section, _, option = name.rpartition(".")
+    section, _dot, option = name.rpartition(".")
     before, after = (["(hidden)" if _TELLTALE.search(text) else text for text in each] for each in (before, after))
     given = json.dumps(before if name in _ADDING_UP else before[0] or None)
     config = f"edpm_nova_config: {{{section}: {{{option}: {given}}}}}"
@@ -225,11 +225,11 @@ def _or_accept(name: str) -> str:
 def describe(former: Former, config: str, is_public: Callable[[str, str], bool]) -> str:
     """What Nova reads now against what it will read. A value that we did not write shows only if is_public."""
     new: Options = {}
-    for section, option, written, _ in ini.parse(config, "The configuration"):
+    for section, option, written, _number in ini.parse(config, "The configuration"):
         new.setdefault(f"{section}.{option}", []).append(written)
     old = []
     for name, values in former.options.items():
-        section, _, option = name.rpartition(".")
+        section, _dot, option = name.rpartition(".")
         for written in values if name in _ADDING_UP or values == new.get(name) else values[-1:]:
             shown = written in new.get(name, ()) or (is_public(section, option) and not _TELLTALE.search(written))
             old.append((section, option, written if shown else "(hidden)"))

@@ -55,7 +55,7 @@ def obtain(module: Any, name: str) -> Image | None:
     """Pull the image unless it cannot have changed. None in check mode, if the host lacks it."""
     image_id = _image_id(module, name)
     if not module.check_mode and not (image_id and ("@sha256:" in name or name.startswith("localhost/"))):
-        status, _, errors = module.run_command(["podman", "pull", "--quiet", name])
+        status, _stdout, errors = module.run_command(["podman", "pull", "--quiet", name])
         cause = (errors.strip().splitlines() or [""])[-1]
         if status and not image_id:
             raise OperatorError(f"Cannot pull edpm_nova_compute_image: {cause}. Nothing was changed.")
@@ -120,5 +120,5 @@ def _once(image: str, program: str) -> list[str]:
 def _image_id(module: Any, name: str) -> str | None:
     if not module.get_bin_path("podman"):
         return None
-    status, output, _ = module.run_command(["podman", "image", "inspect", "--format={{.Id}}", name])
+    status, output, _stderr = module.run_command(["podman", "image", "inspect", "--format={{.Id}}", name])
     return None if status else str(output).strip()

@@ -99,7 +99,7 @@ def value(options: Options, name: str) -> str:
     known = {"state_path": HOME, **{key[8:]: each[-1] for key, each in options.items() if key.startswith("DEFAULT.")}}
     known.setdefault("instances_path", "$state_path/instances")
     text = options.get(name, [""])[-1]
-    for _ in range(4):  # References may nest, or go round in a circle.
+    for _depth in range(4):  # References may nest, or go round in a circle.
         text = re.sub(r"(?<![\\$])\$(?:(\w+)|\{(\w+)\})", lambda found: known.get(found[1] or found[2], found[0]), text)
     return ini.unescape(text)
 
@@ -136,7 +136,7 @@ def _read(files: Iterable[Path]) -> Options:
                 f"This host's own Nova configuration cannot be read, so nobody knows what would be lost. {error} "
                 "Nothing was changed."
             ) from None
-        for section, option, written, _ in assignments:
+        for section, option, written, _number in assignments:
             options.setdefault(f"{section}.{option}", []).append(written)
     return options
 

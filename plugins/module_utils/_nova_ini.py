@@ -114,7 +114,7 @@ def describe(old: str, new: str) -> str:
         return found
 
     def hidden(line: str) -> str:
-        name, _, value = line.partition(" = ")
+        name, _equals, value = line.partition(" = ")
         return f"{name} = (hidden)" if is_secret(name.split()[-1]) or re.search(r"://.*@", value) else line
 
     changes = list(difflib.unified_diff(lines(old), lines(new), n=0, lineterm=""))[2:]

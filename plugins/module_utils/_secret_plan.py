@@ -26,7 +26,8 @@ class Step:
     @property
     def secret(self) -> Secret:
         secret = self.after or self.before
-        assert secret is not None
+        if secret is None:
+            raise AssertionError("A step has neither side.")
         return secret
 
     @property
@@ -50,7 +51,7 @@ def plan(
     named = [(request, _identify(request, by_usage)) for request in requests]
     _refuse_duplicates(named)
     kept = {identifier for request, identifier in named if request.present}
-    leaving = ({identifier for _, identifier in named} | set(purgeable)) - kept
+    leaving = ({identifier for _request, identifier in named} | set(purgeable)) - kept
     steps = [Step(found[identifier], None) for identifier in sorted(leaving) if identifier in found]
     for request, identifier in named:
         before = found.get(identifier)

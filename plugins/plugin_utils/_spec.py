@@ -49,7 +49,8 @@ def is_secret(name: str) -> bool:
 def convert(name: str, value: Any) -> Any:
     """Return value as the type that its spec declares."""
     option = options()[name]
-    native = type(value) is _NATIVE.get(option.get("type", "str")) and value in option.get("choices", (value,))
+    kind = type(value)
+    native = kind is _NATIVE.get(option.get("type", "str")) and value in option.get("choices", (value,))
     if native and (not isinstance(value, str) or _tidy.is_tidy(value)):
         return value
     # Ansible's validator is slow, and most hosts share most values.

@@ -52,7 +52,7 @@ def tidied(name: str, option: Mapping[str, Any], value: Any) -> Any:
 def _text(name: str, option: Mapping[str, Any], value: Any) -> str:
     if name in _CPU_SETS and isinstance(value, list):
         value = ",".join(map(str, value))
-    if name in _DIGITS and type(value) is int:
+    if name in _DIGITS and type(value) is int:  # pylint: disable=unidiomatic-typecheck
         value = str(value)
     if not isinstance(value, str):
         # YAML reads 010 as 8, 1.10 as 1.1 and 2001:0:0:0:0:0:0:1 as a number in base 60.

@@ -5,11 +5,12 @@ from __future__ import annotations
 import contextlib
 import datetime
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
-
-from cryptography import x509
+from typing import TYPE_CHECKING, Any
 
 from ..module_utils._verify_finding import Finding, listed
+
+if TYPE_CHECKING:
+    from cryptography import x509
 
 _ADVICE = "Issue a new one, put it in the host's certificate folder, and run deploy. No guest is restarted."
 
@@ -31,6 +32,8 @@ def expiring(installed: Sequence[Mapping[str, Any]], days: int, now: datetime.da
 
 
 def _parsed(texts: Iterable[str]) -> list[x509.Certificate]:
+    from cryptography import x509
+
     found = []
     for text in texts:
         with contextlib.suppress(ValueError):  # A damaged file is drift.

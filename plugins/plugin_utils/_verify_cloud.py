@@ -68,7 +68,7 @@ def judge(view: View, wanted: Mapping[str, Any]) -> list[Finding]:
         return [Finding("service", "edpm_nova", f"Nova has no compute service named {name}.", advice)]
     findings = []
     if ailment := standing.ailment(service):
-        problem, _, advice = ailment.partition("; ")
+        problem, _separator, advice = ailment.partition("; ")
         role, advice = ("", f"{advice[0].upper()}{advice[1:]}.") if advice else ("edpm_nova", _LOG)
         findings.append(Finding("service", role, f"{problem[0].upper()}{problem[1:]}.", advice))
     if name not in view.hypervisors:

@@ -43,7 +43,7 @@ def _odd_ones(values: Mapping[str, T]) -> Iterator[tuple[str, T, str]]:
     first, second = ((value, listed(names, 3)) for value, names in classes[:2])
     if len(classes[0][1]) == len(classes[1][1]):
         yield from ((name, *second) for name in classes[0][1])
-    yield from ((name, *first) for _, names in classes[1:] for name in names)
+    yield from ((name, *first) for _value, names in classes[1:] for name in names)
 
 
 def _secrets(group: Mapping[str, Traits]) -> Found:
@@ -54,7 +54,7 @@ def _secrets(group: Mapping[str, Traits]) -> Found:
         holders = listed(sorted(digests), 3)
         for name in held.keys() - digests.keys() if digests else ():
             yield name, Finding("secret", "", f"It lacks the libvirt secret {uuid}, unlike {holders}.", advice)
-        for name, _, others in _odd_ones({name: digest for name, digest in digests.items() if digest}):
+        for name, _value, others in _odd_ones({name: digest for name, digest in digests.items() if digest}):
             yield name, Finding("secret", "", f"The libvirt secret {uuid} has another value on {others}.", advice)
 
 

@@ -35,9 +35,8 @@ def keyring_owner(facts: Mapping[str, Any]) -> str:
 
 def _usage_name(user: CephUser, present: str | None, users: Sequence[CephUser], ours: bool) -> str:
     """libvirt cannot rename a usage, so a secret that is the user's own keeps whatever name it has."""
-    if present in (None, user.usage):
+    if present is None or present == user.usage:
         return user.usage
-    assert present is not None
     named = _USAGE.fullmatch(present)
     if named["user"] == user.name if named else user.uuid_by_hand:
         return present

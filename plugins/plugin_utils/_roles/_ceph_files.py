@@ -117,7 +117,7 @@ def read_keyring(file: SourceFile) -> Iterator[tuple[str, Key]]:
 def _checked_key(text: str, subject: str) -> str:
     try:
         raw = base64.b64decode(text, validate=True)
-        kind, _, length = _KEY_HEADER.unpack_from(raw)
+        kind, _created, length = _KEY_HEADER.unpack_from(raw)
     except ValueError:
         fault = "it is not whole base64"
     except struct.error:

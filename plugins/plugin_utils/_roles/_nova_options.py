@@ -9,6 +9,7 @@ from typing import Any
 from ...module_utils._errors import OperatorError
 from .._inputs import Inputs
 from . import _addresses, _libvirt_tls, edpm_ceph_client
+from ._ceph_users import CephUser
 from ._identity import host_name
 from ._nova_layers import Layer, Value, literal
 
@@ -136,7 +137,7 @@ def _disks(inputs: Inputs, images_type: str, needs_ceph_user: bool) -> Iterator[
         yield "libvirt", "rbd_secret_uuid", user.uuid
 
 
-def _ceph_user(inputs: Inputs) -> edpm_ceph_client.CephUser:
+def _ceph_user(inputs: Inputs) -> CephUser:
     primaries = {user.cluster: user for user in edpm_ceph_client.users(inputs) if user.primary}
     if not primaries:
         raise OperatorError(

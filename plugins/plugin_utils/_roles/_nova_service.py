@@ -10,7 +10,7 @@ from typing import Any
 
 from ...module_utils._errors import OperatorError
 from ...module_utils._nova_account import HOME
-from ...module_utils._nova_former import CONFIG as CONFIG
+from ...module_utils._nova_former import CONFIG
 from .._inputs import Inputs
 from . import _nova_ssh
 

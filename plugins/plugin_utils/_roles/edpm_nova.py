@@ -11,6 +11,7 @@ from typing import Any
 from ...module_utils import _nova_carryover
 from ...module_utils import _nova_ini as ini
 from ...module_utils._errors import OperatorError
+from ...module_utils._nova_former import CONFIG
 from ...module_utils._nova_release import OWED
 from .._inputs import Inputs
 from .._resolver import Host
@@ -26,7 +27,7 @@ from . import (
 )
 from ._identity import host_name
 from ._nova_layers import Layer, literal, text_of
-from ._nova_service import CONFIG, FOLDER
+from ._nova_service import FOLDER
 
 _CA_PATH = f"{FOLDER}/ca-bundle.crt"
 _PROVIDERS = f"{FOLDER}/providers"
@@ -113,9 +114,9 @@ def _control(inputs: Inputs, options: Layer) -> dict[str, Any]:
 
 def _allowed(inputs: Inputs) -> list[str]:
     allowed = [entry.strip().partition(".") for entry in inputs.get("edpm_nova_allowed_options")]
-    if not all(option for _, _, option in allowed):
+    if not all(option for _section, _dot, option in allowed):
         raise OperatorError("edpm_nova_allowed_options: each entry must be section.option, such as DEFAULT.debug.")
-    return [f"{ini.section_name(section)}.{option}" for section, _, option in allowed]
+    return [f"{ini.section_name(section)}.{option}" for section, _dot, option in allowed]
 
 
 def _folder(options: Layer, option: str, state_path: str) -> str:

@@ -90,7 +90,7 @@ def _joined(lists: Mapping[str, tuple[Wanted, ...]]) -> list[Wanted]:
                     f"{LIST}: {first} and {host} disagree on the {differing[0]} of the cell {cell.label}. "
                     "Define the cell in one place. Nothing was changed."
                 )
-    return [cell for _, cell in cells.values()]
+    return [cell for _host, cell in cells.values()]
 
 
 def discovery(requests: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
