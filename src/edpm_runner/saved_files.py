@@ -88,7 +88,7 @@ class _Files:
     def _configured(self, variable: str, key: str) -> list[Path]:
         return self._configuration.paths(variable, key, "")
 
-    def _path(self, name: str) -> Path:
+    def _path(self, name: str | Path) -> Path:
         return self._configuration.directory / os.path.expanduser(name)
 
 

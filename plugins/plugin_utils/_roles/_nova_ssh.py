@@ -18,6 +18,7 @@ SCP_FOLDER = "/usr/local/libexec/edpm-nova"
 SCP = '#!/bin/sh\n# Written by edpm.compute, for nova-compute alone.\nexec /usr/bin/scp -O "$@"\n'
 SYSTEM_KNOWN_HOSTS = "/etc/ssh/ssh_known_hosts"
 _PUBLIC_KEY = r"(?:ssh|ecdsa|sk)-\S+\s+AAAA[A-Za-z0-9+/]+=*"
+_PRIVATE_KEY = re.compile(r"-----BEGIN ([A-Z ]*PRIVATE KEY)-----[A-Za-z0-9+/=\s]+-----END \1-----")
 _NOTICE = "# Written by edpm.compute. The next run undoes any edit.\n"
 
 
@@ -55,9 +56,9 @@ def _key_pair(file: SourceFile) -> tuple[str, str]:
     from cryptography.exceptions import UnsupportedAlgorithm
     from cryptography.hazmat.primitives import serialization
 
-    # ssh refuses a key with a comment above it or an empty line in it, though cryptography reads past them.
-    body, end, rest = file.text[file.text.find("-----BEGIN") :].partition("-----END")
-    lines = (body + end + rest.partition("\n")[0]).splitlines()
+    # ssh refuses a key with other text around it or in it, though cryptography reads past that.
+    block = _PRIVATE_KEY.search(file.text)
+    lines = block[0].splitlines() if block else []
     text = "".join(f"{line.strip()}\n" for line in lines if line.strip())
     load = serialization.load_ssh_private_key if "OPENSSH PRIVATE" in text else serialization.load_pem_private_key
     try:

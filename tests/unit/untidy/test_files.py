@@ -61,6 +61,7 @@ def test_any_spacing_around_an_equals_sign(deployment, clean, name, spelling):
         ("ceph.keyring", "[client.backup]", "[Client.backup]", "line 7: the header must be an entity"),
         ("ceph.keyring", "[client.backup]", "\ufeff[client.backup]", "line 7: expected"),
         ("ca.pub", "ssh-ed25519 ", "---- BEGIN SSH2 PUBLIC KEY ----\n", "line 1: expected an authority's public key"),
+        ("key", "\n-----END", " # ours\n-----END", "is not an SSH private key"),
         ("key", "-----BEGIN", "PuTTY-User-Key-File-3:", "is not an SSH private key"),
         (f"{TLS}/tls.crt", "-----", "\u2014", "holds no certificate in PEM form"),
     ],
@@ -71,7 +72,8 @@ def test_what_cannot_be_read_for_sure_is_named(deployment, name, old, new, cause
 
 
 def test_an_indented_comment_in_a_nova_file_is_a_comment(deployment, clean):
-    assert deployment.render_with(NOVA, deployment.files[NOVA].replace("\n", "\n  ; note\n").encode()) == clean
+    content = deployment.files[NOVA].replace("\n", "\n  ; note\n").encode()
+    assert untidy.texts(deployment.render_with(NOVA, content)) == untidy.texts(clean)
 
 
 def test_a_value_in_a_nova_file_may_go_on_as_a_map(deployment):
