@@ -77,7 +77,7 @@ def _list(name: str, option: Mapping[str, Any], value: Any) -> Any:
         raise OperatorError(f"{name} has an empty item. Give it a value, or remove it.")
     element = {**option, "type": option.get("elements", "raw")}
     items = [tidied(name, element, item) for item in items]
-    return items if isinstance(value, list) else value if isinstance(value, Mapping) else items[0]
+    return items if isinstance(value, list) else items[0]
 
 
 def _items_in(text: str) -> list[Any]:

@@ -129,6 +129,7 @@ def test_ipv6_in_urls_and_ceph_monitors_is_kept(deployment):
         ("edpm_nova_ssh_allowed_networks", ['fe80::%"\nssh-ed25519 key/64'], "is not an address or a network"),
         ("edpm_nova_ca_bundle", "~nobody-at-all/ca.crt", "no user's"),
         ("edpm_nova_cells_list", [{"name": "a", None: []}], "takes only the keys"),
+        ("edpm_nova_cells_list", {None: None}, "must be a list"),
         ("edpm_nova_images_type", "RBD", "one of: qcow2, raw, flat, rbd"),
     ],
 )
