@@ -29,6 +29,7 @@ _REFRESHES = ("restart ", "reload ", "renew ")
 _SECRET_DEFAULTS = {"usage_type": "ceph", "value_encoding": "base64", "description": None, "state": "present"}
 _SECRET_FAULTS = {"created": "is missing", "updated": "differs", "removed": "should not be there"}
 _NOVA_STOPPED, _NOVA_RECONFIGURED = "it is not running", "its configuration changed"
+_NOVA_SUMMARIES = ("nova-compute starts anew: ", "nova-compute is off: ")  # They repeat the reasons.
 _NOVA_OWED = ("its package or image changed", "it has never been seen up")
 
 
@@ -108,7 +109,7 @@ def nova(module: Any, wanted: Mapping[str, Any], *, watch: bool) -> list[Finding
     view = _checking(module, {"service": wanted["service"], "confirm": watch})
     result = _nova_deploy.deploy(view, _nova_request.read(view), watch=watch)
     reasons = result["restart_reasons"]
-    names = [name for name in differences(result["diff"]["prepared"]) if not reasons or reasons[0] not in name]
+    names = [name for name in differences(result["diff"]["prepared"]) if not name.startswith(_NOVA_SUMMARIES)]
     names += [reason for reason in reasons if reason not in (_NOVA_STOPPED, _NOVA_RECONFIGURED, *_NOVA_OWED)]
     noted = _nova_release.OWED in _state.owed() or (_NOVA_RECONFIGURED in reasons and not names)
     causes = [*[_NOVA_RECONFIGURED] * noted, *(reason for reason in reasons if reason in _NOVA_OWED)]
