@@ -49,6 +49,8 @@ class ActionModule(ActionBase):
             with contextlib.suppress(OperatorError):
                 own = edpm_verify.resolve(inputs)
                 patience = own.timeout * _CHECKS
+                if "edpm_nova" in own.roles:
+                    inputs.get("edpm_cloud")
                 for role in own.roles:
                     with contextlib.suppress(OperatorError):
                         resolver(role).resolve(inputs)
@@ -59,7 +61,8 @@ class ActionModule(ActionBase):
     def _inspect(self, roles: list[str] | None, facts: dict[str, Any] | None, key: str) -> dict[str, Any]:
         inputs = inputs_for(self._templar, self._variables)
         try:
-            own, name, cloud = edpm_verify.resolve(inputs), host_name(inputs), key and inputs.get("edpm_cloud")
+            own = edpm_verify.resolve(inputs)
+            cloud = inputs.get("edpm_cloud") if key and "edpm_nova" in own.roles else ""
         except OperatorError as error:
             return {"findings": [dataclasses.asdict(_bad_input("", error))]}
         settings = self._resolve(own.roles if roles is None else roles, inputs)
@@ -75,11 +78,12 @@ class ActionModule(ActionBase):
             return {"findings": self._fatal(own.ignored)}
         traits = {**result["traits"], "group": own.group, "peers": own.peers, "timeout": own.timeout}
         # With a role's inputs in doubt, so is the way to the host.
-        if not ({"edpm_libvirt", "edpm_nova"} & set(own.roles)) - set(settings) and "uuid" in traits:
-            traits["routes"] = _verify_routes.routes(settings, name, traits.get("address"))
+        moving = {"edpm_libvirt", "edpm_nova"} & set(own.roles)
+        if moving and moving <= set(settings) and "uuid" in traits:
+            traits["routes"] = _verify_routes.routes(settings, host_name(inputs), traits.get("address"))
         if (nova := settings.get("edpm_nova")) and nova.control["enabled"]:
             standing = {field: nova.control[field] for field in ("zone", "schedulable")}
-            traits["service"] = {"name": name, "cloud": cloud, **standing}
+            traits["service"] = {"name": host_name(inputs), "cloud": cloud, **standing}
         return {"findings": list(map(dataclasses.asdict, self._findings)), "traits": traits, "ignored": own.ignored}
 
     def _resolve(self, roles: list[str], inputs: Inputs) -> dict[str, Any]:

@@ -65,7 +65,8 @@ class ActionModule(ActionBase):
                 findings[name].append(finding)
         for name, (inspected, _) in results.items():
             findings[name] = [each for each in findings[name] if each.kind not in inspected.get("ignored", ())]
-        report = _verify_report.build(findings, {name: len(group) - 1 for group in groups for name in group})
+        compared = {name: len(group) - 1 for group in groups for name in group}
+        report = _verify_report.build(findings, compared, plain(self._variables["edpm_verify_paired"]["probes"]))
         Display().display(_verify_report.table(report))
         if path := self._file():
             _verify_report.write(path, report)

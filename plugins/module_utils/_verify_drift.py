@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, NoReturn
 
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
@@ -21,6 +21,7 @@ from . import (
     _sockets,
     _state,
 )
+from ._errors import OperatorError
 from ._libvirt_connection import DEFAULT_URI
 from ._verify_diff import differences
 from ._verify_finding import RERUN, Finding, listed
@@ -48,8 +49,13 @@ def _checking(module: Any, params: Mapping[str, Any]) -> Any:
     """The module as a role's task would have it under --check, less the warnings that a deploy gives."""
     view = copy.copy(module)
     view.params, view.check_mode, view.no_log_values = dict(params), True, set()
-    view.warn = lambda _warning: None
+    view.warn, view.fail_json = lambda _warning: None, _give_up
     return view
+
+
+def _give_up(msg: str, **_: Any) -> NoReturn:
+    """run_command would otherwise end the whole module over a program that is missing."""
+    raise OperatorError(msg)
 
 
 def _with_defaults(spec: Mapping[str, Any], params: Mapping[str, Any]) -> dict[str, Any]:

@@ -88,7 +88,7 @@ class _Inspection:
             self.findings += within(self.timeout + longer, check)
         except Exception as error:
             cause = str(error) if isinstance(error, (OperatorError, OSError)) else type(error).__name__
-            cause = cause.removesuffix(" Nothing was changed.").rstrip(".")
+            cause = " ".join(self._masked(cause).split()).removesuffix(" Nothing was changed.").rstrip(".")
             if cause.startswith(_NOVA_AILS):
                 self.findings.append(Finding("service", role, f"{cause}.", "Read nova-compute's log on the host."))
             else:
@@ -96,8 +96,10 @@ class _Inspection:
                 self.findings.append(Finding("broken", role, problem, "Mend that, and verify again."))
 
     def cleaned(self, finding: Finding) -> dict[str, Any]:
+        return {**dataclasses.asdict(finding), "problem": self._masked(finding.problem)}
+
+    def _masked(self, text: str) -> str:
         """Ansible's own masking would also hit kinds and roles, where a password is a word such as nova."""
-        problem = finding.problem
         for secret in sorted(filter(None, self.nova["service"]["secrets"] if self.nova else ()), key=len, reverse=True):
-            problem = problem.replace(secret, "********")
-        return {**dataclasses.asdict(finding), "problem": problem}
+            text = text.replace(secret, "********")
+        return text

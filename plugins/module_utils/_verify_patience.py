@@ -22,7 +22,7 @@ def within(seconds: float, call: Callable[[], T]) -> T:
     def work() -> None:
         try:
             outcome.set_result(call())
-        except Exception as error:
+        except BaseException as error:
             outcome.set_exception(error)
 
     # Python would wait for an executor's thread at exit.

@@ -16,8 +16,8 @@ _APART = "If guests are not meant to move between them, set edpm_verify_migratio
 
 
 def groups(hosts: Mapping[str, Traits]) -> list[dict[str, Traits]]:
-    """Hosts that could not be checked have no traits, and are in no group."""
-    classes = _classes({name: traits["group"] for name, traits in hosts.items() if "group" in traits})
+    """A host that could not be checked, or whose libvirt did not answer, is in no group."""
+    classes = _classes({name: traits["group"] for name, traits in hosts.items() if "uuid" in traits})
     return [{name: hosts[name] for name in names} for names in classes.values()]
 
 
@@ -47,15 +47,27 @@ def _odd_ones(values: Mapping[str, T]) -> Iterator[tuple[str, T, str]]:
 
 
 def _secrets(group: Mapping[str, Traits]) -> Found:
+    """Only secrets that some host's inputs ask for count. Each host gets one finding for all of them."""
     held = {name: traits["secrets"] for name, traits in group.items() if "secrets" in traits}
-    advice = f"Give these hosts the same Ceph files and UUIDs, and run deploy. {_APART}"
-    for uuid in sorted({uuid for name in held for uuid in group[name]["needed_secrets"]}):
-        digests = {name: secrets[uuid] for name, secrets in held.items() if uuid in secrets}
-        holders = listed(sorted(digests), 3)
-        for name in held.keys() - digests.keys() if digests else ():
-            yield name, Finding("secret", "", f"It lacks the libvirt secret {uuid}, unlike {holders}.", advice)
+    needed = {uuid for name in held for uuid in group[name]["needed_secrets"]}
+    holders: dict[str, dict[str, str | None]] = defaultdict(dict)
+    for name, secrets in held.items():
+        for uuid in needed.intersection(secrets):
+            holders[uuid][name] = secrets[uuid]
+    faults: dict[str, list[str]] = defaultdict(list)
+    for uuid, digests in sorted(holders.items()):
+        if 2 * len(digests) < len(held):
+            for name in digests:
+                faults[name].append(f"{uuid} is missing on most other hosts")
+        else:
+            some = listed(sorted(digests), 3)
+            for name in held.keys() - digests.keys():
+                faults[name].append(f"{uuid} is missing, unlike on {some}")
         for name, _value, others in _odd_ones({name: digest for name, digest in digests.items() if digest}):
-            yield name, Finding("secret", "", f"The libvirt secret {uuid} has another value on {others}.", advice)
+            faults[name].append(f"{uuid} has another value on {others}")
+    advice = f"Give these hosts the same Ceph files and UUIDs, and run deploy. {_APART}"
+    for name, texts in faults.items():
+        yield name, Finding("secret", "", f"The libvirt secret {listed(texts, between='; ')}.", advice)
 
 
 def _cpus(group: Mapping[str, Traits]) -> Found:

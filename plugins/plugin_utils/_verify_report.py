@@ -17,15 +17,23 @@ from ..module_utils._verify_finding import Finding, listed
 
 FORMAT = 1
 _WIDTH = 120
+_WAYS = {"libvirt": ("Live", "TLS or edpm_libvirt_insecure_tcp"), "ssh": ("Cold", "edpm_nova_ssh_private_key")}
 
 
 def public(finding: Finding) -> dict[str, str]:
     return {"kind": finding.kind, "role": finding.role, "problem": finding.problem, "advice": finding.advice}
 
 
-def build(findings: Mapping[str, Sequence[Finding]], compared: Mapping[str, int]) -> dict[str, Any]:
+def build(
+    findings: Mapping[str, Sequence[Finding]], compared: Mapping[str, int], probes: Mapping[str, Sequence[Any]]
+) -> dict[str, Any]:
     hosts = {
-        name: {"ok": not found, "compared_with": compared.get(name, 0), "findings": list(map(public, found))}
+        name: {
+            "ok": not found,
+            "compared_with": compared.get(name, 0),
+            "tried": sorted({probe["way"] for probe in probes.get(name, ())}),
+            "findings": list(map(public, found)),
+        }
         for name, found in findings.items()
     }
     now = datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds")
@@ -56,6 +64,9 @@ def table(report: Mapping[str, Any]) -> str:
     lines += ["", f"Hosts with findings: {ill} of {len(hosts)}{f' ({counts})' if counts else ''}."]
     if lonely := [name for name, host in hosts.items() if not host["compared_with"]]:
         lines.append(f"Not checked for migration, for want of a peer in this run: {listed(lonely)}.")
+    for way, (kind, cure) in _WAYS.items():
+        if untried := [name for name, host in hosts.items() if host["compared_with"] and way not in host["tried"]]:
+            lines.append(f"{kind} migration was not tried from {listed(untried)}. It needs {cure}.")
     return "\n".join(lines)
 
 

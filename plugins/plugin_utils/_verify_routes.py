@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from ..module_utils import _nova_ini
+from ..module_utils import _nova_former
 
 Traits = Mapping[str, Any]
 
@@ -15,12 +15,10 @@ def routes(settings: Mapping[str, Any], name: str, default_address: str | None) 
     libvirt, nova = settings.get("edpm_libvirt"), settings.get("edpm_nova")
 
     def option(section: str, option: str) -> str:
-        value = nova.options.get((section, option)) if nova else None
-        text = _nova_ini.unescape(value.written[-1]) if value and value.written else ""
-        my_ip = "$my_ip" if option == "my_ip" else own_address
-        return text.replace("$my_ip", my_ip).replace("$host", name)
+        return _nova_former.value(options, f"{section}.{option}")
 
-    own_address = option("DEFAULT", "my_ip") or default_address or name
+    given = {".".join(key): list(value.written) for key, value in nova.options.items() if value.written} if nova else {}
+    options = {"DEFAULT.my_ip": [default_address or name], **given}
     ports = libvirt.ports if libvirt else {}
     if nova:
         scheme = option("libvirt", "live_migration_scheme") or "tcp"
@@ -33,7 +31,7 @@ def routes(settings: Mapping[str, Any], name: str, default_address: str | None) 
         "live": bool(ports) or not uri.startswith("qemu+tcp:"),
         "live_address": option("libvirt", "live_migration_inbound_addr") or name,
         "cold": bool(nova and nova.ssh),
-        "cold_address": option("libvirt", "migration_inbound_addr").replace("%s", name) or own_address,
+        "cold_address": option("libvirt", "migration_inbound_addr").replace("%s", name) or option("DEFAULT", "my_ip"),
         "folder": nova.instances_path if nova else None,
     }
 

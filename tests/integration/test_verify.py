@@ -51,7 +51,8 @@ def test_a_first_deploy_verifies_its_canary_and_bears_a_certificate_near_expiry(
 
 def test_a_healthy_pair_has_no_finding(site, monkeypatch):
     outcome, report = verify(site, monkeypatch, "-vvv")
-    assert report["hosts"] == {host.name: {"ok": True, "compared_with": 1, "findings": []} for host in site.hosts}
+    healthy = {"ok": True, "compared_with": 1, "tried": ["libvirt", "ssh"], "findings": []}
+    assert report["hosts"] == {host.name: healthy for host in site.hosts}
     assert outcome.returncode == 0
 
 

@@ -6,7 +6,7 @@ import signal
 
 import pytest
 
-from tests.support import ceph
+from tests.support import ceph, witness
 from tests.support.ceph_cluster import Tenant
 from tests.support.runner import Site, eventually, finish, inventory_of, read_until
 from tests.support.verify import kinds, problem, snapshot
@@ -42,7 +42,9 @@ def site(lab, boxes, tenant, user, tmp_path_factory):
     ceph.write(site.folder / "ceph", tenant.files(user))
     # Fast hosts are copies of one tree.
     variables = {"edpm_ceph_client_files_source": "ceph", "edpm_verify_ignore": ["uuid"], **ROLES}
-    site.write("hosts.yml", inventory_of(lab, boxes, variables=variables))
+    # No role that runs here reads the name, so nothing gathers this fact.
+    named = {box.name: {"canonical_hostname": "{{ ansible_facts.fqdn }}"} for box in boxes}
+    site.write("hosts.yml", inventory_of(lab, boxes, variables=variables, host_variables=named))
     return site
 
 
@@ -69,7 +71,10 @@ def test_a_rollout_killed_while_it_verifies_the_canary_is_finished_by_the_next(s
     eventually(lambda: not site.processes(), 120)
     assert ceph.secrets(boxes[1]) == {}
 
-    again = site.run("ceph_client")
+    with witness.watching(boxes[0]) as canary, witness.watching(boxes[1]) as follower:
+        again = site.run("ceph_client")
+    assert canary.modules[-1] == "internal_verify_host"
+    assert (canary.modules.count("internal_survey"), follower.modules.count("internal_verify_host")) == (1, 0)
     assert (again.status, again.results[names[1]]) == (0, "changed"), again.stdout
     assert ceph.secrets(boxes[0]) == ceph.secrets(boxes[1]) != {}
 
@@ -83,7 +88,9 @@ def test_a_killed_verify_is_finished_by_the_next_which_finds_and_changes_nothing
 
     outcome = site.run("verify")
     assert (outcome.status, outcome.results) == (0, dict.fromkeys(names, "unchanged")), outcome.stdout
-    assert report(site)["hosts"] == {name: {"ok": True, "compared_with": 1, "findings": []} for name in names}
+    assert report(site)["hosts"] == {
+        name: {"ok": True, "compared_with": 1, "tried": [], "findings": []} for name in names
+    }
     assert list(map(snapshot, boxes)) == before
     assert site.plan("ceph_client").results == dict.fromkeys(names, "skipped")
 

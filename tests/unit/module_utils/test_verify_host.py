@@ -4,7 +4,10 @@ import threading
 from xml.etree import ElementTree
 
 import pytest
-from ansible_collections.edpm.compute.plugins.module_utils import _nova_ini, _verify_traits
+from ansible.module_utils.basic import AnsibleModule
+from ansible.module_utils.testing import patch_module_args
+from ansible_collections.edpm.compute.plugins.module_utils import _nova_ini, _verify_drift, _verify_traits
+from ansible_collections.edpm.compute.plugins.module_utils._errors import OperatorError
 from ansible_collections.edpm.compute.plugins.module_utils._files_plan import Entry, Step, describe
 from ansible_collections.edpm.compute.plugins.module_utils._verify_diff import differences
 from ansible_collections.edpm.compute.plugins.module_utils._verify_patience import NoAnswerError, within
@@ -61,6 +64,14 @@ def test_the_hosts_cpu_does_not_count_under_a_custom_model():
     assert cpu("EPYC", "a", **custom) == cpu("Skylake", **custom)
     assert cpu("EPYC", **custom, cpu_model_extra_flags="+PCID") == cpu("EPYC", **custom, cpu_model_extra_flags="pcid")
     assert cpu("EPYC", **custom) != cpu("EPYC", **{**custom, "virt_type": "qemu"})
+
+
+def test_a_program_that_cannot_be_run_ends_one_check_and_prints_nothing(capsys):
+    with patch_module_args({}):
+        view = _verify_drift._checking(AnsibleModule({}), {"password": "hunter2"})
+    with pytest.raises(OperatorError, match=r"executing|No such file"):
+        within(60, lambda: view.run_command(["/no/such/program"]))
+    assert capsys.readouterr().out == ""
 
 
 def test_a_call_gives_its_value_or_its_error_or_is_given_up():

@@ -48,6 +48,7 @@ def compared(hosts):
         (fleet(2, h1={"secrets": {"s": "two"}}), [("h0", "secret"), ("h1", "secret")]),
         (fleet(2, h1={"secrets": {}, "needed_secrets": []}), [("h1", "secret")]),
         (fleet(2, h1={"secrets": {"s": None}}), []),
+        (fleet(5, h1={"secrets": {"s": "one", "t": "x", "u": "x"}, "needed_secrets": "stu"}), [("h1", "secret")]),
         (fleet(2, h1={"secrets": {"s": "one", "left over": "x"}}), []),
         (fleet(3, h2={"cpu": {"model": "EPYC", "features": []}}), [("h2", "cpu")]),
         (fleet(3, h2={"cpu": {"model": "Skylake", "features": ["a"]}}), [("h2", "cpu")]),
@@ -65,6 +66,11 @@ def test_a_finding_stays_short_in_a_large_fleet():
     problems = [finding.problem for _, finding in _verify_compare.compare(hosts)]
     assert len(problems) == 2000
     assert set(problems) == {"The hosts h0, h1, h10 and 1997 more share the host UUID cloned."}
+
+
+def test_a_secret_of_its_own_on_each_host_is_one_finding_a_host():
+    hosts = {name: {**each, "secrets": {name: "x"}, "needed_secrets": [name]} for name, each in fleet(200).items()}
+    assert compared(hosts) == [(name, "secret") for name in sorted(hosts)]
 
 
 @pytest.mark.parametrize("count", [1, 2, 3, 500])
@@ -98,6 +104,12 @@ def targets(here, there, roles=("edpm_libvirt", "edpm_nova")):
 )
 def test_a_peers_libvirt_is_tried_where_nova_would_go(here, there, expected):
     assert targets(here, there) == expected
+
+
+@pytest.mark.parametrize("reference", ["$my_ip", "${my_ip}"])
+def test_a_reference_in_a_peers_address_is_followed(tmp_path, reference):
+    (tmp_path / "01-nova.conf").write_text(f"[libvirt]\nlive_migration_inbound_addr = {reference}\n")
+    assert targets(TLS, {**TLS, "edpm_nova_config_src": str(tmp_path)}) == ["qemu+tls://192.0.2.9/system"]
 
 
 def test_without_nova_libvirts_own_listener_is_tried():
@@ -177,7 +189,7 @@ def test_a_cloud_that_cannot_be_asked_is_a_finding():
 
 def test_the_table_has_a_row_for_each_host_and_finding():
     findings = {"one": [], "second": [Finding("owed", "", "A reboot is owed.", "Reboot it.")]}
-    assert _verify_report.table(_verify_report.build(findings, {"one": 1})).splitlines() == [
+    assert _verify_report.table(_verify_report.build(findings, {"one": 1}, {"one": [{"way": "ssh"}]})).splitlines() == [
         "HOST    FINDING       WHAT IS WRONG, AND WHAT TO DO",
         "one     none",
         "second  owed          A reboot is owed.",
@@ -185,6 +197,7 @@ def test_the_table_has_a_row_for_each_host_and_finding():
         "",
         "Hosts with findings: 1 of 2 (owed on 1).",
         "Not checked for migration, for want of a peer in this run: second.",
+        "Live migration was not tried from one. It needs TLS or edpm_libvirt_insecure_tcp.",
     ]
 
 
