@@ -39,10 +39,12 @@
     # A play's keywords cannot see a host's variables, so the next play finds them on localhost.
     - name: Form the batches from the hosts that answered
       ansible.builtin.set_fact:
-        edpm_common_rollout: "{{ edpm_common_preflight.rollout | combine({'hosts': edpm_common_pattern}) }}"
+        edpm_common_rollout: "{{ edpm_common_preflight.rollout | combine(edpm_common_batches) }}"
       vars:
         edpm_common_lost: "{{ ansible_play_hosts_all | difference(ansible_play_hosts) | map('regex_replace', '^', '!') }}"
-        edpm_common_pattern: "{{ [edpm_override_hosts | default('compute'), edpm_common_lost] | flatten }}"
+        edpm_common_batches:
+          hosts: "{{ edpm_common_canaries.pattern + edpm_common_lost }}"
+          serial: "{{ edpm_common_canaries.serial }}"
       run_once: true  # noqa: run-once[task]
       delegate_to: localhost
       delegate_facts: true

@@ -7,12 +7,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from ansible.inventory.manager import order_patterns, split_host_pattern
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
 from ..module_utils._errors import OperatorError
 from ..module_utils._verify_finding import Finding
 from ..plugin_utils import _preflight, _verify_cloud, _verify_compare, _verify_report, _verify_routes
+from ..plugin_utils._exchange import Exchange
 from ..plugin_utils._roles import edpm_verify
 from ..plugin_utils._settings import runs_all_tasks
 from ..plugin_utils._variables import inputs_for, plain
@@ -36,12 +38,19 @@ class ActionModule(ActionBase):
             return {"error": str(error)} if self._task.no_log else {"failed": True, "msg": str(error)}
 
     def _canaries(self) -> dict[str, Any]:
-        """Check mode and tags leave a host short of its inputs on purpose."""
-        whole = runs_all_tasks(self._variables) and not self._task.check_mode
-        if not (whole and self._inputs.get("edpm_verify_canary")):
-            return {"hosts": []}
-        serial = self._variables["edpm_common_preflight"]["rollout"]["serial"]
-        return {"hosts": _preflight.canaries(plain(serial), plain(self._variables["ansible_play_hosts"]))}
+        serial = plain(self._variables["edpm_common_preflight"]["rollout"]["serial"])
+        pattern = order_patterns(split_host_pattern(self._inputs.get("edpm_override_hosts")))
+        # Check mode and tags leave a host short of its inputs on purpose.
+        if self._task.check_mode or not runs_all_tasks(self._variables) or not self._inputs.get("edpm_verify_canary"):
+            return {"hosts": [], "serial": serial, "pattern": pattern}
+        exchange, roles = Exchange.find(), plain(self._variables["edpm_common_playbook_roles"])
+        due = {
+            host: set(exchange.roles_due(host) if exchange else roles) - {"edpm_nova_cells"}
+            for host in plain(self._variables["ansible_play_hosts"])
+        }
+        hosts, serial = _preflight.canaries(serial, due)
+        ahead = [] if hosts == list(due)[: len(hosts)] else hosts
+        return {"hosts": hosts, "serial": serial, "pattern": [*ahead, *pattern]}
 
     def _begin(self) -> dict[str, Any]:
         edpm_verify.resolve(self._inputs)

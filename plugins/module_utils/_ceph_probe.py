@@ -4,14 +4,19 @@ from __future__ import annotations
 
 import errno
 import os
+import re
 import tempfile
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import Any, NamedTuple
 
+from . import _state
 from ._errors import OperatorError
 
 _AT_ONCE = 16
+_FOLDER = Path("/etc/ceph")
+_KEY = re.compile(r"""^[ \t]*key[ \t]*=[ \t]*["']?([A-Za-z0-9+/=]+)""", re.MULTILINE)
 
 
 class Fault(NamedTuple):
@@ -24,11 +29,40 @@ def prove(clusters: Sequence[Mapping[str, Any]], timeout: int, *, need_answer: b
 
     Raises if a cluster refuses a key, or with need_answer if one cannot be asked.
     """
+    for cluster in clusters:
+        _refuse_cutting_off(cluster, timeout)
     found = faults(clusters, timeout)
     failed = [f"{name}: {fault.text}" for name, fault in found.items() if fault]
     if any(fault and (need_answer or fault.answered) for fault in found.values()):
         raise OperatorError(f"Not every key opens its cluster. {' '.join(failed)} Nothing was changed.")
     return {"proven": [name for name, fault in found.items() if not fault], "unproven": failed}
+
+
+def installed(cluster: Mapping[str, Any], users: Sequence[str]) -> dict[str, Any]:
+    """The cluster with the host's own configuration, and those of the users that have a key on the host."""
+
+    def text(suffix: str) -> str:
+        path = _FOLDER / f"{cluster['name']}.{suffix}"
+        return path.read_text(encoding="utf-8-sig", errors="replace") if path.is_file() else ""
+
+    conf = text("conf")
+    keys = {name: _KEY.search(text(f"client.{name}.keyring")) for name in users if conf}
+    return {**cluster, "conf": conf, "users": [{"name": name, "key": key[1]} for name, key in keys.items() if key]}
+
+
+def _refuse_cutting_off(cluster: Mapping[str, Any], timeout: int) -> None:
+    """A silent cluster may be down. If it answers under the installed configuration, the new one is at fault."""
+    prefix = f"{_FOLDER}/{cluster['name']}.client."
+    ours = [path for path in _state.read_record("manifests/ceph") if path.startswith(prefix)]
+    old = installed(cluster, [path.removeprefix(prefix).removesuffix(".keyring") for path in ours[:1]])
+    if old["conf"] == cluster["conf"] or not old["users"]:
+        return
+    (now,) = faults([{**old, "conf": cluster["conf"]}], timeout).values()
+    if now and not now.answered and all(not fault or fault.answered for fault in faults([old], timeout).values()):
+        raise OperatorError(
+            f"The new {cluster['name']}.conf would cut this host off from a cluster that it reaches now: {now.text} "
+            "Nothing was changed."
+        )
 
 
 def faults(clusters: Sequence[Mapping[str, Any]], timeout: int) -> dict[str, Fault | None]:

@@ -13,8 +13,6 @@ from ._libvirt_connection import connect
 from ._verify_finding import Finding
 from ._verify_patience import within
 
-_CEPH = Path("/etc/ceph")
-_KEY = re.compile(r"""^[ \t]*key[ \t]*=[ \t]*["']?([A-Za-z0-9+/=]+)""", re.MULTILINE)
 _CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----[\sA-Za-z0-9+/=]+-----END CERTIFICATE-----")
 # Each certificate in use, and the file of its authorities.
 _CERTIFICATES = {
@@ -50,13 +48,7 @@ def silence(uri: str, timeout: int, question: str = "numOfDomains") -> str:
 
 def ceph_keys(wanted: Mapping[str, Any]) -> list[Finding]:
     """Only installed keys are tried. One from the inputs may be pending, and a login would revoke its predecessor."""
-    clusters = []
-    for cluster in wanted["clusters"]:
-        keyrings = {user["name"]: f"{cluster['name']}.client.{user['name']}.keyring" for user in cluster["users"]}
-        keys = {name: _KEY.search(text_of(_CEPH / file)) for name, file in keyrings.items()}
-        if conf := text_of(_CEPH / f"{cluster['name']}.conf"):
-            users = [{"name": name, "key": key[1]} for name, key in keys.items() if key]
-            clusters.append({**cluster, "conf": conf, "users": users})
+    clusters = [_ceph_probe.installed(each, [user["name"] for user in each["users"]]) for each in wanted["clusters"]]
     faults = _ceph_probe.faults(clusters, wanted["probe_timeout"]) if clusters else {}
     return [_key_finding(name, fault) for name, fault in faults.items() if fault]
 

@@ -8,6 +8,7 @@ module: internal_ceph_probe
 short_description: Prove that Ceph keys open their clusters (private to the collection)
 description:
   - Logs in from the host as each user, with the given key and configuration rather than those that are installed.
+  - Fails if the cluster is silent under the given configuration, and answers under the installed one.
   - Does not run in check mode, because a login with a pending key makes Ceph drop the user's old key.
   - Only the collection's roles may call this module. Its options can change in any release.
 author: [The edpm.compute maintainers (!UNKNOWN)]

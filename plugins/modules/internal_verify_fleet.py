@@ -28,4 +28,6 @@ key: {description: The key., type: str, returned: with begin}
 probes: {description: For each host the peers to try., type: dict, returned: with pair}
 report: {description: The report., type: dict, returned: with report}
 hosts: {description: The canaries., type: list, elements: str, returned: with canaries}
+pattern: {description: The play's hosts with the canaries first., type: list, elements: str, returned: with canaries}
+serial: {description: The sizes of the batches., type: list, elements: str, returned: with canaries}
 """

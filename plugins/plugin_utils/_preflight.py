@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import contextlib
+import math
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -76,7 +77,18 @@ def rollout(inputs: Inputs) -> Rollout:
     return Rollout(serial, 0 if inputs.get("edpm_any_errors_fatal") else percentage)
 
 
-def canaries(serial: Sequence[str], hosts: Sequence[str]) -> list[str]:
-    """The first batch, if another waits behind it. To Ansible, a size of 0 means all hosts."""
-    size = pct_to_int(serial[0], len(hosts))
-    return list(hosts[:size]) if size < len(hosts) else []
+def canaries(serial: Sequence[str], due: Mapping[str, Collection[str]]) -> tuple[list[str], list[str]]:
+    """The hosts that go first and are verified, and the batches' sizes with room for them.
+
+    due has each host's roles. The canaries together run every role that is due, so that a host that is pending for
+    another reason does not stand in for them. There are none if one batch takes all hosts; to Ansible, 0 means that.
+    """
+    size = pct_to_int(serial[0], len(due))
+    if not 0 < size < len(due):
+        return [], list(serial)
+    chosen, uncovered = [], {role for roles in due.values() for role in roles}
+    while uncovered:
+        chosen.append(host := max(due, key=lambda name: len(uncovered.intersection(due[name]))))
+        uncovered -= set(due[host])
+    batches = max(math.ceil(len(chosen) / size), 1)
+    return list(dict.fromkeys([*chosen, *due]))[: batches * size], [*[serial[0]] * (batches - 1), *serial]

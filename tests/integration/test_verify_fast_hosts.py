@@ -6,6 +6,7 @@ import signal
 
 import pytest
 
+from edpm_runner.exchange import Exchange
 from tests.support import ceph, witness
 from tests.support.ceph_cluster import Tenant
 from tests.support.runner import Site, eventually, finish, inventory_of, read_until
@@ -113,6 +114,27 @@ def test_a_bad_change_stops_at_the_canary_however_often_it_is_run(site, boxes, n
     keyring.unlink()
     primary.unlink()
     assert list(site.run("ceph_client").results.values()) == ["changed", "skipped"]
+
+
+def test_a_host_on_which_no_role_is_due_does_not_stand_in_for_the_canary(site, names, tmp_path):
+    """As when verify left only the first host's mapping pending, which fast hosts cannot show through deploy."""
+    exchange = Exchange(tmp_path / "exchange", site.write("key", "any"), ["edpm_ceph_client"])
+    exchange.assign({names[0]: [], names[1]: ["edpm_ceph_client"]})
+    environment = {"EDPM_RUNNER_EXCHANGE": str(exchange.folder), "ANSIBLE_PIPELINING": "1"}
+    outcome = site.call("edpm.compute.ceph_client", program="ansible-playbook", env=environment)
+    assert [entry["host"] for entry in exchange.news() if entry["event"] == "complete"] == names[::-1], outcome.stdout
+    assert f"ok: [{names[1]}]" in outcome.stdout.partition("Check the canary")[2].partition("TASK")[0]
+
+
+def test_a_conf_that_reaches_no_monitor_stops_at_the_canary(site, boxes, names, tenant, user):
+    before = list(map(snapshot, boxes))
+    site.write("ceph/ceph.conf", ceph.conf(tenant.fsid))
+    outcome = site.run("ceph_client")
+    ceph.write(site.folder / "ceph", tenant.files(user))
+    assert list(outcome.results.values()) == ["failed", "not_reached"], outcome.stdout
+    assert "would cut this host off" in outcome.json["hosts"][names[0]]["message"]
+    assert list(map(snapshot, boxes)) == before
+    assert list(site.run("ceph_client").results.values()) == ["unchanged", "skipped"]
 
 
 def test_drift_is_named_without_its_secret_and_makes_that_host_pending(site, boxes, names, tenant, user):

@@ -113,7 +113,7 @@ def render(settings: Settings, host: Host) -> dict[str, Any]:
         "files": files,
         "files_stand": facts.get("files") == _files_standing.once_synced(files),
         "clusters": _logins(settings.clusters, confs, settings.users),
-        "replacements": _logins(settings.clusters, confs, replaced),
+        "replacements": _replacements(settings.clusters, confs, replaced, facts),
         "probe_timeout": settings.probe_timeout,
         "users": [
             {"name": user.full_name, "id": user.name, "uuid": user.uuid, "retiring": user in settings.retiring}
@@ -155,6 +155,19 @@ def _logins(clusters: tuple[Cluster, ...], confs: dict[str, str], chosen: list[C
         for cluster in clusters
         if (members := [{"name": user.name, "key": user.key} for user in chosen if user.cluster == cluster.name])
     ]
+
+
+def _replacements(
+    clusters: tuple[Cluster, ...], confs: dict[str, str], replaced: list[CephUser], facts: dict[str, Any]
+) -> list[dict[str, Any]]:
+    """What to try before it replaces something that may work: keys, and a cluster's configuration."""
+    logins = {login["name"]: login for login in _logins(clusters, confs, replaced)}
+    for cluster in clusters:
+        path, text = f"/etc/ceph/{cluster.name}.conf", confs[cluster.name]
+        installed = (facts.get("files") or {}).get(path)
+        if installed and installed != _files_standing.once_synced([{"path": path, "content": text}])[path]:
+            logins.setdefault(cluster.name, {"name": cluster.name, "fsid": cluster.fsid, "conf": text, "users": []})
+    return list(logins.values())
 
 
 def _table(chosen: list[CephUser]) -> list[str]:

@@ -207,4 +207,17 @@ def test_the_table_has_a_row_for_each_host_and_finding():
 )
 def test_the_canaries_are_the_first_batch_if_another_follows(serial, count, size):
     hosts = list(fleet(count))
-    assert _preflight.canaries(serial, hosts) == hosts[:size]
+    assert _preflight.canaries(serial, dict.fromkeys(hosts, "ab")) == (hosts[:size], serial)
+
+
+@pytest.mark.parametrize(
+    ("due", "hosts", "serial"),
+    [
+        (["", "a", "a"], ["h1"], ["1", "100%"]),
+        (["a", "ab", "b"], ["h1"], ["1", "100%"]),
+        (["a", "a", "b", "b"], ["h0", "h2"], ["1", "1", "100%"]),
+        (["", ""], ["h0"], ["1", "100%"]),
+    ],
+)
+def test_the_canaries_cover_every_role_that_is_due(due, hosts, serial):
+    assert _preflight.canaries(["1", "100%"], dict(zip(fleet(len(due)), due, strict=True))) == (hosts, serial)
