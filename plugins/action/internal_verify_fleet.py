@@ -66,13 +66,13 @@ class ActionModule(ActionBase):
     def _report(self) -> dict[str, Any]:
         results = self._registered("inspected", "probed")
         findings = {name: [*_findings(inspected), *_findings(probed)] for name, (inspected, probed) in results.items()}
-        traits = {name: inspected.get("traits", {}) for name, (inspected, _) in results.items()}
+        traits = {name: inspected.get("traits", {}) for name, (inspected, _probed) in results.items()}
         groups = _verify_compare.groups(traits)
         services = {name: each["service"] for name, each in traits.items() if "service" in each}
         for found in (_verify_cloud.check(services), *map(_verify_compare.compare, groups)):
             for name, finding in found:
                 findings[name].append(finding)
-        for name, (inspected, _) in results.items():
+        for name, (inspected, _probed) in results.items():
             findings[name] = [each for each in findings[name] if each.kind not in inspected.get("ignored", ())]
         compared = {name: len(group) - 1 for group in groups for name in group}
         report = _verify_report.build(findings, compared, plain(self._variables["edpm_verify_paired"]["probes"]))

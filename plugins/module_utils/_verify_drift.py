@@ -53,7 +53,7 @@ def _checking(module: Any, params: Mapping[str, Any]) -> Any:
     return view
 
 
-def _give_up(msg: str, **_: Any) -> NoReturn:
+def _give_up(msg: str, **_result: Any) -> NoReturn:
     """run_command would otherwise end the whole module over a program that is missing."""
     raise OperatorError(msg)
 

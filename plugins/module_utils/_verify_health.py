@@ -54,7 +54,7 @@ def ceph_keys(wanted: Mapping[str, Any]) -> list[Finding]:
 
 
 def _key_finding(name: str, fault: _ceph_probe.Fault) -> Finding:
-    cause, _, advice = fault.text.partition(". ")
+    cause, _stop, advice = fault.text.partition(". ")
     problem = f"The installed key of {name} does not open its cluster: {cause.rstrip('.')}."
     advice = f"{advice} If the files in edpm_ceph_client_files_source are wrong, correct them and run deploy."
     return Finding("ceph_key", "", problem, advice.strip(), tolerated=not fault.answered)

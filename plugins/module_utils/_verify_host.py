@@ -6,6 +6,7 @@ import dataclasses
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from . import _routes
 from . import _verify_drift as plans
 from . import _verify_health as health
 from . import _verify_traits as traits
@@ -65,7 +66,7 @@ class _Inspection:
         if self.ceph and (keeps_secrets or not has_ceph):
             self._learn(lambda: traits.secrets(self.ceph["secrets"], self.key))
         if self.nova:
-            self._learn(lambda: {"address": traits.default_address(self.module)})
+            self._learn(lambda: {"address": _routes.default_address(self.module)})
 
     def _answers(self, uri: str, what: str, question: str = "numOfDomains") -> bool:
         if cause := health.silence(uri, self.timeout, question):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import base64
 import hmac
-import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 from xml.etree import ElementTree
@@ -66,11 +65,3 @@ def secrets(wanted: Sequence[Mapping[str, Any]], key: str) -> dict[str, Any]:
                 value = expected[uuid] if uuid in expected and store.holds(secret, expected[uuid]) else None
             digests[uuid] = None if value is None else hmac.new(key.encode(), value, "sha256").hexdigest()[:32]
     return {"secrets": digests, "needed_secrets": sorted(expected)}
-
-
-def default_address(module: Any) -> str | None:
-    """Nova's default for my_ip. The kernel's table is asked, and nothing is sent."""
-    if not (program := module.get_bin_path("ip")):
-        return None
-    status, output, _ = module.run_command([program, "-json", "route", "get", "192.0.2.0"])
-    return None if status else next((route.get("prefsrc") for route in json.loads(output)), None)

@@ -14,7 +14,7 @@ from .._inputs import Inputs
 from .._resolver import Host
 from . import _ceph_adoption, _ceph_files, _ceph_ini, _ceph_users
 from ._ceph_files import Cluster
-from ._ceph_users import CephUser as CephUser
+from ._ceph_users import CephUser
 
 SOURCE = "edpm_ceph_client_files_source"
 _NOTICE = "# Written by edpm.compute. Changes made here are overwritten.\n"
