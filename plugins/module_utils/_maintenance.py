@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import time
 from pathlib import Path
 from typing import Any
 
@@ -47,10 +48,10 @@ def _change(module: Any, step: str) -> dict[str, Any]:
     if step == "booted":
         return {"notes": _booted(job), "found": {"nova_starts": _nova_starts(module)}}
     if step == "enlist":
-        _state.write_record(_ROUND, record)
-        return {"found": {"round": record}}
+        _state.write_record(_ROUND, {**record, "at": time.time()})
+        return {}
     if step == "close" and (noted := _state.read_record(_ROUND)):
-        _state.write_record(_ROUND, {**noted, "due": False})
+        _state.write_record(_ROUND, {**noted, "due": False, "at": time.time()})
     _state.write_record(job, record)
     return {"found": {"job": record}}
 
@@ -60,6 +61,7 @@ def _look(module: Any) -> dict[str, Any]:
         "job": _state.read_record(f"{module.params['job']}/job"),
         "compute_id": _identity(module).compute_id(),
         "nova_runs": bool(_nova_former.running()),
+        "foreign_units": [str(path) for path in _nova_former.unit_files()],
         "domains": _domains(),
     }
     if module.params["job"] == "reboot":

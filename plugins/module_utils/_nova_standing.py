@@ -18,7 +18,7 @@ _IN_FLIGHT = frozenset(
      "reverting")
 )  # fmt: skip
 # Nova leaves the record of a migration that died as it was, for ever.
-_ABANDONED_AFTER = 24 * 3600
+ABANDONED_AFTER = 24 * 3600
 
 Service = Mapping[str, Any]
 
@@ -50,7 +50,7 @@ def ailment(service: Service) -> str | None:
 
 
 def migrations_in_flight(cloud: Cloud, host: str) -> list[str]:
-    since = time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(time.time() - _ABANDONED_AFTER))
+    since = time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(time.time() - ABANDONED_AFTER))
     found = cloud.get("compute", "/os-migrations", {"host": host})["migrations"]
     return [
         f"{item['instance_uuid']} ({item['status']})"

@@ -26,8 +26,6 @@ _CREDENTIAL = re.compile(rb"^\s*(password|key)\s*=[ \t]*\S|^[^#\n]*://[^/\s]*:[^
 
 
 def stop_nova(module: Any) -> list[str]:
-    if foreign := _nova_former.unit_files():
-        raise OperatorError(f"{foreign[0]} would start nova-compute again. Stop its unit, remove it, and run again.")
     statuses = _nova_unit.observe(module, NOVA_UNITS) if _systemd.is_running() else {}
     units = [unit for unit, status in statuses.items() if not status.at_rest]
     if module.check_mode:

@@ -82,8 +82,9 @@ class ComputeApi:
             if node["service"]["host"] == host
         }
 
-    def is_node(self, node: str) -> bool:
-        return self._find("compute", "GET", f"/os-hypervisors/{node}") is not None
+    def host_of(self, node: str) -> str | None:
+        found = self._find("compute", "GET", f"/os-hypervisors/{node}")
+        return str(found["hypervisor"]["service"]["host"]) if found else None
 
     def aggregates(self, host: str) -> list[str]:
         found = self._call("compute", "GET", "/os-aggregates")["aggregates"]
@@ -114,14 +115,13 @@ class ComputeApi:
 
     def migrations(self, host: str) -> list[Migration]:
         """Those from or to the host that have not ended."""
-        now = time.time()
         return [
             Migration(
                 item["instance_uuid"],
                 item["migration_type"],
                 item["status"],
                 item["source_compute"],
-                now - _seconds(item["updated_at"] or item["created_at"]),
+                seconds_since(item["updated_at"] or item["created_at"]),
             )
             for item in self._pages("/os-migrations", "migrations", {"host": host}, key="uuid")
             if item["status"] not in _ENDED
@@ -195,8 +195,8 @@ def _instance(server: Mapping[str, Any]) -> Instance:
     return Instance(server["id"], server["name"], server[_HOST], state, task)
 
 
-def _seconds(stamp: str) -> float:
-    return datetime.fromisoformat(stamp).replace(tzinfo=UTC).timestamp()
+def seconds_since(stamp: str) -> float:
+    return time.time() - datetime.fromisoformat(stamp).replace(tzinfo=UTC).timestamp()
 
 
 def _complaint(content: Any) -> str:

@@ -78,7 +78,7 @@ class Drain:
         visit = self._visit
         visit.stop_if_orphaned()
         if steps.confirm:
-            self._confirm(steps.confirm[0])
+            self.confirm(steps.confirm[0])
         elif steps.live:
             self._move(steps.live[0], "os-migrateLive", {"host": None, "block_migration": "auto"})
         elif steps.cold:
@@ -99,13 +99,13 @@ class Drain:
                 self._fail_unless_broken(instance, error)
             return
         moved = settled(visit, instance.id, self._timeout)
-        if moved and moved.host == visit.name:
-            self._failed[instance.id] = visit.api.last_failure(instance.id)
-        elif moved and moved.state == "error":
+        if moved and moved.state == "error":
             raise OperatorError(
                 f"{instance} is in ERROR on {moved.host} after its migration, so no other instance was moved. "
                 f"{visit.api.last_failure(instance.id)}."
             )
+        if moved and moved.host == visit.name:
+            self._failed[instance.id] = visit.api.last_failure(instance.id)
         elif moved:
             visit.did(f"moved {instance} to {moved.host}")
 
@@ -115,13 +115,14 @@ class Drain:
             raise error
         self._failed[instance.id] = str(error).rstrip(".")
 
-    def _confirm(self, instance: str) -> None:
+    def confirm(self, instance: str) -> None:
         visit, patience = self._visit, self._visit.patience(self._timeout)
         found = settled(visit, instance, self._timeout)
         try:
             visit.api.act(instance, "confirmResize")
-        except RefusedError as error:
-            if error.status not in (400, 404, _CONFLICT):  # Nova can confirm by itself, and may have been quicker.
+        except RefusedError:
+            # Nova can confirm by itself, and may have been quicker.
+            if any((item.instance, item.status) == (instance, "finished") for item in visit.api.migrations(visit.name)):
                 raise
         while any(item.instance == instance for item in visit.api.migrations(visit.name)):
             patience.wait(f"the migration of {found or instance} is being confirmed")

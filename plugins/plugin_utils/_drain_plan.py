@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from ..module_utils._nova_standing import ABANDONED_AFTER
 from ._compute_api import Instance, Migration
 
-# Nova leaves the record of a migration that died as it was, for ever.
-_ABANDONED_AFTER = 24 * 3600
 _AT_REST = frozenset(("stopped", "suspended", "shelved", "soft-delete", "error"))
 _ADVICE = {
     "error": "is in ERROR, so Nova will not move it. Mend it, stop it or delete it",
@@ -71,7 +70,7 @@ def plan(scene: Scene, policy: Policy, failed: Mapping[str, str], ours: Collecti
     for migration in scene.migrations:
         if migration.instance not in known:
             _follow(result, migration, scene, policy, migration.instance in ours)
-    known |= {item.instance for item in scene.migrations if item.status != "finished" and item.idle < _ABANDONED_AFTER}
+    known |= {item.instance for item in scene.migrations if item.status != "finished" and item.idle < ABANDONED_AFTER}
     known |= set(result.confirm)
     result.obstacles += [
         f"libvirt has the guest {name} ({uuid}), which Nova does not have on this host. "
@@ -109,11 +108,14 @@ def _follow(result: Plan, migration: Migration, scene: Scene, policy: Policy, ou
     """A migration whose instance is on another host. Until it ends, this host has a part in it."""
     what = f"the {migration.kind} of {migration.instance}"
     if migration.status == "finished":
-        if ours and migration.kind == "migration" and migration.source == scene.host:
+        ours = ours and migration.kind == "migration" and migration.source == scene.host
+        if ours and scene.service_up:
             result.confirm.append(migration.instance)
+        elif ours:
+            result.obstacles.append(f"{what} cannot be confirmed while nova-compute is down. Bring that up first")
         elif policy.for_good:
             result.obstacles.append(f"{what} can still be reverted to this host. Confirm or revert it")
-    elif migration.idle < _ABANDONED_AFTER:
+    elif migration.idle < ABANDONED_AFTER:
         result.waits.append(f"{what} is {migration.status}")
     elif policy.for_good:
         result.obstacles.append(

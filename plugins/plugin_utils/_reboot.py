@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..module_utils._errors import OperatorError
+from ._compute_api import seconds_since
 from ._drain import Drain, is_free, refuse, settled
 from ._drain_plan import Policy, Scene
 from ._inputs import Inputs
@@ -18,16 +19,21 @@ from ._visit_action import UnreachableError
 REASON = "edpm.compute is rebooting the host"
 # A starting service may save its record once before it is ready.
 _REPORTS_OF_A_START = 2
+_ROUND_LAPSES_AFTER = 24 * 3600
 
 
 def look(visit: Visit) -> dict[str, Any]:
     """Judge the inputs and ask the host. `away` is set for a host that an earlier run may have just rebooted."""
-    settings = {"strategy": visit.inputs.get("edpm_reboot_strategy"), "timeout": visit.seconds("edpm_reboot_timeout")}
+    timeout = visit.seconds("edpm_reboot_timeout")
+    settings = {"strategy": visit.inputs.get("edpm_reboot_strategy"), "timeout": timeout}
     _drain(visit)
     try:
         visit.look()
     except UnreachableError as error:
-        if (service := visit.api.service(visit.name)) and service["disabled_reason"] == REASON:
+        # A service that a person disabled has no mark of ours, so its last report must tell.
+        service = visit.api.service(visit.name)
+        disabled = service if service and service["status"] == "disabled" and service["updated_at"] else None
+        if disabled and (disabled["disabled_reason"] == REASON or seconds_since(disabled["updated_at"]) < timeout):
             return {**settings, "away": True}
         raise OperatorError(f"{error} No host is rebooted while one is missing: mend it, or use --limit.") from None
     return {**settings, "away": False}
@@ -36,14 +42,16 @@ def look(visit: Visit) -> dict[str, Any]:
 def order(inputs: Inputs, looks: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
     """The hosts to work on, the unfinished ones first, and why each host is or is not among them.
 
-    A forced run is a round, which each host notes. While some host is still due in it, forcing again continues it.
+    A forced run is a round, which each host notes. While some host is still due in it, forcing again continues it,
+    unless nothing has happened in it for a day.
     """
     serial = [str(size).strip("[]'\" ") for size in inputs.get("edpm_reboot_serial")]
     if not serial or not all(re.fullmatch(r"[1-9][0-9]*|([1-9][0-9]?|100)%", size) for size in serial):
         raise OperatorError("edpm_reboot_serial must be a number of hosts from 1 up, a percentage, or a list of such.")
     rounds = {host: seen["found"]["round"] for host, seen in looks.items()}
-    unfinished = sorted({noted["began"] for noted in rounds.values() if noted.get("due")})
-    first, rest, reasons = [], [], {}
+    recent = {noted["began"] for noted in rounds.values() if time.time() - noted.get("at", 0) < _ROUND_LAPSES_AFTER}
+    unfinished = sorted(recent & {noted["began"] for noted in rounds.values() if noted.get("due")})
+    first, rest, spared, reasons = [], [], [], {}
     for host, seen in looks.items():
         found, strategy = seen["found"], seen["strategy"]
         served = rounds[host].get("began") in unfinished and not rounds[host]["due"]
@@ -59,15 +67,16 @@ def order(inputs: Inputs, looks: Mapping[str, Mapping[str, Any]]) -> dict[str, A
                 f"It needs a reboot, but edpm_reboot_strategy is never: {'; '.join(why) or 'one was begun'}."
             )
         elif strategy == "force":
+            spared.append(host)
             reasons[host] = f"The forced run of {rounds[host]['began']}, which this one continues, has rebooted it."
         else:
             reasons[host] = "It needs no reboot."
     began = unfinished[-1] if unfinished else time.strftime("%Y-%m-%d %H:%M:%S UTC", time.gmtime())
-    return {"hosts": first + rest, "serial": serial, "reasons": reasons, "round": began}
+    return {"hosts": first + rest, "serial": serial, "reasons": reasons, "round": began, "spared": spared}
 
 
 def enlist(visit: Visit) -> None:
-    if not visit.check_mode and not visit.facts["round"].get("due"):
+    if not visit.check_mode:
         visit.ask("enlist", record={"began": visit.inputs.other("edpm_reboot_order")["round"], "due": True})
 
 
@@ -128,8 +137,10 @@ def give_up(visit: Visit) -> None:
         return
     visit.look()
     if visit.job and not _has_rebooted(visit.facts):
-        _start_again(visit)
-        _enable(visit)
+        try:
+            _start_again(visit)
+        finally:
+            _enable(visit)
         visit.ask("note", record={})
 
 

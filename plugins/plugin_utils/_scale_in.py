@@ -50,7 +50,10 @@ def check(visit: Visit) -> dict[str, Any]:
     except UnreachableError as error:
         if not may_be_dead:
             raise OperatorError(f"{error} If it is off for good, set edpm_scale_in_dead: true.") from None
-    service = visit.service()
+    if foreign := visit.facts.get("foreign_units"):
+        raise OperatorError(f"{foreign[0]} would start nova-compute again. Stop its unit, remove it, and run again.")
+    if not (service := visit.service()):
+        visit.warnings.append(f"Nova has no service named {visit.name}. Unless it was removed, check name and cloud.")
     if service and not visit.facts:
         _check_dead(visit, service)
     scene = drain.look() if service else Scene(visit.name, domains=visit.domains)
@@ -90,9 +93,12 @@ def empty(visit: Visit) -> None:
         steps, heading = drain.plan(scene), f"{visit.name} was not removed:"
         refuse((f"{instance} has come to the host meanwhile" for instance in scene.instances), heading)
         refuse(steps.obstacles, heading)
-        if not steps.waits:
+        if steps.confirm:  # A killed drain left it.
+            drain.confirm(steps.confirm[0])
+        elif steps.waits:
+            patience.wait(", and ".join(steps.waits[:5]))
+        else:
             return
-        patience.wait(", and ".join(steps.waits[:5]))
 
 
 def remove(visit: Visit) -> None:
@@ -143,7 +149,7 @@ def _drain(visit: Visit) -> Drain:
 
 
 def _needs_disabling(service: Service | None) -> bool:
-    return bool(service and service["state"] == "up" and is_free(service))
+    return bool(service and is_free(service))
 
 
 def _check_dead(visit: Visit, service: Service) -> None:
@@ -170,7 +176,7 @@ def _providers(visit: Visit, service: Service | None) -> list[dict[str, Any]]:
     found = {
         provider["uuid"]: provider
         for root in sorted(hints)
-        if root in own or not api.is_node(root)
+        if root in own or not api.host_of(root)
         for provider in api.providers(in_tree=root)
     }
 

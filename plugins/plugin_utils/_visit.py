@@ -41,7 +41,11 @@ class Visit:
 
     @functools.cached_property
     def nodes(self) -> dict[str, str]:
-        return self.api.nodes(self.name)
+        """Nova lists only the whole cloud's hypervisors, so the answer goes along to the next step."""
+        nodes: dict[str, str] = self.facts["nodes"] if "nodes" in self.facts else self.api.nodes(self.name)
+        if self.facts:
+            self.facts["nodes"] = nodes
+        return nodes
 
     @property
     def job(self) -> dict[str, Any]:
@@ -75,6 +79,10 @@ class Visit:
     def service(self) -> Service | None:
         """The host's compute service, once it is sure that this machine, this name and this cloud belong together."""
         service, own = self.api.service(self.name), self.facts.get("compute_id")
+        if service is None and own and (owner := self.api.host_of(own)):
+            raise OperatorError(
+                f"Nova knows this machine as {owner}, not as {self.name}. Correct canonical_hostname or the address."
+            )
         if service is None and self.facts.get("nova_runs"):
             raise OperatorError(
                 f"nova-compute runs here, but Nova has no compute service named {self.name}. Check canonical_hostname, "

@@ -90,6 +90,10 @@ def test_a_group_is_refused_and_so_is_a_host_with_instances(site):
 
 def test_an_instance_that_cannot_move_stops_a_reboot_and_the_host_goes_back_into_service(site):
     host = Rebooting(site)
+    host.found["domains"] = [{"uuid": "unknown", "name": "stranger", "running": True}]
+    with pytest.raises(OperatorError, match="libvirt has the guest stranger"):
+        host.step(_reboot.hold)
+    host.found["domains"][0]["uuid"] = site.servers["pinned {{ 7 * 7 }}"]
     host.step(_reboot.hold)
     assert state(site, site.old) == ("disabled", _reboot.REASON)
     with pytest.raises(OperatorError, match=r"pinned.*did not move: Nova found no host"):
@@ -97,6 +101,40 @@ def test_an_instance_that_cannot_move_stops_a_reboot_and_the_host_goes_back_into
     host.step(_reboot.give_up)
     assert standing(site.cloud, site.servers["pinned {{ 7 * 7 }}"]) == ("ACTIVE", site.old.fqdn)
     assert (state(site, site.old), host.found["job"]) == (("enabled", None), {})
+
+
+def test_an_instance_that_its_migration_breaks_stops_a_reboot(site):
+    fragile, host = boot(site, "fragile"), Rebooting(site, edpm_reboot_shutdown_guests=True)
+    host.step(_reboot.hold)
+    with pytest.raises(OperatorError, match=r"fragile.*is in ERROR"):
+        host.step(_reboot.empty)
+    host.step(_reboot.give_up)
+    assert standing(site.cloud, site.servers["pinned {{ 7 * 7 }}"]) == ("ACTIVE", site.old.fqdn)
+    maintenance.delete(site.cloud, fragile)
+
+
+def test_a_machine_that_is_not_the_one_of_that_name_is_refused(site):
+    own = site.old.sh("cat /var/lib/nova/compute_id").strip()
+    for name, compute_id, fault in (
+        ("other.example.com", own, f"Nova knows this machine as {site.old.fqdn}"),
+        (site.new.fqdn, own, f"this machine's compute_id is {own}"),
+        (site.new.fqdn, None, "it is another one"),
+    ):
+        host = Rebooting(site, canonical_hostname=name)
+        host.found |= {"compute_id": compute_id, "nova_runs": False}
+        with pytest.raises(OperatorError, match=fault):
+            host.step(Visit.service)
+
+
+def test_the_playbook_undoes_a_failed_host_and_begins_no_other(site):
+    # As after a kill. The box is then refused, since it has no systemd.
+    site.cloud.compute.disable_service(maintenance.service(site.cloud, site.new), disabled_reason=_reboot.REASON)
+    job = '{"format": 1, "record": {"enable": true, "boot_id": "\'$(cat /proc/sys/kernel/random/boot_id)\'"}}'
+    site.new.sh(f"mkdir -p /var/lib/edpm-compute/reboot; echo '{job}' > /var/lib/edpm-compute/reboot/job.json")
+    outcome = site.operator.run("reboot", "-e", "edpm_reboot_strategy=force")
+    assert outcome.results == {site.new.name: "failed", site.old.name: "not_reached"}
+    assert "does not run systemd" in outcome.json["hosts"][site.new.name]["message"]
+    assert state(site, site.new) == ("enabled", None)
 
 
 def test_shutdown_stops_only_what_cannot_move_and_an_operators_reason_is_kept(site):

@@ -86,7 +86,7 @@ def test_check_mode_names_the_host_and_its_instance(site):
 
 
 def test_a_forced_reboot_that_is_killed_while_the_host_is_down_is_finished_and_not_repeated(site):
-    host, console = site.one, site.one.folder / "console"
+    host, console, planned = site.one, site.one.folder / "console", site.operator.plan().json["hosts"]
     words, boots = ("--limit", host.name, "-e", "edpm_reboot_strategy=force"), int(host.sh(BOOTS))
     kill_when(
         site, ("edpm.compute.reboot", *words), "the reboot", lambda: b"reboot: Restarting" in console.read_bytes()
@@ -100,7 +100,7 @@ def test_a_forced_reboot_that_is_killed_while_the_host_is_down_is_finished_and_n
     assert (service.status, service.state) == ("enabled", "up")
     assert standing(site.cloud, site.server) == ("ACTIVE", site.two.fqdn)
     assert list(guests.states(site.two).values()) == ["running"]
-    assert set(site.operator.plan().results.values()) == {"skipped"}
+    assert site.operator.plan().json["hosts"] == planned
 
 
 def test_a_killed_scale_in_is_finished_and_leaves_no_trace_and_no_credential(site):
@@ -113,7 +113,7 @@ def test_a_killed_scale_in_is_finished_and_leaves_no_trace_and_no_credential(sit
     assert run(site, "scale_in", "--limit", host.name).results == {host.name: "changed"}
     assert (traces(site.control, host), credentials(site, host)) == (set(), [])
     assert host.sh(f"{guests.VIRSH} secret-list; systemctl is-enabled nova-compute || true") == "disabled"
-    assert site.operator.plan().results == {host.name: "pending", site.two.name: "skipped"}
+    assert list(site.operator.call("status", "--json").json["hosts"]) == [site.two.name]
 
 
 def test_the_same_machine_and_a_new_one_of_a_removed_name_deploy_and_boot_instances(site):

@@ -51,6 +51,8 @@ class Driver(fake.FakeDriverWithoutFakeNodes):
 
     def live_migration(self, context, instance, *args, **kwargs):
         linger(instance, "/tmp/hold-migrations")
+        if "fragile" in instance.display_name:
+            raise exception.MigrationError(reason="it broke")
         super().live_migration(context, instance, *args, **kwargs)
         self.instances.pop(instance.uuid, None)
 

@@ -22,6 +22,5 @@
 - name: Note on the host that a forced reboot is due
   edpm.compute.internal_reboot:
     step: enlist
-    found: "{{ edpm_reboot_looked.found }}"
   become: true
   when: edpm_reboot_looked.strategy == "force" and inventory_hostname in edpm_reboot_order.hosts

@@ -1,5 +1,5 @@
 ---
-- name: Get the host ready
+- name: Empty and reboot the host
   become: true
   block:
     - name: Keep new instances off the host
@@ -7,26 +7,22 @@
         step: hold
       register: edpm_reboot_held
 
-    - name: Move the instances away
+    - name: Move the instances away, and reboot
       edpm.compute.internal_reboot:
         step: empty
         found: "{{ edpm_reboot_held.found }}"
       register: edpm_reboot_emptied
   rescue:
-    - name: Put the host back into service
+    - name: Put a host that was not told to reboot back into service
       edpm.compute.internal_reboot:
         step: give_up
+      when: not edpm_reboot_emptied.reboot | default(false)
+      register: edpm_reboot_undone
+      failed_when: false
 
-    - name: Stop without a reboot
+    - name: Stop
       ansible.builtin.fail:
-        msg: "{{ ansible_failed_result.msg }}"
-
-- name: Reboot
-  ansible.builtin.reboot:
-    reboot_timeout: "{{ edpm_reboot_looked.timeout }}"
-    msg: edpm.compute reboots this host
-  become: true
-  when: edpm_reboot_emptied.reboot
+        msg: "{{ [ansible_failed_result.msg, edpm_reboot_undone.msg | default('')] | select | unique | join(' Then: ') }}"
 
 - name: Wait for nova-compute, and start the instances that were shut down
   edpm.compute.internal_reboot:

@@ -1,5 +1,7 @@
 """What happens to each kind of instance, which hosts a reboot takes, and which names scale_in accepts."""
 
+import time
+
 import pytest
 from ansible_collections.edpm.compute.plugins.module_utils._errors import OperatorError
 from ansible_collections.edpm.compute.plugins.plugin_utils import _reboot, _scale_in
@@ -57,6 +59,11 @@ def test_the_fate_of_an_instance(state, task, running, failed, expected):
         ({"migrations": [Migration("id", "live-migration", "running", "there", DAYS)]}, (), "- - obstacles"),
         ({"migrations": [Migration("id", "migration", "finished", "here")]}, (), "- - obstacles"),
         ({"migrations": [Migration("id", "migration", "finished", "here")]}, ("id",), "confirm confirm confirm"),
+        (
+            {"migrations": [Migration("id", "migration", "finished", "here")], "service_up": False},
+            ("id",),
+            "obstacles " * 3,
+        ),
         ({"migrations": [Migration("id", "resize", "finished", "here")]}, ("id",), "- - obstacles"),
     ],
 )
@@ -82,10 +89,14 @@ def test_unfinished_hosts_go_first(strategy, expected):
 
 
 def test_forcing_again_continues_an_unfinished_round_and_repeats_a_finished_one():
-    done, due = ({"round": {"began": "noon", "due": due}} for due in (False, True))
+    done, due = ({"round": {"began": "noon", "due": due, "at": time.time()}} for due in (False, True))
     assert order("force", a=done, b=due, c={}) == ["b", "c"]
     assert order("force", a=done, b=done) == ["a", "b"]
     assert order("auto", a=done, b=due) == []
+    due["round"]["at"] -= DAYS
+    assert order("force", a=done, b=due) == ["b"]
+    done["round"]["at"] -= DAYS
+    assert order("force", a=done, b=due) == ["a", "b"]
 
 
 @pytest.mark.parametrize("serial", [0, "0%", "all", [], [1, -1]])
