@@ -162,8 +162,10 @@ class _Run:
     def _withdraw(self, db: Connection, places: set[str]) -> None:
         for host in self._due:
             records.withdraw(db, host, self._at_stake(host), f"run {self._id} did not complete on it")
-        # Another name for a machine that this run changes. Its records describe that machine no longer.
-        aliases = [host for host in records.hosts_at(db, places) if host not in self._hosts]
+        self._withdraw_aliases(db, [host for host in records.hosts_at(db, places) if host not in self._hosts])
+
+    def _withdraw_aliases(self, db: Connection, aliases: list[str]) -> None:
+        """Other names for a machine that this run changes. Their records describe that machine no longer."""
         for host, stored in records.load(db, aliases).items():
             records.withdraw(db, host, stored, f"run {self._id} used its address under another name")
 
@@ -203,7 +205,9 @@ class _Run:
         if not self._job.playbook.keeps_records and (ended or report.result.good):
             self._record(db, host, completed=report.result.good)
         if report.removed:
+            places = {record.place for record in records.load(db, [host])[host].values()}
             records.forget(db, host)
+            self._withdraw_aliases(db, records.hosts_at(db, places) if places else [])
         stored = records.load(db, [host])[host] if report.findings else {}
         for finding in report.findings:
             if record := stored.get(finding.role):

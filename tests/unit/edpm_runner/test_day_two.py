@@ -59,3 +59,11 @@ def test_a_host_that_was_scaled_in_is_forgotten_until_it_is_deployed_again(fleet
     assert fleet.call(engine.plan).hosts["one"].reasons == ["no complete run is on record"]
     assert fleet.run().ok
     assert list(runner.status()) == ["one", "two"]
+
+
+def test_scaling_a_machine_in_makes_its_other_name_pending(fleet):
+    fleet.variables["alias"] = dict(fleet.variables["one"])
+    assert fleet.run().ok
+    assert pending(fleet) == {}
+    fleet.run("scale_in", ["one"], Fate(notes=({"event": "forget"},)))
+    assert set(pending(fleet)) == {"one", "alias"}
