@@ -13,6 +13,7 @@ from ..plugin_utils._exchange import Exchange
 from ..plugin_utils._inputs import Inputs
 from ..plugin_utils._roles import edpm_nova_cells as role
 from ..plugin_utils._settings import settings_for
+from ..plugin_utils._sharing import across_hosts
 from ..plugin_utils._variables import NeedsHost, look_ups, plain
 
 _REGISTERED = "edpm_nova_cells_resolved"
@@ -57,7 +58,8 @@ class ActionModule(ActionBase):
             return {"arguments": role.discovery(requests)}
         others = [str(host) for host in variables["groups"]["all"] if host not in requests]
         purge = any(request["shared"]["purge"] for request in requests.values())
-        return {"arguments": role.registration(requests, self._cells_of(others, purge))}
+        with across_hosts():
+            return {"arguments": role.registration(requests, self._cells_of(others, purge))}
 
     def _cells_of(self, hosts: list[str], purge: bool) -> dict[str, tuple[Wanted, ...]]:
         """The lists of the hosts outside the run. One that cannot be read is that host's trouble, unless we purge."""

@@ -16,6 +16,7 @@ _SETTING = re.compile(
     r"|(ssh|become|shell)(?!_host_key)(_\w+)?|\w+_interpreter)"
 )
 _OF_THIS_RUN = ("ansible_facts", "ansible_local", "ansible_play_", "ansible_limit")
+PLAY_LISTS = ("play_hosts", "ansible_play_hosts", "ansible_play_hosts_all", "ansible_play_batch")
 _TOO_WIDE = frozenset(("vars", "hostvars", "groups"))
 
 
@@ -33,6 +34,8 @@ def fact_used_by(name: str, variables: Mapping[str, Any]) -> str | None:
 
 
 def _is_fact(name: str, variables: Mapping[str, Any]) -> bool:
+    if name in PLAY_LISTS:
+        return True
     if not name.startswith("ansible_") or _SETTING.fullmatch(name):
         return False
     cached = name.removeprefix("ansible_") in variables.get("ansible_facts", ())

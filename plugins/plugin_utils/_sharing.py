@@ -6,19 +6,20 @@ import contextlib
 import contextvars
 import functools
 import gc
+from collections import OrderedDict
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 _Result = TypeVar("_Result")
-# Each host adds values of its own, which would otherwise pile up.
+# Each host adds values of its own, which would otherwise pile up. Those that hosts share stay, being in use.
 _MAX_KNOWN = 8192
-_known: contextvars.ContextVar[dict[Any, Any] | None] = contextvars.ContextVar("known", default=None)
+_known: contextvars.ContextVar[OrderedDict[Any, Any] | None] = contextvars.ContextVar("known", default=None)
 
 
 @contextlib.contextmanager
 def across_hosts() -> Iterator[None]:
-    """For a pass that only judges or hashes. What a host is to get is always read afresh."""
-    token = _known.set({})
+    """Within it, a file keeps the content that it had when it was first read."""
+    token = _known.set(OrderedDict())
     # The collector would go through the whole inventory again and again.
     gc.freeze()
     try:
@@ -42,9 +43,10 @@ def shared(function: Callable[[Any, Any], _Result]) -> Callable[[Any, Any], _Res
         key = (function, label, value if type(value) is str else id(value))  # pylint: disable=unidiomatic-typecheck
         if (found := known.get(key)) is None:
             if len(known) >= _MAX_KNOWN:
-                known.clear()
+                known.popitem(last=False)
             # Holding the value keeps its id from going to another object.
             found = known[key] = (function(label, value), value)
+        known.move_to_end(key)
         result: _Result = found[0]
         return result
 

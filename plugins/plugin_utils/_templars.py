@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import functools
 import inspect
-import weakref
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -24,7 +23,6 @@ _SIMPLE = (
     *(nodes.BinExpr, nodes.UnaryExpr, nodes.Concat, nodes.Compare, nodes.Operand, nodes.CondExpr, nodes.If),
 )
 _PASSES_CONTEXT = getattr(jinja2.pass_context(lambda context: None), "jinja_pass_arg", None)
-_compiled: weakref.WeakKeyDictionary[Any, dict[Any, Any]] = weakref.WeakKeyDictionary()
 
 
 def maker(templar: Any) -> _Maker:
@@ -45,7 +43,7 @@ def _sharing(ordinary: _Maker) -> _Maker:
     kind, environment = _remembering(first.__class__), first.environment
     # Jinja would keep the values that an imported file has set, and those may be one host's.
     environment.cache = None
-    _compiled[environment] = {}
+    environment.edpm_compiled = {}
 
     def quick(variables: Mapping[str, Any]) -> Any:
         templar = ordinary(variables)
@@ -63,7 +61,8 @@ def _remembering(engine: Any) -> type:
 
     def compile_once(self: Any, template: str, options: Any) -> Any:
         # A lookup may have given its copy of the engine another environment.
-        known = _compiled.get(self.environment, {})
+        if (known := getattr(self.environment, "edpm_compiled", None)) is None:
+            return compile_template(self, template, options)
         if (found := known.get(key := (str(template), options))) is None:
             found = compile_template(self, template, options)
             # Anything else stands for an error, and names the place of one value.

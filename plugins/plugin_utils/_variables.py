@@ -12,7 +12,7 @@ from ansible.parsing.vault import EncryptedString
 
 from ..module_utils._errors import OperatorError
 from . import _templars
-from ._fact_use import fact_used_by
+from ._fact_use import PLAY_LISTS, fact_used_by
 from ._inputs import Inputs
 from ._sharing import shared
 from ._template_errors import explain, undefined_name
@@ -36,9 +36,15 @@ def look_ups(action: Any, hosts: Iterable[str], *, with_facts: bool) -> Iterator
     """Each host with its variables and its look-up, as the action's task would have them there."""
     task, templar_for = action._task, _templars.maker(action._templar)
     manager, play = task.get_variable_manager(), task.get_play()
+    if not hasattr(manager, "_inventory"):
+        raise OperatorError("This edpm.compute cannot read the inventory of this ansible-core. Upgrade the collection.")
     for name in hosts:
         host = manager._inventory.get_host(name)
         variables = manager.get_vars(play=play, host=host, task=task, **_alone(type(manager), name))
+        # They hold this host alone, and will differ in the run. A variable that uses one must wait for that.
+        for listing in PLAY_LISTS:
+            variables.pop(listing, None)
+            variables.get("vars", {}).pop(listing, None)
         # Ansible gives a task this one even where the inventory does not.
         variables.setdefault("ansible_host", host.address)
         yield name, variables, _look_up(templar_for(variables), variables, with_facts)
@@ -69,7 +75,7 @@ def _look_up(engine: Any, variables: Mapping[str, Any], with_facts: bool) -> Loo
         except AnsibleError as error:
             # A fact in a template file shows only now, and so does a setting that only a connection defines.
             missing = undefined_name(error)
-            if not with_facts and missing and missing.startswith("ansible_"):
+            if not with_facts and missing and missing.startswith(("ansible_", *PLAY_LISTS)):
                 raise NeedsHost(name, missing) from None
             raise OperatorError(explain(name, raw, error)) from None
 

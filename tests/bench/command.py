@@ -10,8 +10,8 @@ from pathlib import Path
 
 from tests.lab.shell import LabError, step
 
-from . import profile
-from .rows import CASES
+from . import fleet, profile
+from .rows import CASES, OF_PLANNING, ON_REQUEST
 from .scene import Scene
 
 FORMAT = 1
@@ -26,12 +26,15 @@ def run(cases, *, rounds, json_file, profiled_hosts):
     with tempfile.TemporaryDirectory(prefix="edpm-bench-") as folder, contextlib.ExitStack() as resources:
         scene = Scene(Path(folder), resources, rounds)
         if profiled_hosts:
-            profile.show(scene.site("profile"), profiled_hosts)
+            fleet.write(site := scene.site("profile"), profiled_hosts)
+            profile.show(site)
             return 0
         try:
-            for name in (name for name in CASES if name in (cases or CASES)):
+            for name in (name for name in CASES if (name in cases if cases else name not in ON_REQUEST)):
                 with step(f"measuring {name}"):
-                    rows += CASES[name](scene)
+                    rows += (new := CASES[name](scene))
+                    if name in OF_PLANNING and not all(row.holds for row in new):
+                        profile.show(scene.last_fleet)
         finally:
             # A case that breaks must not take the figures of the earlier ones with it.
             print(table(rows))

@@ -17,7 +17,7 @@ from edpm_runner.executor import LocalExecutor
 from edpm_runner.model import AnsibleOptions, Request
 from edpm_runner.playbooks import ROLES, Playbook
 from edpm_runner.state import State
-from tests.support import ceph
+from tests.support import ceph, certificates
 
 VARIABLES = Path(__file__).with_name("variables.yml")
 RACK = 40
@@ -53,6 +53,15 @@ def write(site, size):
     (site.folder / "ssh").mkdir()
     for name in ("migration", "host-ca"):
         subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", site.folder / "ssh" / name], check=True)
+
+
+def add_certificates(site, size):
+    """One key serves all hosts, since making a key takes long and proving one does not depend on it."""
+    authority, key = certificates.Authority(), certificates.new_key()
+    for host in (f"node-{number:05}" for number in range(size)):
+        for name, text in authority.issue(f"{host}.cloud.example.com", key=key).items():
+            site.write(f"certificates/{host}/{name}", text)
+    site.write("group_vars/fleet/tls.yml", certificates.tls_variables(site.folder / "certificates"))
 
 
 def was_called(site):

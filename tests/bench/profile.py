@@ -9,21 +9,19 @@ from edpm_runner.exchange import Exchange
 from edpm_runner.playbooks import ROLES
 from edpm_runner.state import State
 
-from . import fleet
 from .measure import timed
 
 _SHOWN = 60
 _ACTION = "internal_preflight.py:ActionModule.run"
 
 
-def show(site, size):
-    fleet.write(site, size)
+def show(site):
     exchange = Exchange(site.folder / "exchange", State(site.state).key_file(), ROLES)
     site.environment["EDPM_RUNNER_EXCHANGE"] = str(exchange.folder)
     samples, script = site.folder / "samples", Path(__file__).with_name("profiled_playbook.py")
     timing = timed(site, sys.executable, "-P", script, samples, "edpm.compute.internal_plan")
     stacks = [json.loads(line) for line in samples.read_text().splitlines()]
-    print(f"Ansible planned {size:,} hosts in {timing}.\n\n{'WITHIN':>7} {'ITSELF':>7}  FUNCTION")
+    print(f"Ansible planned in {timing}.\n\n{'WITHIN':>7} {'ITSELF':>7}  FUNCTION")
     own = Counter(stack[0] for stack in stacks)
     # The frames above the action plugin are the same in all its samples, and would fill the list.
     tops = [stack.index(_ACTION) if _ACTION in stack else None for stack in stacks]

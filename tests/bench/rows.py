@@ -103,6 +103,11 @@ def skip(scene):
     return [_ratio("1,000 hosts skipped, against ansible-inventory --list", 5, scene.thousand_skipped)]
 
 
+def skip_tls(scene):
+    timings = scene.against_listing(scene.fleet(1000, tls=True))
+    return [_ratio("The same 1,000 hosts, each with a TLS certificate to prove", 5, timings)]
+
+
 def scale(scene):
     small = scene.thousand_skipped["skip"]
     large = scene.skip(scene.fleet(10_000), 10_000)
@@ -134,6 +139,7 @@ def one_changed(scene):
             1.5,
             (together.wall - decision.wall) / alone.wall,
             {"among 1,000": together, "decision": decision, "alone": alone},
+            cpu_ratio=(together.cpu - decision.cpu) / alone.cpu,
         )
     ]
 
@@ -141,5 +147,8 @@ def one_changed(scene):
 # Those without a machine go first, so that its daemons take no CPU from them.
 CASES = {
     case.__name__.replace("_", "-"): case
-    for case in (skip, scale, secrets, first, converged, libvirt_ceph, one_changed, nova_setting)
+    for case in (skip, skip_tls, scale, secrets, first, converged, libvirt_ceph, one_changed, nova_setting)
 }
+# These run only when they are named.
+ON_REQUEST = ("skip-tls",)
+OF_PLANNING = ("skip", "skip-tls", "scale")

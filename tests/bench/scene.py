@@ -19,6 +19,7 @@ from .measure import best_of, timed
 class Scene:
     def __init__(self, folder, resources, rounds):
         self._folder, self._resources, self.rounds = folder, resources, rounds
+        self.last_fleet = None
 
     def site(self, name):
         (self._folder / name).mkdir()
@@ -26,10 +27,13 @@ class Scene:
         site.environment["ANSIBLE_NOCOLOR"] = "1"
         return site
 
-    def fleet(self, size):
-        site = self.site(f"fleet-{size}")
+    def fleet(self, size, *, tls=False):
+        site = self.site(f"fleet-{size}" + "-tls" * tls)
         fleet.write(site, size)
+        if tls:
+            fleet.add_certificates(site, size)
         fleet.record_as_deployed(site)
+        self.last_fleet = site
         return site
 
     @functools.cached_property
@@ -44,7 +48,9 @@ class Scene:
 
     @functools.cached_property
     def thousand_skipped(self):
-        site = self.fleet(1000)
+        return self.against_listing(self.fleet(1000))
+
+    def against_listing(self, site):
         skip, listing = best_of(
             self.rounds, lambda: self.skip(site, 1000), lambda: timed(site, "ansible-inventory", "--list")
         )

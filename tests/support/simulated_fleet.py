@@ -9,7 +9,7 @@ import threading
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ansible_collections.edpm.compute.plugins.plugin_utils import _exchange, _fingerprint
+from ansible_collections.edpm.compute.plugins.plugin_utils import _exchange, _fingerprint, _sharing
 
 from edpm_runner import engine, playbooks
 from edpm_runner.decide import HostPlan, RolePlan
@@ -105,6 +105,7 @@ class _Executor:
         self.fleet, self.playbook, self.request, self.hosts, self.fate = fleet, playbook, request, hosts, fate
         self.key = fleet.state.key_file().read_bytes().strip()
 
+    @_sharing.across_hosts()
     def plan(self):
         roles = self.playbook.roles
         return Plan(

@@ -5,7 +5,8 @@ import sys
 import pytest
 import yaml
 from ansible.template import Templar
-from ansible_collections.edpm.compute.plugins.plugin_utils import _fingerprint, _sharing
+from ansible.vars.manager import VariableManager
+from ansible_collections.edpm.compute.plugins.plugin_utils import _fingerprint, _sharing, _variables
 from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import Inputs
 from ansible_collections.edpm.compute.plugins.plugin_utils._preflight import judge
 from ansible_collections.edpm.compute.plugins.plugin_utils._variables import look_up_in
@@ -38,8 +39,19 @@ def hashed(variables):
     return {role: _fingerprint.fingerprint(KEY, judge("host", role, look_up).read, look_up) for role in ROLES}
 
 
-def test_no_host_changes_what_the_next_one_reads(shared):
-    hosts = [{**shared, "inventory_hostname": f"h{n}", "ctlplane_ip": f"192.0.2.{n + 1}"} for n in range(3)]
+@pytest.mark.parametrize("room", [7, 300, 8192])
+def test_no_host_changes_what_the_next_one_reads(site, shared, monkeypatch, room):
+    def own(n):
+        choices = {
+            "ctlplane_ip": f"192.0.2.{n + 1}",
+            "edpm_libvirt_firewall_sources": [f"10.{n}.0.0/16"],
+            "edpm_nova_config": {"libvirt": {"num_pcie_ports": (1, True, "1", n)[n % 4]}},
+            "edpm_nova_config_src": str(site.write(f"nova-{n}/nova.conf", f"[DEFAULT]\nreport_interval={n}\n").parent),
+        }
+        return {name: value for bit, (name, value) in enumerate(choices.items()) if n >> bit & 1}
+
+    monkeypatch.setattr(_sharing, "_MAX_KNOWN", room)
+    hosts = [{**shared, "inventory_hostname": f"h{n}", **own(n)} for n in range(20)]
     alone = list(map(hashed, hosts))
     with _sharing.across_hosts():
         assert list(map(hashed, hosts)) == alone
@@ -57,6 +69,20 @@ def test_a_freed_value_is_not_taken_for_the_next_one_at_its_address():
     first = _sharing.shared(lambda label, value: value[0])
     with _sharing.across_hosts():
         assert [first("label", [n]) for n in range(20_000)] == list(range(20_000))
+
+
+def test_what_hosts_share_outlasts_the_values_of_a_large_fleet():
+    calls, peers = [], ["all", "peers"]
+    work = _sharing.shared(lambda label, value: calls.append(label))
+    with _sharing.across_hosts():
+        for host in range(3 * _sharing._MAX_KNOWN):
+            work("shared", peers)
+            work("own", str(host))
+    assert calls.count("shared") == 1
+
+
+def test_this_ansible_can_be_kept_from_listing_the_fleet_for_each_host():
+    assert _variables._alone(VariableManager, "h") == {"_hosts": ["h"], "_hosts_all": ["h"]}
 
 
 def test_a_file_is_read_afresh_once_the_pass_is_over(tmp_path):
@@ -100,3 +126,12 @@ def test_hosts_that_were_recorded_together_are_skipped_alone_and_a_change_reache
     assert planned.results == {"node-00000": "skipped", "node-00001": "pending", "node-00002": "skipped"}
     assert "ctlplane_ip changed" in planned.reasons("node-00001")
     assert not fleet.was_called(site)
+
+
+def test_a_value_made_from_the_hosts_of_the_play_is_left_to_the_run(site):
+    listing = site.write("listing.j2", "{{ ansible_play_hosts | join('-') }}")
+    site.write("host_vars/node-00000.yml", {"edpm_nova_region_name": "{{ play_hosts | join('-') }}"})
+    site.write("host_vars/node-00001.yml", {"edpm_nova_region_name": f"{{{{ lookup('template', '{listing}') }}}}"})
+    planned = site.plan()
+    for host, name in (("node-00000", "play_hosts"), ("node-00001", "ansible_play_hosts")):
+        assert f"edpm_nova_region_name uses {name}, which is known only during a run" in planned.reasons(host)
