@@ -23,3 +23,10 @@ def test_a_table_shows_nested_options_choices_and_empty_defaults():
         "| `cells` | list of dict | `[]` | All. |",
         r'| `cells[].mode` | str | `""` | Is a\|b. Or not. One of `a`, `1`. |',
     ]
+
+
+def test_the_reference_is_current():
+    wanted = reference.pages()
+    found = {path.name: path.read_text() for path in reference.FOLDER.glob("*.md")}
+    stale = sorted(name for name in {*wanted, *found} if wanted.get(name) != found.get(name))
+    assert not stale, f"docs/reference/ is stale. Run: {reference.COMMAND}"
