@@ -14,6 +14,7 @@ from typing import Any
 
 import yaml
 
+from ..module_utils._errors import OperatorError
 from . import _spec
 from ._fingerprint import fingerprint, place
 from ._inputs import Inputs, SourceFile
@@ -29,6 +30,7 @@ _LOGIN = re.compile(
 )
 # The playbook's tasks read these roles' variables, whichever roles it applies.
 _SHARED_ROLES = ("edpm_common", "edpm_verify")
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _NOT_SENT = frozenset(("inventory_hostname", "edpm_override_hosts", "edpm_execution_node", "edpm_cloud"))
 
 
@@ -84,6 +86,9 @@ class Export:
             values[name] = look_up(name)
             return values[name]
 
+        address = look_up("ansible_ssh_host") or look_up("ansible_host") or host
+        if str(look_up("ansible_connection")).rpartition(".")[2] == "local" or address in _LOOPBACK:
+            raise OperatorError("Its connection is local, which would deploy its execution node. Give its address.")
         read = {role: _Noting(host, noting) for role in self._roles}
         for role, inputs in read.items():
             resolver(role).resolve(inputs)

@@ -12,6 +12,9 @@ from .executor import LocalExecutor, Plan
 from .process import Event, Exit
 from .state import State
 
+# How the collection ends its reason for a variable that only the host could resolve.
+_USES_A_FACT = "which is known only during a run"
+
 
 class Dispatch:
     def __init__(self, local: LocalExecutor, state: State, *, running: bool) -> None:
@@ -29,6 +32,13 @@ class Dispatch:
                 f"set for {some(list(plan.nodes))}. To connect from this machine instead, add -e edpm_execution_node=. "
                 "No host was touched."
             )
+        for host in plan.nodes:
+            reasons = (reason for role in plan.hosts[host].roles.values() for reason in role.unknowable)
+            if fact := next((reason for reason in reasons if reason.endswith(_USES_A_FACT)), None):
+                raise RunnerError(
+                    f"{host}: {fact}. A host with an execution node needs a value that uses no fact. "
+                    "No host was touched."
+                )
         if self._running and not self._local.playbook.roles and self._has_tickets():
             # Already now, since a day-two playbook costs the hosts their records as soon as its run begins.
             with _needing_the_extra():

@@ -57,7 +57,9 @@ class LocalExecutor:
         self._limit = _limit(request.limit, configuration.directory)
         self._process = AnsibleProcess(request.ansible, configuration, scratch, cancelled)
         self._redactor = Redactor(request.ansible, configuration.environment)
-        self.overdue = self._process.overdue
+        self.overdue, self.seconds_left = self._process.overdue, self._process.seconds_left
+        # Other places deploy hosts in this run, so even a lone host here is a canary.
+        self.others_follow = False
 
     def plan(self) -> Plan:
         exchange = self.exchange()
@@ -101,7 +103,8 @@ class LocalExecutor:
     def flags(self) -> list[str]:
         request = self.request
         tags = [f"--tags={tag}" for tag in request.tags] + [f"--skip-tags={tag}" for tag in request.skip_tags]
-        return ["--check"] * request.check + ["--diff"] * request.diff + tags
+        follow = ["--extra-vars=edpm_common_others_follow=yes"] * self.others_follow
+        return ["--check"] * request.check + ["--diff"] * request.diff + tags + follow
 
     def event_redactor(self) -> Callable[[Event], Event]:
         """For the events of one Ansible, in order."""

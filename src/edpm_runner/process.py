@@ -84,6 +84,10 @@ class AnsibleProcess:
             return f"Ansible printed nothing for {options.idle_timeout:g} s, which is the limit."
         return ""
 
+    def seconds_left(self) -> float | None:
+        timeout = self._options.timeout
+        return self._began + timeout - time.monotonic() if timeout else None
+
     def _prepare(self, arguments: Sequence[str], exchange: Path, lock: Path) -> Any:
         options, inherited = self._options, self._configuration.environment
         answers = {f"^{re.escape(prompt)}[^\\n]* $": answer for prompt, answer in options.passwords.items()}

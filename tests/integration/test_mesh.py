@@ -141,6 +141,10 @@ def test_a_node_killed_halfway_leaves_only_its_hosts_pending(fleet):
     assert (ran.status, ran.results) == (1, {**good, fleet.b2.name: "unreachable"}), ran.stdout
     assert "site-b was lost" in ran.json["hosts"][fleet.b2.name]["message"]
     assert fleet.pending() == {fleet.b2.name}
+    # Nobody knows how far the node came, so the old inputs do not make its host current again.
+    fleet.rotate("first")
+    assert fleet.b2.name in fleet.pending()
+    fleet.rotate("second")
 
 
 def test_a_killed_node_holds_only_what_its_own_hosts_need_and_only_in_its_job_folder(fleet):

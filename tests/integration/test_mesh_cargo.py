@@ -8,6 +8,8 @@ import subprocess
 import threading
 
 import pytest
+from ansible_collections.edpm.compute.plugins.module_utils._errors import OperatorError
+from ansible_collections.edpm.compute.plugins.plugin_utils._export import Export
 
 from edpm_runner import AnsibleOptions, Request, playbooks
 from edpm_runner.api import configuration_for
@@ -61,7 +63,7 @@ def packed(tmp_path_factory):
         cancelled=threading.Event(),
     )
     plan = local.plan()
-    cargoes, _ = cargo.pack(local, {"site-a": {"a": ROLES, "bare": ROLES}, "site-b": {"b": ROLES}})
+    cargoes = cargo.pack(local, {"site-a": {"a": ROLES, "bare": ROLES}, "site-b": {"b": ROLES}}, 2)
     return site, plan, cargoes
 
 
@@ -98,3 +100,18 @@ def test_a_node_reads_what_the_controller_planned(packed, tmp_path):
             assert read[host][role]["digests"] == expected[role]["sent"]
             assert expected[role]["recorded"] == plan.hosts[host].roles[role].digests
     assert list(tmp_path.glob("edpm-node-*")) == []
+
+
+def test_a_fact_in_the_cell_steps_is_refused_by_the_plan(tmp_path):
+    site = Site(tmp_path)
+    host = {"edpm_execution_node": "site-a", "canonical_hostname": "{{ ansible_fqdn }}"}
+    site.write("hosts.yml", {"compute": {"hosts": {"a.example.com": host}}})
+    planned = site.plan("cells")
+    assert planned.status == 2
+    assert "canonical_hostname uses ansible_fqdn" in planned.stderr
+
+
+@pytest.mark.parametrize("variables", [{"ansible_connection": "ansible.builtin.local"}, {"ansible_host": "127.0.0.1"}])
+def test_a_host_that_would_be_the_node_itself_is_refused(variables):
+    with pytest.raises(OperatorError, match="would deploy its execution node"):
+        Export([], b"state", b"job").add("a", variables, variables.get)

@@ -48,8 +48,8 @@ class _Stream(io.BytesIO):
     name = "job"
 
 
-def pack(local: LocalExecutor, due: Mapping[str, Mapping[str, Sequence[str]]]) -> tuple[dict[str, Cargo], bool]:
-    """due maps nodes to hosts to roles. Returns each node's cargo, and whether the rollout starts with a canary."""
+def pack(local: LocalExecutor, due: Mapping[str, Mapping[str, Sequence[str]]], places: int) -> dict[str, Cargo]:
+    """due maps nodes to hosts to roles. places counts the controller too, if it has hosts."""
     if sys.platform != "linux":
         raise RunnerError("Only a Linux controller can use execution nodes.")
     roles = [role for role in local.playbook.roles if role != CELLS]
@@ -60,6 +60,7 @@ def pack(local: LocalExecutor, due: Mapping[str, Mapping[str, Sequence[str]]]) -
         answer = json.load(memory)
     request, project = local.request, _project(local)
     arguments = [f"{COLLECTION}.internal_rollout", f"--extra-vars={json.dumps({'edpm_common_playbook_roles': roles})}"]
+    local.others_follow = answer["canary"] and places > 1
     arguments += [*answer["arguments"], *local.flags()]
     answers = {
         name: request.ansible.passwords[ask] for ask, name in _ANSWERS.items() if ask in request.ansible.passwords
@@ -70,6 +71,8 @@ def pack(local: LocalExecutor, due: Mapping[str, Mapping[str, Sequence[str]]]) -
             "format": FORMAT,
             "ansible": answer["ansible"],
             "arguments": arguments,
+            "timeout": local.seconds_left(),
+            "idle_timeout": request.ansible.idle_timeout,
             "key": orders[node]["key"],
             "roles": roles,
             "due": {host: [role for role in its if role != CELLS] for host, its in due[node].items()},
@@ -80,7 +83,7 @@ def pack(local: LocalExecutor, due: Mapping[str, Mapping[str, Sequence[str]]]) -
         }
         Transmitter(stream := _Stream(), private_data_dir=project, edpm=job).run()
         cargoes[node] = Cargo(stream.getvalue(), exported["expected"])
-    return cargoes, answer["canary"]
+    return cargoes
 
 
 def _project(local: LocalExecutor) -> Path:

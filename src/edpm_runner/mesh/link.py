@@ -29,6 +29,15 @@ class NodeError(Exception):
 class _Control(ReceptorControl):
     on_unit: Callable[[str], None]
 
+    def __init__(self, socket: str, timeout: int) -> None:
+        super().__init__(socket)
+        self._timeout = timeout
+
+    def handshake(self) -> None:
+        """The first read of a connection."""
+        self._socket.settimeout(self._timeout)
+        super().handshake()
+
     def readstr(self) -> str:
         """A unit's id comes before its input goes, so it can be put on record before it can start."""
         line: str = super().readstr()
@@ -61,7 +70,7 @@ class Mesh:
         return cls(str(directory / Path(socket).expanduser()), tls, int(timeout))
 
     def check(self) -> None:
-        with contextlib.closing(_Control(self.socket)) as control:
+        with contextlib.closing(_Control(self.socket, self.timeout)) as control:
             try:
                 control.connect()
             except (OSError, RuntimeError, ValueError) as error:
@@ -113,10 +122,9 @@ class Mesh:
 
     @contextlib.contextmanager
     def _control(self, node: str, tls: str) -> Iterator[_Control]:
-        control = _Control(self.socket)
+        control = _Control(self.socket, self.timeout)
         try:
             control.connect()
-            control._socket.settimeout(self.timeout)
             control.connect_to_service(node, "control", tls)
             try:
                 control.handshake()

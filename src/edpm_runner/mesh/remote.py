@@ -42,6 +42,7 @@ class RemoteJob:
         self._mesh, self._node, self._cargo, self._local, self._must_stop = mesh, node, cargo, local, must_stop
         self._ticket: Ticket | None = None
         self._end: Mapping[str, Any] | None = None
+        self._entries, self._damaged = 0, False
         self._stopped = self._stray = ""
         self._last_output = time.monotonic()
 
@@ -58,6 +59,9 @@ class RemoteJob:
             cause = str(error)
         left = self._ticket if self._ticket and not self._ticket.clear(tickets) else None
         name = f"The execution node {self._node}"
+        if self._damaged:
+            trouble = f"{name} lost a part of the job's journal. See that its folder has room."
+            return Ending(Exit(1, self._stopped), trouble, blind=True, left=left)
         if self._end and (refusal := self._end.get("refusal")):
             return Ending(Exit(0), f"{name} refused the job: {refusal}", left=left)
         if self._end and not (self._end["stopped"] and not self._stopped):
@@ -72,7 +76,11 @@ class RemoteJob:
     def _follow(self, emit: Callable[[Event | None, Entries], None]) -> None:
         def handle(event: Event) -> bool:
             self._last_output = time.monotonic()
-            entries = [new for entry in event["journal"] for new in self._cargo.translated(entry)]
+            whole = [entry for entry in event["journal"] if entry["event"] != "torn"]
+            self._entries += len(whole)
+            self._damaged |= self._entries != event["entries"]
+            # With a gap in the journal, nothing later in it may earn a host a record.
+            entries = [] if self._damaged else [new for entry in whole for new in self._cargo.translated(entry)]
             if event["event"] == END:
                 self._end = event
             emit(None if self._end else redact(event), entries)

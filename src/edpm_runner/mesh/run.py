@@ -33,13 +33,15 @@ class MeshRun:
         self._tickets = tickets_of(state)
         self._places: dict[str, list[str]] = defaultdict(list)
         self._cargoes: dict[str, cargo.Cargo] = {}
-        self._canary = False
         # The nodes' hosts whose cell steps the controller does.
         self._cells: dict[str, None] = {}
         self._left_out: list[tuple[list[str], str]] = []
-        # Hosts that are through all that their place does, and hosts that failed there.
+        # Hosts on which a role has begun, hosts that are through all that their place does, and hosts that failed.
+        self._begun: set[str] = set()
         self._through: set[str] = set()
         self._failed: dict[str, str] = {}
+        self._proven = False
+        self._unmapped: list[str] = []
         self._news: queue.Queue[Callable[[], None]] = queue.Queue()
         self._abort = ""
 
@@ -54,7 +56,8 @@ class MeshRun:
                 self._places[node].append(host)
             if host not in blocked and node and CELLS in roles:
                 self._cells[host] = None
-        self._through = set(self._cells).difference(*self._places.values())
+            if node and list(roles) == [CELLS] and host not in blocked:
+                self._unmapped.append(host)
         if remote := [node for node in self._places if node != _HERE]:
             self._probe(remote)
         if due := {
@@ -62,7 +65,7 @@ class MeshRun:
             for node, hosts in self._places.items()
             if node != _HERE
         }:
-            self._cargoes, self._canary = cargo.pack(self._local, due)
+            self._cargoes = cargo.pack(self._local, due, len(self._places))
 
     def carry_out(self) -> Exit:
         for hosts, why in self._left_out:
@@ -71,10 +74,6 @@ class MeshRun:
             return registered
         with tickets.kept(self._tickets, self._lock, self._local.scratch):
             exits = self._roll_out()
-        if not (self._abort or self._local.overdue()):
-            exits.append(self._cell_step("map", [host for host in self._cells if host in self._through]))
-        elif not self._through.isdisjoint(self._cells):
-            exits.append(Exit(1, self._local.overdue()))
         stopped = self._abort or next((ended.stopped for ended in exits if ended.stopped), "")
         return Exit(max([bool(stopped), *(ended.status for ended in exits)]), stopped)
 
@@ -104,9 +103,8 @@ class MeshRun:
         return self._local.step(step, hosts, self._exchange, self._on_event, self._lock) if hosts else Exit(0)
 
     def _roll_out(self) -> list[Exit]:
-        """One place goes first, until a host is through. Then all the others start."""
+        """One place goes first, until its canary is through. Then all the others start."""
         waiting, running, exits = list(self._places), set(), []
-        through_before = len(self._through)
 
         def end(place: str, future: Future[Ending]) -> None:
             running.discard(place)
@@ -117,22 +115,30 @@ class MeshRun:
 
         with ThreadPoolExecutor(len(waiting) or 1) as pool:
             try:
-                while waiting or running:
-                    proven = not self._canary or len(self._through) > through_before
+                while waiting or running or self._unmapped:
+                    proven = self._proven or not self._local.others_follow
                     if waiting and (why := self._abort or self._local.overdue()):
                         exits.append(Exit(1, why))
                         waiting.clear()
-                    if not proven and not running and "runner_on_failed" in self._failed.values():
+                    if not proven and not running and self._canary_failed():
                         waiting.clear()
                     while waiting and (proven or not running):
                         running.add(place := waiting.pop(0))
                         pool.submit(self._run_at, place).add_done_callback(functools.partial(announce, place))
+                    # The controller runs one Ansible at a time.
+                    if self._unmapped and _HERE not in running:
+                        hosts, self._unmapped, why = self._unmapped, [], self._abort or self._local.overdue()
+                        exits.append(Exit(1, why) if why else self._cell_step("map", hosts))
                     if running:
                         self._news.get()()
             except BaseException:
                 self._abort = "The run met an error."
                 raise
         return exits
+
+    def _canary_failed(self) -> bool:
+        """A host that goes silent once it has taken a change may have been cut off by it."""
+        return any(how == "runner_on_failed" or host in self._begun for host, how in self._failed.items())
 
     def _run_at(self, place: str) -> Ending:
         """In a thread of its own. The engine hears of it only through the queue."""
@@ -162,6 +168,9 @@ class MeshRun:
         for entry in entries:
             if entry["event"] == "complete":
                 self._through.add(entry["host"])
+                self._proven |= list(self._exchange.assigned[entry["host"]]) != [CELLS]
+            elif entry["event"] == "applying" and entry["role"] != CELLS:
+                self._begun.add(entry["host"])
             # A host is complete only once it is mapped.
             if entry["event"] != "complete" or entry["host"] not in self._cells:
                 self._exchange.add(entry)
@@ -172,6 +181,7 @@ class MeshRun:
 
     def _conclude(self, place: str, ending: Ending) -> Exit:
         open_hosts = [host for host in self._places[place] if host not in self._through]
+        self._unmapped += [host for host in self._places[place] if host in self._through and host in self._cells]
         if ending.blind:
             # Any role may have begun, so none may get its old record back.
             for host in open_hosts:

@@ -13,6 +13,7 @@ import shutil
 import signal
 import sys
 import tempfile
+import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -29,6 +30,8 @@ from . import END, FORMAT
 
 _PREFIX = "edpm-node-"
 _KEEPALIVE_SECONDS = 1
+# The controller enforces the run's limits. The node does so a little later, for when the controller is lost.
+_GRACE_SECONDS = 30
 # All that the controller reads of an event. The rest holds tasks' arguments and results.
 _EVENT = ("host", "task", "role", "resolved_role", "resolved_action", "ignore_errors")
 _RESULT = ("changed", "failed", "msg", "stderr", "censored", "warnings")
@@ -39,6 +42,9 @@ class _Job(Worker):
         super().__init__(io.BytesIO(stream), keepalive_seconds=_KEEPALIVE_SECONDS, private_data_dir=str(folder))
         self._folder = folder
         self._exchange: Exchange | None = None
+        self._entries = 0
+        self._began = self._last_output = time.monotonic()
+        self._limits: tuple[float | None, float | None] = (None, None)
         # Receptor, and the process through which it runs this one.
         self._parents = psutil.Process().parents()[:2]
         for name in ("go", "guard"):
@@ -55,6 +61,7 @@ class _Job(Worker):
         if job["ansible"] != ours:
             raise RunnerError(f"it has ansible-core {ours}, and the controller {job['ansible']}. Install that there.")
         self._unpack(job)
+        self._limits = job["timeout"], job["idle_timeout"]
         environment = {
             **Configuration(os.environ, folder).for_ansible(folder),
             "ANSIBLE_COLLECTIONS_PATH": str(folder / "collections"),
@@ -79,7 +86,7 @@ class _Job(Worker):
 
     def event_handler(self, event: Mapping[str, Any]) -> None:
         if event.get("event") != "keepalive":
-            data = event.get("event_data", {})
+            self._last_output, data = time.monotonic(), event.get("event_data", {})
             slim = {key: data[key] for key in _EVENT if key in data}
             slim["res"] = {key: value for key, value in (data.get("res") or {}).items() if key in _RESULT}
             event = self._with_journal({"event": event["event"], "stdout": event.get("stdout", ""), "event_data": slim})
@@ -108,11 +115,16 @@ class _Job(Worker):
 
     def _with_journal(self, event: Mapping[str, Any]) -> dict[str, Any]:
         """ansible-runner's Processor drops an event that has no counter or uuid."""
-        return {**event, "counter": 1, "uuid": 1, "journal": list(self._exchange.news()) if self._exchange else []}
+        journal = list(self._exchange.news()) if self._exchange else []
+        self._entries += len(journal)
+        return {**event, "counter": 1, "uuid": 1, "journal": journal, "entries": self._entries}
 
     def _tick(self) -> bool:
         if not all(parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE for parent in self._parents):
             self.stop()
+        for limit, since in zip(self._limits, (self._began, self._last_output), strict=True):
+            if limit is not None and time.monotonic() - since > limit + _GRACE_SECONDS:
+                self.stop()
         # ansible-runner's own way to cancel is a SIGKILL that misses Ansible's workers.
         return False
 

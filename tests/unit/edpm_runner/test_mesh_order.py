@@ -1,0 +1,133 @@
+"""The order of a run across nodes, with scripted nodes in place of Receptor."""
+
+import contextlib
+import io
+import json
+import socket
+import threading
+from types import SimpleNamespace
+
+import pytest
+
+from edpm_runner.errors import RunnerError
+from edpm_runner.exchange import Exchange
+from edpm_runner.mesh import END, run
+from edpm_runner.mesh.cargo import Cargo
+from edpm_runner.mesh.link import Mesh
+from edpm_runner.playbooks import CELLS, Playbook
+from edpm_runner.process import Exit
+from edpm_runner.state import State
+
+ROLE = "edpm_libvirt"
+EXPECTED = {ROLE: {"place": "", "sent": {"x": "sent"}, "recorded": {"x": "recorded"}}}
+
+
+def applying(host):
+    return {"event": "applying", "host": host, "role": ROLE, "place": "", "digests": {"x": "sent"}, "whole": True}
+
+
+def complete(host):
+    return {"event": "complete", "host": host, "whole": True}
+
+
+def output(host, kind, *journal, entries=None, ends=True):
+    common = {"counter": 1, "uuid": 1, "entries": len(journal) if entries is None else entries}
+    events = [{"event": kind, "host": host, "journal": journal}]
+    events += [{"event": END, "rc": int(kind != "runner_on_ok"), "stopped": False, "journal": []}] * ends
+    return b"".join(json.dumps(event | common).encode() + b"\n" for event in events)
+
+
+def good(host):
+    return output(host, "runner_on_ok", applying(host), complete(host))
+
+
+@pytest.fixture
+def play(tmp_path, monkeypatch):
+    """Runs the nodes a and b, each with one host of its own name. Returns what happened, and the journal."""
+
+    def play(a, b, roles=(ROLE,), on_step=lambda step, hosts: None):
+        happened, scripts = [], {"a": a, "b": b}
+
+        def submit(mesh, node, job, on_unit):
+            happened.append(node)
+            on_unit(node)
+
+        def step(name, hosts, *_):
+            happened.append((name, hosts))
+            on_step(name, hosts)
+            return Exit(0)
+
+        monkeypatch.setattr(Mesh, "submit", submit)
+        monkeypatch.setattr(Mesh, "results", lambda mesh, node, unit: contextlib.closing(io.BytesIO(scripts[node]())))
+        for name in ("check", "probe", "release"):
+            monkeypatch.setattr(Mesh, name, lambda *_: "")
+        monkeypatch.setattr(run.cargo, "pack", lambda *_: {node: Cargo(b"", {node: EXPECTED}) for node in scripts})
+        local = SimpleNamespace(
+            playbook=Playbook("deploy", roles),
+            configuration=SimpleNamespace(environment={}, directory=tmp_path),
+            scratch=tmp_path,
+            others_follow=True,
+            overdue=lambda *_: "",
+            event_redactor=lambda: dict,
+            step=step,
+        )
+        exchange, lock = Exchange(tmp_path / "exchange", tmp_path / "key", roles), tmp_path / "run"
+        exchange.assign(dict.fromkeys(scripts, roles))
+        lock.touch()
+        mesh_run = run.MeshRun(local, State(tmp_path / "state"), exchange, lambda event: None, lock)
+        mesh_run.prepare({node: node for node in scripts})
+        mesh_run.carry_out()
+        return happened, list(exchange.news())
+
+    return play
+
+
+@pytest.mark.parametrize(
+    ("first", "started"),
+    [
+        (good("a"), ["a", "b"]),
+        (output("a", "runner_on_failed"), ["a"]),
+        (output("a", "runner_on_unreachable", applying("a")), ["a"]),
+        (output("a", "runner_on_unreachable"), ["a", "b"]),
+        (output("a", "runner_on_ok", applying("a"), ends=False), ["a", "b"]),
+    ],
+    ids=["passes", "fails", "is cut off by the change", "never answers", "loses its node"],
+)
+def test_the_canary_decides_whether_other_nodes_start(play, first, started):
+    assert play(lambda: first, lambda: good("b"))[0] == started
+
+
+@pytest.mark.parametrize(
+    "first",
+    [
+        output("a", "runner_on_ok", ends=False),
+        output("a", "runner_on_ok", complete("a"), entries=2),
+        output("a", "runner_on_ok", {"event": "torn"}, complete("a")),
+    ],
+    ids=["lost", "gap", "torn"],
+)
+def test_a_journal_in_doubt_costs_the_records_of_that_node_alone(play, first):
+    _, journal = play(lambda: first, lambda: good("b"))
+    seen = [(entry["event"], entry["host"], entry.get("digests")) for entry in journal]
+    assert seen == [("applying", "a", {}), ("applying", "b", {"x": "recorded"}), ("complete", "b", None)]
+
+
+def test_a_nodes_hosts_are_mapped_while_another_node_is_stuck(play):
+    mapped = threading.Event()
+
+    def stuck():
+        assert mapped.wait(60)
+        return good("b")
+
+    happened, journal = play(lambda: good("a"), stuck, (ROLE, CELLS), lambda step, _: step == "map" and mapped.set())
+    steps = [each for each in happened if isinstance(each, tuple)]
+    assert steps == [("register", ["a", "b"]), ("map", ["a"]), ("map", ["b"])]
+    assert "complete" not in [entry["event"] for entry in journal]
+
+
+def test_a_frozen_receptor_on_the_controller_is_an_error(tmp_path):
+    with socket.socket(socket.AF_UNIX) as silent:
+        silent.bind(str(tmp_path / "s"))
+        silent.listen()
+        with pytest.raises(RunnerError, match="timed out"):
+            Mesh(str(tmp_path / "s"), "edpm", 1).check()
