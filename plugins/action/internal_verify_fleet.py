@@ -49,6 +49,9 @@ class ActionModule(ActionBase):
             for host in plain(self._variables["ansible_play_hosts"])
         }
         hosts, serial = _preflight.canaries(serial, due)
+        # One batch takes all hosts here, but edpm-runner has other execution nodes wait for it.
+        if not hosts and self._variables.get("edpm_common_others_follow"):
+            hosts = list(due)
         ahead = [] if hosts == list(due)[: len(hosts)] else hosts
         return {"hosts": hosts, "serial": serial, "pattern": [*ahead, *pattern]}
 

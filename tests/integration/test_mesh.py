@@ -116,6 +116,9 @@ def test_each_node_runs_its_own_hosts_and_the_controller_the_rest(fleet):
     for host, source in {fleet.a: site_a, fleet.b1: site_b, fleet.b2: site_b, fleet.own: GATEWAY}.items():
         assert set(logins(host)) == {source}
         assert fleet.has_key(host)
+    # The first node's only host was verified before the others started.
+    first = next(fleet.site.state.glob("logs/*")).read_text().partition("PLAY RECAP")[0]
+    assert f"included: edpm.compute.edpm_verify for {fleet.a.name}" in first
     fleet.assert_nothing_is_left()
 
 

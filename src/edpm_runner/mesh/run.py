@@ -32,6 +32,7 @@ class MeshRun:
         self._local, self._state, self._exchange, self._on_event, self._lock = local, state, exchange, on_event, lock
         self._tickets = tickets_of(state)
         self._places: dict[str, list[str]] = defaultdict(list)
+        self._roles_at: dict[str, set[str]] = defaultdict(set)
         self._cargoes: dict[str, cargo.Cargo] = {}
         # The nodes' hosts whose cell steps the controller does.
         self._cells: dict[str, None] = {}
@@ -40,7 +41,8 @@ class MeshRun:
         self._begun: set[str] = set()
         self._through: set[str] = set()
         self._failed: dict[str, str] = {}
-        self._proven = False
+        # The roles with which some host is through.
+        self._proven = {CELLS}
         self._unmapped: list[str] = []
         self._news: queue.Queue[Callable[[], None]] = queue.Queue()
         self._abort = ""
@@ -54,6 +56,7 @@ class MeshRun:
             roles = self._exchange.assigned[host]
             if host not in blocked and (not node or list(roles) != [CELLS]):
                 self._places[node].append(host)
+                self._roles_at[node].update(roles)
             if host not in blocked and node and CELLS in roles:
                 self._cells[host] = None
             if node and list(roles) == [CELLS] and host not in blocked:
@@ -103,7 +106,7 @@ class MeshRun:
         return self._local.step(step, hosts, self._exchange, self._on_event, self._lock) if hosts else Exit(0)
 
     def _roll_out(self) -> list[Exit]:
-        """One place goes first, until its canary is through. Then all the others start."""
+        """Each role is tried in one place, until a canary is through with it. Then all the others may run it."""
         waiting, running, exits = list(self._places), set(), []
 
         def end(place: str, future: Future[Ending]) -> None:
@@ -116,14 +119,14 @@ class MeshRun:
         with ThreadPoolExecutor(len(waiting) or 1) as pool:
             try:
                 while waiting or running or self._unmapped:
-                    proven = self._proven or not self._local.others_follow
                     if waiting and (why := self._abort or self._local.overdue()):
                         exits.append(Exit(1, why))
                         waiting.clear()
-                    if not proven and not running and self._canary_failed():
+                    if waiting and not self._is_trying(running) and self._canary_failed():
                         waiting.clear()
-                    while waiting and (proven or not running):
-                        running.add(place := waiting.pop(0))
+                    while (place := self._next(waiting, running)) is not None:
+                        waiting.remove(place)
+                        running.add(place)
                         pool.submit(self._run_at, place).add_done_callback(functools.partial(announce, place))
                     # The controller runs one Ansible at a time.
                     if self._unmapped and _HERE not in running:
@@ -136,9 +139,21 @@ class MeshRun:
                 raise
         return exits
 
+    def _next(self, waiting: Sequence[str], running: Iterable[str]) -> str | None:
+        trying = self._is_trying(running)
+        return next((place for place in waiting if not (trying and self._is_trying([place]))), None)
+
+    def _is_trying(self, places: Iterable[str]) -> bool:
+        """Whether one of the places has a role to run with which no host is through yet."""
+        return self._local.others_follow and any(self._roles_at[place] - self._proven for place in places)
+
     def _canary_failed(self) -> bool:
         """A host that goes silent once it has taken a change may have been cut off by it."""
-        return any(how == "runner_on_failed" or host in self._begun for host, how in self._failed.items())
+        return any(
+            (how == "runner_on_failed" or host in self._begun)
+            and not self._proven.issuperset(self._exchange.assigned.get(host, ()))
+            for host, how in self._failed.items()
+        )
 
     def _run_at(self, place: str) -> Ending:
         """In a thread of its own. The engine hears of it only through the queue."""
@@ -168,7 +183,7 @@ class MeshRun:
         for entry in entries:
             if entry["event"] == "complete":
                 self._through.add(entry["host"])
-                self._proven |= list(self._exchange.assigned[entry["host"]]) != [CELLS]
+                self._proven.update(self._exchange.assigned[entry["host"]])
             elif entry["event"] == "applying" and entry["role"] != CELLS:
                 self._begun.add(entry["host"])
             # A host is complete only once it is mapped.

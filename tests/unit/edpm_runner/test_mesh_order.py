@@ -45,8 +45,8 @@ def good(host):
 def play(tmp_path, monkeypatch):
     """Runs the nodes a and b, each with one host of its own name. Returns what happened, and the journal."""
 
-    def play(a, b, roles=(ROLE,), on_step=lambda step, hosts: None):
-        happened, scripts = [], {"a": a, "b": b}
+    def play(a, b, roles=(ROLE,), on_step=lambda step, hosts: None, **more):
+        happened, scripts = [], {"a": a, "b": b, **more}
 
         def submit(mesh, node, job, on_unit):
             happened.append(node)
@@ -72,7 +72,7 @@ def play(tmp_path, monkeypatch):
             step=step,
         )
         exchange, lock = Exchange(tmp_path / "exchange", tmp_path / "key", roles), tmp_path / "run"
-        exchange.assign(dict.fromkeys(scripts, roles))
+        exchange.assign({**dict.fromkeys(scripts, roles), "a": roles[:1] if more else roles})
         lock.touch()
         mesh_run = run.MeshRun(local, State(tmp_path / "state"), exchange, lambda event: None, lock)
         mesh_run.prepare({node: node for node in scripts})
@@ -95,6 +95,11 @@ def play(tmp_path, monkeypatch):
 )
 def test_the_canary_decides_whether_other_nodes_start(play, first, started):
     assert play(lambda: first, lambda: good("b"))[0] == started
+
+
+def test_a_canary_proves_only_the_roles_that_it_ran(play):
+    happened, _ = play(lambda: good("a"), lambda: output("b", "runner_on_failed"), (ROLE, "edpm_nova"), c=lambda: b"")
+    assert happened == ["a", "b"]
 
 
 @pytest.mark.parametrize(
