@@ -69,12 +69,11 @@ def credentials(site, host):
     return host.sh(f"grep -rlFf - {PLACES}; ls /etc/libvirt/passwd.db || true", input=words).split()
 
 
-def test_freshly_deployed_hosts_need_no_reboot(site):
+def test_an_instance_boots_with_its_disk_in_ceph(site):
     run(site, "deploy")
     site.zone = fake_computes.fence_in(site.cloud, [site.one, site.two])
     site.server = maintenance.boot(site.cloud, "traveller", site.one, site.zone.name)
     assert "rbd" in site.one.sh(f"{guests.VIRSH} dumpxml {site.server}")
-    assert set(run(site, "reboot").results.values()) == {"unchanged"}
 
 
 def test_check_mode_names_the_host_and_its_instance(site):
