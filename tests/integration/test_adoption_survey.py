@@ -58,7 +58,8 @@ def test_the_survey_reads_what_oslo_config_reads(lab, box, flags):
     box.sh(
         "cat > /usr/local/bin/nova-compute && chmod +x /usr/local/bin/nova-compute && cd /etc/nova && "
         f"for file in {' '.join(files)}; do mkdir -p $(dirname $file); "
-        "printf '[libvirt]\\nimages_type = rbd\\nimages_rbd_pool = %s\\n' $file > $file; done",
+        "printf '[DEFAULT]\\ntransport_url = rabbit://mq.example.com/\\n"
+        "[libvirt]\\nimages_type = rbd\\nimages_rbd_pool = %s\\n' $file > $file; done",
         input=READER,
     )
     pid, pool = box.sh(f"/usr/local/bin/nova-compute {flags}").split()

@@ -92,11 +92,11 @@ def test_guests_attach_real_disks_as_two_users(story):
         assert story.tenant.writes(story.box, guest)
 
 
-def test_a_rerun_writes_nothing_in_three_modules(story):
+def test_a_rerun_writes_nothing_in_two_modules(story):
     before = ceph.snapshot(story.box)
     result = story.run()
     assert result.changed == {story.box.name: 0}
-    assert result.stdout.count("Using module file") == 3
+    assert result.stdout.count("Using module file") == 2
     assert ceph.snapshot(story.box) == before
 
 
