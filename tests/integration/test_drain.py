@@ -16,6 +16,8 @@ from tests.lab.shell import wait_for
 from tests.support import cells, fake_computes, guests, maintenance, runner
 from tests.support.maintenance import standing, traces
 
+pytestmark = pytest.mark.full
+
 EVERYWHERE = {"services", "compute_nodes", "host_mappings", "aggregate_hosts", "resource_providers"}
 
 
@@ -243,7 +245,6 @@ def test_a_dead_host_goes_once_nova_no_longer_hears_from_it_and_it_has_no_instan
     assert traces(site.control, dead) == set()
 
 
-@pytest.mark.full
 def test_a_cell_that_is_down_is_not_taken_for_empty(lab, monkeypatch):
     control = lab.control(private=True)
     cell = cells.add(control, "lost", control.transport_url(), control.database_url("no_such_database"))
