@@ -29,9 +29,9 @@ class ActionModule(VisitAction):
 
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         result = super().run(tmp, task_vars)
-        return {**result, **self._reboot(task_vars or {})} if result.get("reboot") else result
+        return {**result, **self._restart_host(task_vars or {})} if result.get("reboot") else result
 
-    def _reboot(self, variables: dict[str, Any]) -> dict[str, Any]:
+    def _restart_host(self, variables: dict[str, Any]) -> dict[str, Any]:
         """As a task of its own it would wait for the batch's slowest host, and guests could start meanwhile."""
         task = self._task.copy()
         timeout = inputs_for(self._templar, variables).get("edpm_reboot_timeout")

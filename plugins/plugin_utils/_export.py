@@ -56,13 +56,13 @@ class _Noting(Inputs):
 
 
 class _Dumper(yaml.SafeDumper):
-    def represent_str(self, text: str) -> yaml.ScalarNode:
+    def represent_text(self, text: str) -> yaml.ScalarNode:
         """Text that looks like a template has been resolved already, and must stay as it is."""
         looks_like = "{{" in text or "{%" in text or "{#" in text or text.startswith("#jinja2")
         return self.represent_scalar("!unsafe" if looks_like else "tag:yaml.org,2002:str", text, style='"')
 
 
-_Dumper.add_representer(str, _Dumper.represent_str)
+_Dumper.add_representer(str, _Dumper.represent_text)
 # Ansible's own are subclasses of these.
 for _kind in (datetime.datetime, datetime.date, bytes, set):
     _Dumper.add_multi_representer(_kind, yaml.SafeDumper.yaml_representers[_kind])

@@ -75,7 +75,8 @@ def _remembering(engine: Any) -> type:
 
 def _narrowed(compiled: Any, text: str, options: Any) -> Any:
     """Ansible wraps every variable anew for each template. One that can reach only those that it names gets those."""
-    if text.startswith("#jinja2") or options.overrides != type(options.overrides)():
+    defaults = type(options.overrides)()
+    if text.startswith("#jinja2") or options.overrides != defaults:
         return compiled
     try:
         parts = list(compiled.environment.parse(text).find_all(nodes.Node))
