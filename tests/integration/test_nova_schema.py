@@ -93,7 +93,10 @@ def schema(box):
 def test_every_option_that_the_role_writes_is_current(schema, tmp_path):
     everything = nova.every_variable(tmp_path)
     unset = {name.removeprefix("edpm_nova_") for name in _spec.options_of("edpm_nova")} - set(everything)
-    assert unset == {"config", "config_src", "allowed_options", "deployment", "compute_image", "extra_bind_mounts"}
+    assert unset == {
+        *("config", "config_src", "allowed_options", "adoption_accept"),
+        *("deployment", "compute_image", "extra_bind_mounts"),
+    }
     (warning,) = check(schema, everything)
     assert warning.startswith("[DEFAULT] config_drive_format (from edpm_nova_config_drive_format) is deprecated")
     assert check(schema, {}) == []
@@ -183,7 +186,7 @@ def test_a_diff_hides_every_option_that_nova_calls_secret(schema):
         ({"DEFAULT": {"debug": "perhaps"}}, "must be true or false"),
         ({"libvirt": {"cpu_mode": "host"}}, "must be one of host-model, host-passthrough, custom, none"),
         ({"DEFAULT": {"reserved_host_memory_mb": -1}}, "must be at least 0"),
-        ({"vnc": {"novncproxy_base_url": "vnc.example.com"}}, "must be a URL"),
+        ({"vnc": {"novncproxy_base_url": "vnc.example.com"}}, "is not a URL like https://"),
         ({"neutron": {"user_name": "other"}}, "an old name of [neutron] username, which is set too"),
     ],
 )
