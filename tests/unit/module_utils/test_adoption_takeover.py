@@ -6,21 +6,18 @@ from types import SimpleNamespace
 
 import pytest
 from ansible_collections.edpm.compute.plugins.module_utils import (
-    _host_kernel,
     _nova_account,
     _nova_deploy,
     _nova_former,
     _nova_identity,
     _nova_request,
-    _nova_schema,
-    _nova_standing,
     _nova_unit,
     _nova_watch,
     _state,
 )
 from ansible_collections.edpm.compute.plugins.module_utils._errors import OperatorError
 
-from tests.support import layouts, nova
+from tests.support import layouts, nova, nova_stand_ins
 from tests.support.layouts import OLDER_UNIT, QUADLET
 
 THEIRS, OURS = "edpm_nova_compute.service", "nova-compute.service"
@@ -94,24 +91,9 @@ class Host(layouts.Layout):
 @pytest.fixture(params=[QUADLET, OLDER_UNIT])
 def host(request, tmp_path, monkeypatch):
     host = Host(tmp_path / "root", request.param)
-    stand_ins = [
-        (_state, "STATE_DIR", tmp_path / "records"),
-        (_host_kernel, "ROOT", host.root),
-        (_nova_former, "CONFIG", str(host.config)),
-        (_nova_identity, "BESIDE_CONFIG", tmp_path / "compute_id"),
-        (_nova_account, "on_host", lambda: SimpleNamespace(pw_uid=os.getuid(), pw_gid=os.getgid())),
-        (_nova_schema, "load", lambda *_: {"compute": {"cpu_dedicated_set": {}}}),
-        (_nova_schema, "check", lambda *_: []),
-        (_nova_unit, "systemctl", host.systemctl),
-        (_nova_unit, "observe", host.observe),
-        (_nova_unit, "Log", lambda *_: SimpleNamespace(excerpt=lambda: "")),
-        (_nova_watch, "await_up", host.await_up),
-        (_nova_standing, "service_of", lambda *_: None),
-        (_nova_identity, "_owner", lambda *_: None),
-        (_nova_deploy, "Cloud", lambda _: SimpleNamespace(get=lambda *_: None)),
-    ]
-    for stand_in in stand_ins:
-        monkeypatch.setattr(*stand_in)
+    schema = {"compute": {"cpu_dedicated_set": {}}}
+    nova_stand_ins.install(monkeypatch, host, tmp_path, root=host.root, schema=schema, log="")
+    monkeypatch.setattr(_nova_former, "CONFIG", str(host.config))
     return host
 
 

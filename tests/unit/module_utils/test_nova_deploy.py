@@ -5,20 +5,15 @@ from types import SimpleNamespace
 
 import pytest
 from ansible_collections.edpm.compute.plugins.module_utils import (
-    _host_kernel,
-    _nova_account,
     _nova_deploy,
-    _nova_identity,
     _nova_request,
-    _nova_schema,
-    _nova_standing,
     _nova_unit,
     _nova_watch,
     _state,
 )
 from ansible_collections.edpm.compute.plugins.module_utils._errors import OperatorError
 
-from tests.support import nova
+from tests.support import nova, nova_stand_ins
 
 UNIT = "nova-compute.service"
 
@@ -62,23 +57,7 @@ class Host:
 @pytest.fixture
 def host(tmp_path, monkeypatch):
     host = Host(tmp_path)
-    stand_ins = [
-        (_state, "STATE_DIR", tmp_path / "records"),
-        (_host_kernel, "ROOT", tmp_path),
-        (_nova_identity, "BESIDE_CONFIG", tmp_path / "compute_id"),
-        (_nova_account, "on_host", lambda: SimpleNamespace(pw_uid=os.getuid(), pw_gid=os.getgid())),
-        (_nova_schema, "load", lambda *_: {}),
-        (_nova_schema, "check", lambda *_: []),
-        (_nova_unit, "systemctl", host.systemctl),
-        (_nova_unit, "observe", host.observe),
-        (_nova_unit, "Log", lambda *_: SimpleNamespace(excerpt=lambda: "  the cause")),
-        (_nova_watch, "await_up", host.await_up),
-        (_nova_standing, "service_of", lambda *_: None),
-        (_nova_identity, "_owner", lambda *_: None),
-        (_nova_deploy, "Cloud", lambda _: SimpleNamespace(get=lambda *_: None)),
-    ]
-    for stand_in in stand_ins:
-        monkeypatch.setattr(*stand_in)
+    nova_stand_ins.install(monkeypatch, host, tmp_path, root=tmp_path, schema={}, log="  the cause")
     return host
 
 
