@@ -4,12 +4,25 @@ import functools
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 
-from . import images, layers
+from . import boot_sectors, images, layers
 from .box import Box
 from .settings import PASSWORD
 from .shell import LabError, step, wait_for
 
 CEPH_USERS = ("admin", "openstack", "cinder")
+
+
+def request_instance(cloud, name, host, **more):
+    """Ask for an instance on that host, and return its ID. It has no network, and only waits for the power button."""
+    flavor = cloud.compute.find_flavor("tiny") or cloud.compute.create_flavor(name="tiny", ram=64, vcpus=1, disk=1)
+    image = cloud.image.find_image("idle") or cloud.image.create_image(
+        "idle", data=boot_sectors.sector().ljust(1 << 20, b"\0"), disk_format="raw", container_format="bare"
+    )
+    request = {"name": name, "flavorRef": flavor.id, "imageRef": image.id, "networks": "none", "host": host.fqdn}
+    answer = cloud.compute.post("/servers", json={"server": request | more}, microversion="2.74")
+    if not answer.ok:
+        raise LabError(f"Nova refused the instance {name}: {answer.text}")
+    return answer.json()["server"]["id"]
 
 
 class Control(Box):
@@ -70,19 +83,12 @@ class Control(Box):
         return openstack.connect(load_envvars=False, load_yaml_config=False, api_timeout=300, **login)
 
     def boot(self, name, host):
-        """An ACTIVE instance on that host. It has a blank disk and no network."""
+        """An ACTIVE instance on that host."""
         cloud = self.cloud()
-        flavor = cloud.compute.find_flavor("tiny") or cloud.compute.create_flavor(name="tiny", ram=64, vcpus=1, disk=1)
-        image = cloud.image.find_image("blank") or cloud.image.create_image(
-            "blank", data=bytes(1 << 20), disk_format="raw", container_format="bare"
-        )
-        request = {"name": name, "flavorRef": flavor.id, "imageRef": image.id, "networks": "none", "host": host.fqdn}
-        answer = cloud.compute.post("/servers", json={"server": request}, microversion="2.74")
-        if not answer.ok:
-            raise LabError(f"Nova refused the instance {name}: {answer.text}")
+        asked = request_instance(cloud, name, host)
 
         def built():
-            server = cloud.compute.get_server(answer.json()["server"]["id"])
+            server = cloud.compute.get_server(asked)
             return server if server.status != "BUILD" else None
 
         server = wait_for(f"the instance {name}", built, 900, 3)

@@ -1,16 +1,10 @@
-"""Tiny real guests. Each is one boot sector, so it costs next to nothing even when emulated twice over."""
+"""Tiny real guests, started through libvirt alone."""
 
 import base64
 
-VIRSH = "virsh -q -c qemu:///system"
+from tests.lab.boot_sectors import sector
 
-_OBEYS_ACPI = bytes.fromhex(
-    "ba0206 b80001 ef"  # Enable the power button in ACPI's PM1 enable register, port 0x602.
-    "fb f4"  # Sleep until the next timer tick.
-    "ba0006 ed f6c401 74f6"  # Sleep again unless the status register, port 0x600, shows the button.
-    "ba0406 b80020 ef f4"  # Power off through the control register, port 0x604.
-)
-_IGNORES_ACPI = bytes.fromhex("fb f4 ebfd")
+VIRSH = "virsh -q -c qemu:///system"
 
 _DOMAIN = """
 <domain type='qemu'>
@@ -32,13 +26,12 @@ _DOMAIN = """
 def start(host, name, *, acpi=True, transient=False, vnc=False):
     """Start a guest that obeys the power button, or ignores it. Returns its QEMU's process id."""
     disk = f"/var/lib/libvirt/images/{name}.raw"
-    sector = (_OBEYS_ACPI if acpi else _IGNORES_ACPI).ljust(510, b"\0") + b"\x55\xaa"
     xml = _DOMAIN.format(name=name, disk=disk, devices="<graphics type='vnc' autoport='yes'/>" * vnc)
     launch = "create /dev/stdin" if transient else f"'define /dev/stdin; start {name}'"
     script = f"""
         set -e
         mkdir -p /var/lib/libvirt/images
-        echo {base64.b64encode(sector).decode()} | base64 -d > {disk}
+        echo {base64.b64encode(sector(acpi)).decode()} | base64 -d > {disk}
         truncate -s 1M {disk}
         chown libvirt-qemu {disk}
         {VIRSH} {launch} > /dev/null

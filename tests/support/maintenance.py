@@ -1,20 +1,13 @@
 """Instances to move, and what the control plane's own databases say of a host."""
 
+from tests.lab.control import request_instance
 from tests.lab.shell import wait_for
 from tests.support.cells import sql
 
 
 def launch(cloud, name, host, zone):
     """Ask for an instance on that host, which can then move only within the zone. Returns its ID."""
-    flavor = cloud.compute.find_flavor("tiny") or cloud.compute.create_flavor(name="tiny", ram=64, vcpus=1, disk=1)
-    image = cloud.image.find_image("blank") or cloud.image.create_image(
-        "blank", data=bytes(1 << 20), disk_format="raw", container_format="bare"
-    )
-    request = {"name": name, "flavorRef": flavor.id, "imageRef": image.id, "networks": "none"}
-    request |= {"host": host.fqdn, "availability_zone": zone}
-    answer = cloud.compute.post("/servers", json={"server": request}, microversion="2.74")
-    assert answer.ok, answer.text
-    return answer.json()["server"]["id"]
+    return request_instance(cloud, name, host, availability_zone=zone)
 
 
 def standing(cloud, server):
