@@ -25,6 +25,7 @@ from ._nova_cloud import Cloud
 from ._nova_identity import Identity
 from ._nova_release import OWED, Release
 from ._nova_request import Request, claim
+from ._nova_states import Service
 from ._nova_watch import NotUpError
 
 
@@ -212,7 +213,7 @@ class _Deployment:
             return f"The last good configuration did not come up either: {error}. This host needs attention."
         return "The last good configuration is back, and nova-compute is up with it."
 
-    def _start(self, release: Release, log: _nova_unit.Log) -> standing.Service:
+    def _start(self, release: Release, log: _nova_unit.Log) -> Service:
         try:
             status = _nova_unit.observe(self.module, [release.unit])[release.unit]
             if not (status.enabled or status.generated):
@@ -224,7 +225,7 @@ class _Deployment:
         _state.settle(OWED)
         return service
 
-    def _confirm(self, release: Release, log: _nova_unit.Log, *, fresh: bool) -> standing.Service:
+    def _confirm(self, release: Release, log: _nova_unit.Log, *, fresh: bool) -> Service:
         service, invocation = _nova_watch.await_up(
             self.module, self.cloud, self.identity, release.unit, log, self.request.start_timeout, fresh=fresh
         )
@@ -233,7 +234,7 @@ class _Deployment:
             _nova_release.remember(release, invocation)
         return service
 
-    def _arrange(self, service: standing.Service) -> None:
+    def _arrange(self, service: Service) -> None:
         if ailment := standing.ailment(service):
             raise OperatorError(f"nova-compute runs and reports, but {ailment}.")
         zone, schedulable = self.request.zone, self.request.schedulable

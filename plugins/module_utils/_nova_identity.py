@@ -8,9 +8,10 @@ import uuid
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import _nova_standing, _state
+from . import _state
 from ._errors import OperatorError
 from ._nova_cloud import Cloud, CloudError
+from ._nova_states import Service
 
 # Nova looks beside its configuration file as well as in its state folder.
 BESIDE_CONFIG = Path("/etc/nova/compute_id")
@@ -67,7 +68,7 @@ class Identity:
             f"compute_id file and {_state.STATE_DIR / _RECORD}.json. Nothing was changed."
         )
 
-    def check_newcomer(self, cloud: Cloud, service: _nova_standing.Service | None) -> None:
+    def check_newcomer(self, cloud: Cloud, service: Service | None) -> None:
         """A host that has never come up under us may be adopted, cloned or reinstalled: ask the control plane."""
         if _state.read_record(_RECORD):
             return

@@ -10,17 +10,10 @@ from . import _state
 from ._errors import OperatorError
 from ._nova_cloud import Cloud, CloudError
 from ._nova_request import digest
+from ._nova_states import ABANDONED_AFTER, Service, is_auto_disabled, is_in_flight
 
 # Marks a service that we disabled, so that one that an operator disabled is never enabled by us.
 DISABLED_REASON = "edpm_nova_schedulable is false"
-_IN_FLIGHT = frozenset(
-    ("accepted", "queued", "preparing", "running", "pre-migrating", "migrating", "post-migrating", "confirming",
-     "reverting")
-)  # fmt: skip
-# Nova leaves the record of a migration that died as it was, for ever.
-ABANDONED_AFTER = 24 * 3600
-
-Service = Mapping[str, Any]
 
 
 def service_of(cloud: Cloud, host: str) -> Service | None:
@@ -44,7 +37,7 @@ def ailment(service: Service) -> str | None:
         return "the service is forced down; undo that with `openstack compute service set --up`"
     if service["state"] != "up":
         return "the control plane sees the service as down"
-    if (service["disabled_reason"] or "").startswith("AUTO:"):
+    if is_auto_disabled(service):
         return f"Nova has disabled the service ({service['disabled_reason']})"
     return None
 
@@ -55,7 +48,7 @@ def migrations_in_flight(cloud: Cloud, host: str) -> list[str]:
     return [
         f"{item['instance_uuid']} ({item['status']})"
         for item in found
-        if item["status"] in _IN_FLIGHT and (item["updated_at"] or item["created_at"]) > since
+        if is_in_flight(item["status"]) and (item["updated_at"] or item["created_at"]) > since
     ]
 
 

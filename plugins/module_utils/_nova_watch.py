@@ -11,6 +11,7 @@ from . import _nova_unit
 from ._errors import OperatorError
 from ._nova_cloud import Cloud, CloudError
 from ._nova_identity import Identity
+from ._nova_states import Service
 
 _PAUSE = 4
 # A starting service may save its record once before it is ready, and its predecessor's last report may come late.
@@ -44,7 +45,7 @@ def await_migrations(cloud: Cloud, host: str, timeout: int) -> None:
 
 def await_up(
     module: Any, cloud: Cloud, identity: Identity, unit: str, log: _nova_unit.Log, timeout: int, *, fresh: bool
-) -> tuple[standing.Service, str]:
+) -> tuple[Service, str]:
     """Return the service's record and the unit's invocation once the service is up with its provider.
 
     A service stays "up" for a minute after it died, so a fresh start counts only once new reports have come.
