@@ -144,10 +144,18 @@ def plan(found: Sequence[Cell], wanted: Sequence[Wanted], *, purge: bool, keep: 
         if before != after:
             steps.append(Step(before, after))
     if purge:
-        spared = {CELL0, *claimed, *keep}
+        spared = {CELL0, *claimed, *(spelling for entry in keep for spelling in _spellings(entry))}
         steps += [Step(cell, None) for cell in found if not spared & {cell.uuid, cell.name}]
     _refuse_clashes(found, steps)
     return sorted(steps, key=lambda step: (step.after is not None, step.before is None))
+
+
+def _spellings(entry: str) -> set[str]:
+    """What a name or a UUID may stand for, read as leniently as a cell's own name and uuid are."""
+    try:
+        return {entry, entry.strip(), str(uuids.UUID(entry.strip()))}
+    except ValueError:
+        return {entry, entry.strip()}
 
 
 def _match(item: Wanted, found: Sequence[Cell]) -> Cell | None:

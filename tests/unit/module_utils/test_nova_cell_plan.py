@@ -48,6 +48,12 @@ def test_purge_spares_what_it_is_told_to_keep():
     assert plan([ONE, TWO], [], purge=True, keep=["cell1", uuid(2), "cell3"]) == []
 
 
+@pytest.mark.parametrize("spell", [str.upper, " {}\n".format, lambda text: text.replace("-", "")])
+def test_purge_spares_a_uuid_in_any_spelling(spell):
+    cell = replace(TWO, uuid="0c7e5f0a-3d52-4f0b-9a57-6f1d2b8c4e91")
+    assert plan([ONE, cell], [], purge=True, keep=["cell1 ", spell(cell.uuid)]) == []
+
+
 def test_a_cell_disabled_by_hand_stays_so():
     assert steps([asked(1)], [replace(ONE, disabled=True)]) == []
 
