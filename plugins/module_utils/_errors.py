@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 
@@ -22,3 +22,17 @@ def reported_by(module: Any) -> Iterator[None]:
         yield
     except OperatorError as error:
         module.fail_json(msg=str(error), changed=error.changed)
+    except OSError as error:
+        advice = "Is become: true set?" if isinstance(error, PermissionError) else "Mend that and run again."
+        module.fail_json(msg=f"The host refused an operation: {error}. {advice}")
+
+
+@contextlib.contextmanager
+def following(changes: Callable[[], object]) -> Iterator[None]:
+    """Have an error own up to what was changed before it. changes is asked only when one comes."""
+    try:
+        yield
+    except OperatorError as error:
+        if not changes():
+            raise
+        raise OperatorError(str(error).removesuffix(" Nothing was changed."), changed=True) from None

@@ -58,7 +58,7 @@ def sync(
     retire names files of someone else's that go too, unless they are wanted.
     """
     wanted = {item["path"]: _entry(item, check_mode) for item in (*params["folders"], *params["files"])}
-    with contextlib.nullcontext() if check_mode else _state.host_lock():
+    with _state.host_lock(needed=not check_mode):
         manifest = _state.read_record(f"manifests/{batch}")
         found = _observe({*wanted, *manifest, *retire}, manifest)
         steps = plan(found, wanted, {*manifest, *retire})

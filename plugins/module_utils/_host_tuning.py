@@ -8,7 +8,7 @@ from typing import Any
 
 from . import _files, _state
 from . import _host_kernel as kernel
-from ._errors import OperatorError
+from ._errors import OperatorError, following
 from ._host_plan import Pool, affordable, plan
 
 REBOOT = "reboot"
@@ -39,7 +39,7 @@ def tune(module: Any) -> dict[str, Any]:
     governor = _Governor(params["governor"], check_mode)
     files = _files.sync("host", {"files": params["files"], "folders": []}, check_mode=check_mode)
     done = [files["diff"]["prepared"]] * files["changed"]
-    try:
+    with following(lambda: done):
         if SYSTEMD in files["owed"]:
             done.append("systemd reads its units again\n")
             if not check_mode:
@@ -52,8 +52,6 @@ def tune(module: Any) -> dict[str, Any]:
         resized = pages.apply()
         done += resized
         short = pages.shortfall()
-    except OperatorError as error:
-        raise OperatorError(str(error), changed=bool(done)) from None
     if resized and any(kernel.at("/run/systemd/units").glob("invocation:*nova?compute.service")):
         module.warn("The huge pages changed. nova-compute counts them when it starts, so restart it.")
     if short:

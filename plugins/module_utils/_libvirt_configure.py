@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import hashlib
 import os
 import stat
@@ -11,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from . import _files, _libvirt_certificates, _state
-from ._errors import OperatorError
+from ._errors import OperatorError, following
 from ._libvirt_access import set_access
 from ._libvirt_trial import try_out
 from ._systemd import UNIT_DIR, Systemd
@@ -32,7 +31,7 @@ def configure(module: Any) -> dict[str, Any]:
     batch = {"folders": params["folders"], "files": [*params["files"], *_certificates(params["host_certificates"])]}
     batch["files"] += [] if params["daemons"] else _units_as_they_are()
     result = _files.sync("libvirt", batch, check_mode=module.check_mode, validate=validate)
-    with contextlib.nullcontext() if module.check_mode else _state.host_lock():
+    with following(lambda: result["changed"]), _state.host_lock(needed=not module.check_mode):
         notes = _set_login(module, params["login"]) if params["login"] else []
         if params["daemons"]:
             notes += _unmask(module, params["daemons"])

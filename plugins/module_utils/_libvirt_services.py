@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import dataclasses
 import re
 import time
@@ -11,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from . import _libvirt_firewall, _libvirt_guests, _state
-from ._errors import OperatorError
+from ._errors import OperatorError, following
 from ._libvirt_access import set_access
 from ._libvirt_certificates import DAEMON_REFRESH, GUEST_REFRESH
 from ._libvirt_configure import LOGIN_REFRESH
@@ -27,7 +26,7 @@ _TLS_NOTES = {DAEMON_REFRESH, GUEST_REFRESH, LOGIN_REFRESH}
 def converge(module: Any) -> dict[str, Any]:
     params, systemd = module.params, Systemd(module)
     wanted = Wanted(**{field.name: params[field.name] for field in dataclasses.fields(Wanted)})
-    with contextlib.nullcontext() if module.check_mode else _state.host_lock():
+    with _state.host_lock(needed=not module.check_mode):
         owed = {*_state.owed(), *params["owed"]} if module.check_mode else _state.owed()
         mine = owed & {*wanted.daemons, *wanted.retired, *_TLS_NOTES}
         services = [f"{daemon}.service" for daemon in (*wanted.daemons, *wanted.retired)]
@@ -35,7 +34,7 @@ def converge(module: Any) -> dict[str, Any]:
         upgraded = [daemon for daemon in wanted.daemons if _runs_replaced_code(units[f"{daemon}.service"])]
         steps = plan(wanted, units, mine, upgraded, params["outdated"])
         done = list(map(str, steps))
-        try:
+        with following(lambda: done):
             done += _libvirt_firewall.converge(module, systemd, units[_libvirt_firewall.UNIT], owed)
             if not module.check_mode:
                 _apply(module, systemd, wanted, steps)
@@ -43,8 +42,6 @@ def converge(module: Any) -> dict[str, Any]:
                 for name in mine:
                     _state.settle(name)
             done += set_access(params["sockets"], widen=True, check_mode=module.check_mode)
-        except OperatorError as error:
-            raise OperatorError(str(error), changed=bool(done)) from None
     return {"changed": bool(done), "steps": done, "diff": {"prepared": "".join(f"{step}\n" for step in done)}}
 
 

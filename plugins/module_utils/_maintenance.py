@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import time
 from pathlib import Path
 from typing import Any
@@ -32,7 +31,7 @@ def run(module: Any) -> dict[str, Any]:
     if module.check_mode and step not in ("stop", "wipe"):
         return {}
     # Deploying Nova takes this lock too, so a module that a killed deployment left cannot start the service again.
-    with contextlib.nullcontext() if module.check_mode else _state.host_lock("nova.lock"):
+    with _state.host_lock("nova.lock", needed=not module.check_mode):
         try:
             return _change(module, step)
         except OSError as error:

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from . import _nova_cell_manage, _nova_cell_urls, _state
-from ._errors import OperatorError
+from ._errors import OperatorError, following
 from ._nova_cell_hosts import map_hosts, unmap_hosts
 from ._nova_cell_manage import NovaManage, execute
 from ._nova_cell_plan import Cell, Step, Wanted, describe, parse, plan, refuse_occupied, some
@@ -60,16 +59,14 @@ def register(module: Any) -> dict[str, Any]:
     unmapped = unmap_hosts(nova, params["absent_hosts"], check_mode=module.check_mode) if params["absent_hosts"] else []
     if wanted is not None:
         # The lock makes a second run wait, and then find the first one's cells. Only root can take it.
-        with _state.host_lock() if os.geteuid() == 0 and not module.check_mode else contextlib.nullcontext():
+        with following(lambda: unmapped), _state.host_lock(needed=os.geteuid() == 0 and not module.check_mode):
             result.update(_converge(module, nova, wanted))
     if unmapped:
         result["changed"] = True
         result["diff"].append({"prepared": "".join(f"-mapped host {host}\n" for host in unmapped)})
     if params["discover_hosts"] or params["wait_for_hosts"]:
-        try:
+        with following(lambda: result["changed"]):
             _map(module, nova, result)
-        except OperatorError as error:
-            raise OperatorError(str(error), changed=bool(result["changed"])) from None
     return result
 
 

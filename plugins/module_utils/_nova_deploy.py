@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +19,7 @@ from . import (
     _state,
 )
 from . import _nova_standing as standing
-from ._errors import OperatorError
+from ._errors import OperatorError, following
 from ._nova_cloud import Cloud
 from ._nova_identity import Identity
 from ._nova_release import OWED, Release
@@ -32,12 +31,10 @@ from ._nova_watch import NotUpError
 def deploy(module: Any, request: Request, *, watch: bool = True) -> dict[str, Any]:
     """Without watch, the control plane is never asked about a service that is left running."""
     # A lock of its own, since each batch of files takes the default one.
-    with contextlib.nullcontext() if module.check_mode else _state.host_lock("nova.lock"):
+    with _state.host_lock("nova.lock", needed=not module.check_mode):
         deployment = _Deployment(module, request, watch)
-        try:
+        with following(lambda: deployment.changed):
             return deployment.run()
-        except OperatorError as error:
-            raise OperatorError(str(error), changed=error.changed or deployment.changed) from None
 
 
 class _Deployment:

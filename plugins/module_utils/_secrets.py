@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import hmac
 from collections.abc import Mapping, Sequence
@@ -58,9 +57,7 @@ class Store:
 def converge(params: Mapping[str, Any], *, check_mode: bool) -> dict[str, Any]:
     """The whole work of libvirt_secret. Returns its result."""
     requests, owner = parse_requests(params), params["owner"]
-    with connect(params["uri"]) as connection, contextlib.ExitStack() as stack:
-        if not check_mode:
-            _lock(stack)
+    with connect(params["uri"]) as connection, _state.host_lock(needed=not check_mode):
         store = Store(connection, params["uri"])
         purgeable = store.ledger.owned_by(owner) if params["purge"] else []
         steps = _secret_plan.plan(store.found, requests, store.holds, purgeable)
@@ -75,13 +72,6 @@ def converge(params: Mapping[str, Any], *, check_mode: bool) -> dict[str, Any]:
         "secrets": [{**step.secret.public(), "action": step.action} for step in steps],
         "diff": _secret_plan.diff(steps),
     }
-
-
-def _lock(stack: contextlib.ExitStack) -> None:
-    try:
-        stack.enter_context(_state.host_lock())
-    except OSError as error:
-        raise OperatorError(f"Cannot write to {_state.STATE_DIR}: {error.strerror}. Is become: true set?") from None
 
 
 def _apply(store: Store, steps: Sequence[Step], owner: str) -> None:

@@ -19,7 +19,7 @@ DROP_IN = "zz-edpm-compute.conf"  # Drop-ins apply in order of name, and this on
 
 def converge(module: Any, requests: Sequence[Request]) -> dict[str, Any]:
     systemd = Systemd(module)
-    with contextlib.nullcontext() if module.check_mode else _state.host_lock():
+    with _state.host_lock(needed=not module.check_mode):
         units = systemd.show(request.name for request in requests)
         notes = {name: _state.read_record(f"owed/{name}") for name in units}
         steps = plan({name: _observe(unit, notes[name]) for name, unit in units.items()}, requests)

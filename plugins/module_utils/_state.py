@@ -57,18 +57,24 @@ def write_private(name: str, content: bytes) -> Path:
 def read_record(name: str) -> dict[str, Any]:
     """Return a stored record, or an empty one if there is none."""
     path = STATE_DIR / f"{name}.json"
+    if (record := _load(path)) is None:
+        raise OperatorError(f"{path} is damaged. Remove it and run again; the run writes it anew.")
+    return record
+
+
+def _load(path: Path) -> dict[str, Any] | None:
+    """None if the file is damaged. The format is judged first, since a newer one may have any other keys."""
     try:
         stored = json.loads(path.read_bytes())
-        version, record = stored["format"], dict(stored["record"])
+        if (version := stored["format"]) > FORMAT:
+            raise OperatorError(f"{path} has format {version}, from a newer edpm.compute. Upgrade the collection.")
+        return dict(stored["record"]) if version == FORMAT else None
     except FileNotFoundError:
         return {}
     except PermissionError:
         raise OperatorError(f"{path} cannot be read. Run this task with become: true.") from None
     except (ValueError, KeyError, TypeError):
-        raise OperatorError(f"{path} is damaged. Remove it and run again; the run writes it anew.") from None
-    if version != FORMAT:
-        raise OperatorError(f"{path} has format {version}, from a newer edpm.compute. Upgrade the collection.")
-    return record
+        return None
 
 
 def write_record(name: str, record: dict[str, Any]) -> None:
@@ -78,7 +84,8 @@ def write_record(name: str, record: dict[str, Any]) -> None:
 
 def owed() -> set[str]:
     """The services whose files changed, and which have not taken the change up yet."""
-    return {path.stem for path in (STATE_DIR / "owed").glob("*.json")}
+    # A damaged note still counts by its name. A newer one may ask for more than we know how to do.
+    return {path.stem for path in (STATE_DIR / "owed").glob("*.json") if _load(path) != {}}
 
 
 def owe(services: Iterable[str]) -> None:
@@ -91,8 +98,11 @@ def settle(service: str) -> None:
 
 
 @contextlib.contextmanager
-def host_lock(name: str = "lock") -> Iterator[None]:
-    """Wait for a module that a killed run left working on this host."""
+def host_lock(name: str = "lock", *, needed: bool) -> Iterator[None]:
+    """Wait for a module that a killed run left working on this host. Where it is not needed, nothing is written."""
+    if not needed:
+        yield
+        return
     STATE_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
     with (STATE_DIR / name).open("w") as handle:
         fcntl.flock(handle, fcntl.LOCK_EX)
