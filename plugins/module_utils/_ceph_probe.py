@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 from . import _state
 from ._errors import OperatorError
+from ._text_files import text_of
 
 _AT_ONCE = 16
 _FOLDER = Path("/etc/ceph")
@@ -40,13 +41,9 @@ def prove(clusters: Sequence[Mapping[str, Any]], timeout: int, *, need_answer: b
 
 def installed(cluster: Mapping[str, Any], users: Sequence[str]) -> dict[str, Any]:
     """The cluster with the host's own configuration, and those of the users that have a key on the host."""
-
-    def text(suffix: str) -> str:
-        path = _FOLDER / f"{cluster['name']}.{suffix}"
-        return path.read_text(encoding="utf-8-sig", errors="replace") if path.is_file() else ""
-
-    conf = text("conf")
-    keys = {name: _KEY.search(text(f"client.{name}.keyring")) for name in users if conf}
+    stem = _FOLDER / cluster["name"]
+    conf = text_of(f"{stem}.conf")
+    keys = {name: _KEY.search(text_of(f"{stem}.client.{name}.keyring")) for name in users if conf}
     return {**cluster, "conf": conf, "users": [{"name": name, "key": key[1]} for name, key in keys.items() if key]}
 
 

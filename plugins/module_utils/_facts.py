@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import os
 import platform
 import shlex
-import socket
 from pathlib import Path
 from typing import Any
 
-from . import _adoption, _ceph_facts, _host_facts, _libvirt_facts, _nova_facts, _state
+from . import _adoption, _ceph_facts, _host_facts, _libvirt_facts, _nova_facts, _systemd
 from ._errors import OperatorError
 
 _PACKAGE_QUERIES = {
@@ -32,12 +30,9 @@ def gather(module: Any, questions: dict[str, Any]) -> dict[str, Any]:
     return {
         "family": family,
         "distribution": release["ID"],
-        "version": release.get("VERSION_ID", ""),
         "architecture": platform.machine(),
-        "hostname": socket.gethostname(),
-        "systemd": os.path.isdir("/run/systemd/system"),
+        "systemd": _systemd.is_running(),
         "packages": _packages(module, family),
-        "owed": sorted(_state.owed()),
         **{role: _TOPICS[role].gather(module, question) for role, question in questions.items()},
     }
 

@@ -72,6 +72,18 @@ def sync(
     }
 
 
+def as_it_is(path: Path) -> dict[str, Any]:
+    """The item of a batch that keeps a text file of the host, or brings it back."""
+    status = path.stat()
+    return {
+        "path": str(path),
+        "content": path.read_bytes().decode(errors="replace"),
+        "owner": str(status.st_uid),
+        "group": str(status.st_gid),
+        "mode": f"{stat.S_IMODE(status.st_mode):o}",
+    }
+
+
 def _entry(item: Mapping[str, Any], check_mode: bool) -> Entry:
     def identity(look_up: Callable[[str], Any], name: str) -> int:
         try:

@@ -6,7 +6,7 @@ import errno
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from . import _files, _state
+from . import _files, _state, _systemd
 from . import _host_kernel as kernel
 from ._errors import OperatorError, following
 from ._host_plan import Pool, affordable, plan
@@ -30,7 +30,7 @@ ARGUMENT_SPEC: dict[str, Any] = {
 
 def tune(module: Any) -> dict[str, Any]:
     params, check_mode = module.params, module.check_mode
-    if not kernel.at("/run/systemd/system").is_dir():
+    if not _systemd.is_running():
         raise OperatorError("This host does not run systemd, so its kernel may be another's. Nothing was changed.")
     for note in params["notes"]:
         module.warn(note)

@@ -79,18 +79,7 @@ def _load_units(module: Any, daemons: Sequence[str], result: dict[str, Any]) -> 
 def _units_as_they_are() -> list[dict[str, Any]]:
     """Keeps the unit files of an earlier run in the batch, which would otherwise prune them."""
     paths = [Path(path) for path in _state.read_record("manifests/libvirt") if Path(path).is_relative_to(UNIT_DIR)]
-    return [
-        {
-            "path": str(path),
-            "content": path.read_bytes().decode(),
-            "owner": str(path.stat().st_uid),
-            "group": str(path.stat().st_gid),
-            "mode": f"{stat.S_IMODE(path.stat().st_mode):o}",
-            "notify": [UNITS_REFRESH],
-        }
-        for path in paths
-        if path.exists()
-    ]
+    return [{**_files.as_it_is(path), "notify": [UNITS_REFRESH]} for path in paths if path.exists()]
 
 
 def _set_login(module: Any, login: Mapping[str, str]) -> list[str]:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from . import _systemd
+from ._text_files import text_of
 
 _UNIT_DIRS = ("/usr/lib/systemd/system", "/lib/systemd/system", "/usr/local/lib/systemd/system")
 _HOST_UUID = re.compile(r"""^[ \t]*host_uuid[ \t]*=[ \t]*["']([0-9a-fA-F-]{32,36})["']""", re.MULTILINE)
@@ -21,24 +22,17 @@ def gather(module: Any, question: dict[str, Any]) -> dict[str, Any]:
     daemons = question["daemons"]
     files = {path.name for folder in _UNIT_DIRS for path in Path(folder).glob("*virt*")}
     units = sorted(name for name in files if re.split(r"[-.]", name)[0] in daemons)
-    guests = "".join(map(_read, Path("/run/libvirt/qemu").glob("*.xml")))
+    guests = "".join(map(text_of, Path("/run/libvirt/qemu").glob("*.xml")))
     environments = ("/etc/default/libvirtd", "/etc/sysconfig/libvirtd")
     return {
         "units": units,
         "blocked_sockets": _blocked_sockets(module, units),
         "host_uuid": _host_uuid(daemons),
-        "machine_id": _read(Path("/etc/machine-id")).strip(),
+        "machine_id": text_of("/etc/machine-id").strip(),
         "security_driver": security_driver(),
         "guest_labels": sorted(set(_LABEL.findall(guests))),
-        "listen_flag": next((path for path in environments if _LISTEN_FLAG.search(_read(Path(path)))), None),
+        "listen_flag": next((path for path in environments if _LISTEN_FLAG.search(text_of(path))), None),
     }
-
-
-def _read(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig", errors="replace")
-    except OSError:
-        return ""
 
 
 def _blocked_sockets(module: Any, units: Sequence[str]) -> list[str]:
@@ -53,7 +47,7 @@ def _blocked_sockets(module: Any, units: Sequence[str]) -> list[str]:
 
 def _host_uuid(daemons: Sequence[str]) -> str | None:
     for daemon in daemons:
-        match = _HOST_UUID.search(_read(Path(f"/etc/libvirt/{daemon}.conf")))
+        match = _HOST_UUID.search(text_of(f"/etc/libvirt/{daemon}.conf"))
         if match and len(set(match[1].replace("-", ""))) > 1:  # libvirt refuses a UUID of one repeated digit.
             return match[1]
     return None

@@ -10,6 +10,7 @@ from typing import Any
 
 from . import _nova_account, _state, _unit_files
 from ._host_kernel import at
+from ._text_files import text_of
 
 ACCEPT = "edpm_libvirt_adoption_accept"
 # Losing one of these keeps a guest from starting, migrating or being confined, or lets more clients in.
@@ -60,7 +61,7 @@ def _settings(asked: Mapping[str, Any], security_driver: str | None) -> Iterator
     """A setting that the operator gives, with whatever value, is not lost in silence."""
     ours = {"security_driver": security_driver or "none", **asked["defaults"]}
     for file, names in KEPT.items():
-        for name, was in parse(_read(f"/etc/libvirt/{file}.conf")).items():
+        for name, was in parse(text_of(at(f"/etc/libvirt/{file}.conf"))).items():
             is_off = was in (0, "", []) and name != "dynamic_ownership"
             same = ours.get(name) in (was, *(was if isinstance(was, list) and len(was) == 1 else ()))
             if name in names and name not in asked["given"][file] and not (is_off or same):
@@ -74,7 +75,7 @@ def _settings(asked: Mapping[str, Any], security_driver: str | None) -> Iterator
 
 def _consoles(asked: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     turned_on = asked["defaults"].get("vnc_tls") and "vnc_tls" not in asked["given"]["qemu"]
-    if turned_on and not parse(_read("/etc/libvirt/qemu.conf")).get("vnc_tls"):
+    if turned_on and not parse(text_of(at("/etc/libvirt/qemu.conf"))).get("vnc_tls"):
         yield (
             "qemu.vnc_tls",
             "Guests that start from now on would ask the console proxy for TLS. To keep their consoles as they are, "
@@ -96,7 +97,7 @@ def _socket_group(group: str) -> Iterator[tuple[str, str]]:
 def _at_boot() -> Iterator[tuple[str, str]]:
     for path in ("/etc/default/libvirt-guests", "/etc/sysconfig/libvirt-guests"):
         if found := re.search(
-            r"""^[ \t]*(ON_BOOT=["']?start|ON_SHUTDOWN=["']?suspend)["']?""", _read(path), re.MULTILINE
+            r"""^[ \t]*(ON_BOOT=["']?start|ON_SHUTDOWN=["']?suspend)["']?""", text_of(at(path)), re.MULTILINE
         ):
             yield (
                 "libvirt-guests",
@@ -111,7 +112,7 @@ def _sockets(asked: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
             unit = f"{daemon}-{kind}.socket"
             if not any((folder / unit).is_symlink() for folder in at(_unit_files.LOCAL).glob("*.wants")):
                 continue
-            login = parse(_read(f"/etc/libvirt/{daemon}.conf")).get("auth_tcp", "sasl")
+            login = parse(text_of(at(f"/etc/libvirt/{daemon}.conf"))).get("auth_tcp", "sasl")
             stays = kind in asked["listeners"] or kind not in asked["accepted"]
             if kind == "tcp" and stays and login != "none" and "auth_tcp" not in asked["given"][daemon]:
                 yield (
@@ -140,7 +141,3 @@ def _sockets(asked: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
 
 def _stream(text: str) -> str:
     return re.sub(r"^(0\.0\.0\.0|\[::\]):", "", text.lower())
-
-
-def _read(path: str) -> str:
-    return at(path).read_text(encoding="utf-8-sig", errors="replace") if at(path).is_file() else ""

@@ -5,23 +5,23 @@ from __future__ import annotations
 import contextlib
 import time
 from collections.abc import Collection
-from pathlib import Path
 from typing import Any
 
 from ._errors import OperatorError
+from ._host_kernel import at
 from ._libvirt_connection import binding, connect
 
 _CARRY_JOBS = frozenset(("libvirtd.service", "virtqemud.service", "virtproxyd.service"))
 
 
-def _any_running() -> bool:
+def any_running() -> bool:
     """Answers without waking a daemon."""
-    return any(Path("/run/libvirt/qemu").glob("*.xml"))
+    return any(at("/run/libvirt/qemu").glob("*.xml"))
 
 
 def await_jobs(stopping: Collection[str], timeout: int) -> bool:
     """Stopping a daemon aborts a migration, a save or a dump, so let those finish. True if libvirt was asked."""
-    if not (_CARRY_JOBS.intersection(stopping) and _any_running()):
+    if not (_CARRY_JOBS.intersection(stopping) and any_running()):
         return False
     deadline = time.monotonic() + timeout
     while busy := _busy_guests():
@@ -55,7 +55,7 @@ def _has_stopped(error: Any) -> bool:
 
 
 def renew_vnc_certificates(module: Any) -> None:
-    if not _any_running():
+    if not any_running():
         return
     libvirt, failures = binding(), []
     with connect() as connection:

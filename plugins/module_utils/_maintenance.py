@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from . import _host_kernel as kernel
-from . import _nova_former, _nova_unit, _reboot_need, _retire, _state, _systemd
+from . import _libvirt_guests, _nova_former, _nova_unit, _reboot_need, _retire, _state, _systemd
 from ._errors import OperatorError
 from ._host_tuning import REBOOT
 from ._libvirt_connection import connect
@@ -32,10 +32,7 @@ def run(module: Any) -> dict[str, Any]:
         return {}
     # Deploying Nova takes this lock too, so a module that a killed deployment left cannot start the service again.
     with _state.host_lock("nova.lock", needed=not module.check_mode):
-        try:
-            return _change(module, step)
-        except OSError as error:
-            raise OperatorError(f"Cannot change this host: {error}. Mend that and run again.") from None
+        return _change(module, step)
 
 
 def _change(module: Any, step: str) -> dict[str, Any]:
@@ -100,6 +97,6 @@ def _domains() -> list[dict[str, Any]]:
                 for domain in connection.listAllDomains()
             ]
     except OperatorError as error:
-        if any(kernel.at("/run/libvirt/qemu").glob("*.xml")):
+        if _libvirt_guests.any_running():
             raise OperatorError(f"Guests run on this host, and cannot be listed. {error}") from None
         return []

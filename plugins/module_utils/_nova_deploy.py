@@ -12,11 +12,13 @@ from . import (
     _nova_container,
     _nova_former,
     _nova_ini,
+    _nova_ownership,
     _nova_release,
     _nova_schema,
     _nova_unit,
     _nova_watch,
     _state,
+    _systemd,
 )
 from . import _nova_standing as standing
 from ._errors import OperatorError, following
@@ -99,7 +101,7 @@ class _Deployment:
 
     def _check_takeover(self, release: Release) -> None:
         self.identity.check_can_pass_to(release.uid)
-        _nova_account.check_hand_over(Path(release.state_path), Path(self.request.instances_path), release.uid)
+        _nova_ownership.check_hand_over(Path(release.state_path), Path(self.request.instances_path), release.uid)
         if self.module.check_mode and _nova_former.find():  # A real run asks just before it stops the service.
             self.identity.check_newcomer(self.cloud, standing.service_of(self.cloud, self.identity.host))
 
@@ -125,7 +127,7 @@ class _Deployment:
             "it has never been seen up": enabled and status.running and good is None,
             "edpm_nova_enabled is false": not enabled and not status.at_rest,
             "it was deployed the other way": not all(other.at_rest for other in others),
-            "its state folder is not its own": not _nova_account.owns(Path(release.state_path), release.uid),
+            "its state folder is not its own": not _nova_ownership.owns(Path(release.state_path), release.uid),
         }
         return [reason for reason, holds in tests.items() if holds]
 
@@ -169,7 +171,7 @@ class _Deployment:
         if not status.enabled:
             self._note("nova-compute starts at boot")
             if not self.module.check_mode:
-                _nova_unit.systemctl(self.module, "enable", release.unit)
+                _systemd.systemctl(self.module, "enable", release.unit)
         fresh = status.invocation != confirmed_invocation
         if not self.watch or (not (fresh or self.request.confirm) and standing.zone_is_settled(self.request.zone)):
             return True
@@ -189,7 +191,7 @@ class _Deployment:
             )
         self.identity.write_pinned()
         if not self.request.enabled:
-            _nova_unit.systemctl(self.module, "disable", release.unit)
+            _systemd.systemctl(self.module, "disable", release.unit)
             _state.settle(OWED)
             return
         log = _nova_unit.Log(self.module, release.unit, release.log_file)
@@ -214,8 +216,8 @@ class _Deployment:
         try:
             status = _nova_unit.observe(self.module, [release.unit])[release.unit]
             if not (status.enabled or status.generated):
-                _nova_unit.systemctl(self.module, "enable", release.unit)
-            _nova_unit.systemctl(self.module, "start", release.unit)
+                _systemd.systemctl(self.module, "enable", release.unit)
+            _systemd.systemctl(self.module, "start", release.unit)
         except OperatorError as error:
             raise NotUpError(str(error).splitlines()[0].rstrip(".")) from None
         service = self._confirm(release, log, fresh=True)

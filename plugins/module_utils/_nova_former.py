@@ -21,7 +21,7 @@ PROGRAM = "/usr/bin/nova-compute"
 # edpm-ansible starts its container from the first of these, and its earlier releases from the second.
 CONTAINER_UNIT_FILES = ("/etc/containers/systemd/edpm_nova_compute.container", f"/etc/systemd/system/{UNIT}")
 _CONTAINER_FOLDERS = ("/var/lib/openstack/nova", "/var/lib/openstack/config/nova")
-_PACKAGE_UNITS = ("nova-compute.service", "openstack-nova-compute.service")
+PACKAGE_UNITS = ("nova-compute.service", "openstack-nova-compute.service")
 _DEFAULT_FILES = ("/usr/share/nova/nova-dist.conf", "/etc/nova/nova.conf", "/etc/nova/nova-compute.conf")
 _DEFAULT_FOLDERS = ("/etc/nova/nova.conf.d", "/etc/nova/nova-compute.conf.d")
 
@@ -66,7 +66,7 @@ def find() -> Former | None:
         return None
     processes = [process for process in running() if CONFIG not in _given(process.arguments, "--config-file")]
     by_edpm = bool(unit_files())
-    strays = [each for each in processes if not (by_edpm if each.contained else {*each.units} & {*_PACKAGE_UNITS})]
+    strays = [each for each in processes if not (by_edpm if each.contained else {*each.units} & {*PACKAGE_UNITS})]
     process = processes[0] if processes else None
     arguments = process.arguments if process else _packaged_command()
     contained = process.contained if process else by_edpm
@@ -115,7 +115,7 @@ def _files_of(arguments: Sequence[str], sees: Callable[[str], Path]) -> list[Pat
 
 def _packaged_command() -> list[str]:
     """How a stopped service would be started. Debian's and Ubuntu's units leave that to a script."""
-    for command in (line for unit in _PACKAGE_UNITS for line in _unit_files.values(unit, "ExecStart")):
+    for command in (line for unit in PACKAGE_UNITS for line in _unit_files.values(unit, "ExecStart")):
         if _program(words := [word.strip("\"'") for word in command.lstrip("-+!:").split()]):
             return words
     return [f"--config-file={path}" for path in _DEFAULT_FILES] if at("/etc/init.d/nova-compute").exists() else []

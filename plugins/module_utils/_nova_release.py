@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import stat
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from . import _files, _nova_account, _nova_container, _nova_former, _nova_unit, _state
+from . import _files, _nova_account, _nova_container, _nova_former, _nova_ownership, _nova_unit, _state, _systemd
 from ._nova_request import Request
 
 OWED = "nova-compute"
@@ -56,13 +55,7 @@ def prepare(module: Any, request: Request) -> tuple[Release, list[str] | None]:
 
 def predecessor(unit: str, state_path: str) -> Release:
     """The service that someone else set up, as a release to go back to. Its configuration stays where it is."""
-    files = []
-    for path in _nova_former.unit_files():
-        status = path.stat()
-        place = {"path": str(path), "owner": str(status.st_uid), "group": str(status.st_gid)}
-        files.append(
-            {**place, "mode": f"{stat.S_IMODE(status.st_mode):o}", "content": path.read_text("utf-8", "replace")}
-        )
+    files = list(map(_files.as_it_is, _nova_former.unit_files()))
     owner = Path(state_path).stat()
     account = _nova_account.on_host() if unit != _nova_container.UNIT else None
     uid, gid = (account.pw_uid, account.pw_gid) if account else (owner.st_uid, owner.st_gid)
@@ -93,12 +86,12 @@ def install(module: Any, release: Release, units: list[str]) -> None:
     _state.owe([OWED])
     for unit, status in _nova_unit.observe(module, units).items():
         if unit != release.unit and not status.at_rest:
-            _nova_unit.systemctl(module, *(["stop"] if status.generated else ["disable", "--now"]), unit)
+            _systemd.systemctl(module, *(["stop"] if status.generated else ["disable", "--now"]), unit)
     paths = release.sync(check_mode=False)["paths"]
     # A killed run may have left a unit's file written and not loaded.
-    stale = "yes" in _nova_unit.systemctl(module, "show", "--property=NeedDaemonReload", "--value", release.unit)
+    stale = "yes" in _systemd.systemctl(module, "show", "--property=NeedDaemonReload", "--value", release.unit)
     if stale or any("/systemd/" in path for path in paths):
-        _nova_unit.systemctl(module, "daemon-reload")
+        _systemd.systemctl(module, "daemon-reload")
     if _nova_unit.observe(module, [release.unit])[release.unit].active not in ("inactive", "failed"):
-        _nova_unit.systemctl(module, "stop", release.unit)
-    _nova_account.hand_over(Path(release.state_path), release.uid, release.gid)
+        _systemd.systemctl(module, "stop", release.unit)
+    _nova_ownership.hand_over(Path(release.state_path), release.uid, release.gid)

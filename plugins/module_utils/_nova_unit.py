@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ._errors import OperatorError
+from ._systemd import systemctl
 
 # After these nova-compute goes on running, and may even report as up, but is of no use.
 _HOPELESS = re.compile(r"ACCESS_REFUSED|NOT_ALLOWED|CERTIFICATE_VERIFY_FAILED|Error updating resources for node")
@@ -37,13 +37,6 @@ class Status:
     @property
     def at_rest(self) -> bool:
         return self.active in ("inactive", "failed") and not self.enabled
-
-
-def systemctl(module: Any, *arguments: str) -> str:
-    status, output, errors = module.run_command(["systemctl", *arguments])
-    if status:
-        raise OperatorError(f"`systemctl {' '.join(arguments)}` failed: {errors.strip()}")
-    return str(output)
 
 
 def observe(module: Any, units: Sequence[str]) -> dict[str, Status]:

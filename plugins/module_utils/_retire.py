@@ -13,7 +13,7 @@ from ._errors import OperatorError
 from ._libvirt_connection import binding, connect
 from ._nova_identity import BESIDE_CONFIG
 
-NOVA_UNITS = ("nova-compute.service", "openstack-nova-compute.service", _nova_container.UNIT)
+NOVA_UNITS = (*_nova_former.PACKAGE_UNITS, _nova_container.UNIT)
 _LISTENERS = ("libvirtd", "virtproxyd")
 _SASL_DATABASE = "/etc/libvirt/passwd.db"
 # The job goes last: it tells a later run which providers were this host's.
@@ -31,7 +31,7 @@ def stop_nova(module: Any) -> list[str]:
     if module.check_mode:
         return [f"stop and disable {unit}" for unit in units]
     if units:
-        _nova_unit.systemctl(module, "disable", "--now", *units)
+        _systemd.systemctl(module, "disable", "--now", *units)
     if running := _nova_former.running():
         raise OperatorError(
             f"nova-compute runs as process {running[0].pid}, outside the units that are known here, and would register "

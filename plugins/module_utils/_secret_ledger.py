@@ -12,6 +12,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from . import _state
+from ._host_kernel import boot_id
 from ._secret_model import Secret
 
 STORE = Path("/etc/libvirt/secrets")
@@ -19,7 +20,7 @@ STORE = Path("/etc/libvirt/secrets")
 
 def now() -> tuple[str, float]:
     """This boot, and the seconds since it. Setting the clock changes neither."""
-    return Path("/proc/sys/kernel/random/boot_id").read_text().strip(), time.clock_gettime(time.CLOCK_BOOTTIME)
+    return boot_id(), time.clock_gettime(time.CLOCK_BOOTTIME)
 
 
 def stored_notes(name: str = "secrets") -> dict[str, dict[str, Any]]:

@@ -63,6 +63,13 @@ def is_running() -> bool:
     return os.path.isdir("/run/systemd/system")
 
 
+def systemctl(module: Any, *arguments: str) -> str:
+    status, output, errors = module.run_command(["systemctl", *arguments], expand_user_and_vars=False)
+    if status:
+        raise OperatorError(f"`systemctl {' '.join(arguments)}` failed: {errors.strip()}")
+    return str(output)
+
+
 def links_to(name: str) -> list[Path]:
     """The links that enable a unit. Removing them spares the units in its Also=, which `disable` takes along."""
     folders = (*UNIT_DIR.glob("*.wants"), *UNIT_DIR.glob("*.requires"))
@@ -79,16 +86,16 @@ class Systemd:
         ordered = sorted(set(names))
         if not ordered:
             return {}
-        blocks = self._systemctl("show", f"--property={_PROPERTIES}", "--", *ordered).strip().split("\n\n")
+        blocks = systemctl(self._module, "show", f"--property={_PROPERTIES}", "--", *ordered).strip().split("\n\n")
         return {name: parse_unit(name, block) for name, block in zip(ordered, blocks)}
 
     def reload_units(self) -> None:
-        self._systemctl("daemon-reload")
+        systemctl(self._module, "daemon-reload")
 
     def edit(self, verb: str, names: Iterable[str]) -> None:
         """Enable, mask or unmask. It takes effect at the next reload_units()."""
         if ordered := sorted(names):
-            self._systemctl(verb, "--no-reload", "--", *ordered)
+            systemctl(self._module, verb, "--no-reload", "--", *ordered)
 
     def do(self, verb: str, names: Iterable[str]) -> None:
         """Start, stop, restart or reload, and on failure give the reason from the journal."""
@@ -133,12 +140,6 @@ class Systemd:
                         f"stop {unit.name} yourself, and run again."
                     )
             frontier = {name for unit in units for name in unit.dependents} - seen
-
-    def _systemctl(self, *arguments: str) -> str:
-        status, output, error = self._run("systemctl", *arguments)
-        if status:
-            raise OperatorError(f"systemctl {arguments[0]} failed: {error.strip()}")
-        return output
 
     def _run(self, *command: str) -> tuple[int, str, str]:
         result: tuple[int, str, str] = self._module.run_command(list(command), expand_user_and_vars=False)

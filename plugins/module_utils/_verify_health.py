@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 from . import _ceph_probe
 from ._errors import OperatorError
 from ._libvirt_connection import connect
+from ._text_files import text_of
 from ._verify_finding import Finding
 from ._verify_patience import within
 
@@ -21,14 +21,6 @@ _CERTIFICATES = {
     "/etc/pki/qemu/server-cert.pem": "/etc/pki/qemu/ca-cert.pem",
     "/etc/pki/qemu/client-cert.pem": "/etc/pki/qemu/ca-cert.pem",
 }
-
-
-def text_of(path: str | Path) -> str:
-    """Empty for a file that is missing, which is drift."""
-    try:
-        return Path(path).read_text(encoding="utf-8-sig", errors="replace")
-    except OSError:
-        return ""
 
 
 def silence(uri: str, timeout: int, question: str = "numOfDomains") -> str:

@@ -12,7 +12,7 @@ from . import _nova_ini
 from ._errors import OperatorError
 from ._libvirt_connection import DEFAULT_URI, connect
 from ._secrets import Store
-from ._verify_health import text_of
+from ._text_files import text_of
 
 
 def machine(nova_config: str | None) -> dict[str, Any]:

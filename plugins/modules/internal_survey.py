@@ -7,7 +7,7 @@ DOCUMENTATION = r"""
 module: internal_survey
 short_description: Look at a host once for all roles (private to the collection)
 description:
-  - Finds the distribution, the installed packages, owed restarts, and what each role asks about. Changes nothing.
+  - Finds the distribution, the installed packages, and what each role asks about. Changes nothing.
   - Fails on a distribution that the collection does not support.
   - Only the collection's roles may call this module. Its options can change in any release.
 author: [The edpm.compute maintainers (!UNKNOWN)]

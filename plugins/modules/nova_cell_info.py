@@ -9,6 +9,7 @@ short_description: List Nova's cells and their hosts
 description:
   - Reads the cells and the hosts that are mapped to each. Changes nothing, and returns no password.
 author: [The edpm.compute maintainers (!UNKNOWN)]
+version_added: 0.1.0
 extends_documentation_fragment: [edpm.compute.nova_manage]
 attributes:
   check_mode: {description: Can run without changing anything., support: full}

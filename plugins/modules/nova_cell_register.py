@@ -12,6 +12,7 @@ description:
   - Never deletes a cell that has hosts or instances, and never gives a cell a URL that another cell has.
   - No password appears on a command line, on disk, in the result or in the diff.
 author: [The edpm.compute maintainers (!UNKNOWN)]
+version_added: 0.1.0
 extends_documentation_fragment: [edpm.compute.nova_manage]
 attributes:
   check_mode:

@@ -6,14 +6,15 @@ from types import SimpleNamespace
 
 import pytest
 from ansible_collections.edpm.compute.plugins.module_utils import (
-    _nova_account,
     _nova_deploy,
     _nova_former,
     _nova_identity,
+    _nova_ownership,
     _nova_request,
     _nova_unit,
     _nova_watch,
     _state,
+    _systemd,
 )
 from ansible_collections.edpm.compute.plugins.module_utils._errors import OperatorError
 
@@ -93,6 +94,7 @@ def host(request, tmp_path, monkeypatch):
     host = Host(tmp_path / "root", request.param)
     schema = {"compute": {"cpu_dedicated_set": {}}}
     nova_stand_ins.install(monkeypatch, host, tmp_path, root=host.root, schema=schema, log="")
+    monkeypatch.setattr(_systemd, "systemctl", host.systemctl)
     monkeypatch.setattr(_nova_former, "CONFIG", str(host.config))
     return host
 
@@ -153,11 +155,11 @@ def test_check_mode_asks_whose_compute_id_it_is(host, monkeypatch):
 
 @pytest.mark.parametrize(("instances", "mount"), [("outside", ""), ("nova/in", "nova"), ("nova/in", "nova/in")])
 def test_a_new_user_number_is_refused_where_the_folders_cannot_follow(tmp_path, monkeypatch, instances, mount):
-    monkeypatch.setattr(_nova_account, "_network_mounts", lambda: {str(tmp_path / mount)} if mount else set())
+    monkeypatch.setattr(_nova_ownership, "_network_mounts", lambda: {str(tmp_path / mount)} if mount else set())
     folders = tmp_path / "nova", tmp_path / instances
     for folder in folders:
         folder.mkdir()
         os.chown(folder, 64060, 64060)
-    _nova_account.check_hand_over(*folders, 64060)
+    _nova_ownership.check_hand_over(*folders, 64060)
     with pytest.raises(OperatorError, match="from number 64060 to 42436"):
-        _nova_account.check_hand_over(*folders, 42436)
+        _nova_ownership.check_hand_over(*folders, 42436)

@@ -4,7 +4,7 @@ import os
 import runpy
 
 import pytest
-from ansible_collections.edpm.compute.plugins.module_utils import _nova_account, _nova_identity, _nova_ini, _state
+from ansible_collections.edpm.compute.plugins.module_utils import _nova_identity, _nova_ini, _nova_ownership, _state
 from ansible_collections.edpm.compute.plugins.module_utils._errors import OperatorError
 from ansible_collections.edpm.compute.plugins.module_utils._nova_identity import Identity
 from ansible_collections.edpm.compute.plugins.module_utils._nova_unit import excerpt
@@ -59,13 +59,28 @@ def test_the_state_folder_changes_hands_but_guests_disks_do_not(tmp_path):
     (state / "link").symlink_to(outside)
     for name, uid in {**owners, "": 100, "instances": 100, "instances/a": 100, "link": 100, outside: 100}.items():
         os.lchown(state / name, uid, uid)
-    _nova_account.hand_over(state, 200, 201)
+    _nova_ownership.hand_over(state, 200, 201)
     found = {str(path.relative_to(tmp_path)): path.lstat().st_uid for path in tmp_path.rglob("*")}
     assert {name: uid for name, uid in found.items() if uid != 200} == {
         "nova/instances/a/disk": 107,
         "nova/instances/a/console.log": 0,
         "outside": 100,
     }
+
+
+def test_a_shared_folder_with_a_space_in_its_name_keeps_its_owner(tmp_path, monkeypatch):
+    state = tmp_path / "nova state"
+    shared = state / "instances"
+    (shared / "a").mkdir(parents=True)
+    for path in (state, shared, shared / "a"):
+        os.chown(path, 100, 100)
+    mounts, place = tmp_path / "mounts", str(shared).replace(" ", "\\040")
+    mounts.write_text(f"/dev/vda1 / ext4 rw 0 0\nfiler:/nova {place} nfs4 rw 0 0\n")
+    monkeypatch.setattr(_nova_ownership, "_MOUNTS", mounts)
+    with pytest.raises(OperatorError, match="on a network file system"):
+        _nova_ownership.check_hand_over(state, shared, 200)
+    _nova_ownership.hand_over(state, 200, 200)
+    assert [path.stat().st_uid for path in (state, shared, shared / "a")] == [200, 100, 100]
 
 
 @pytest.fixture
