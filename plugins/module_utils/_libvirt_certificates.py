@@ -61,6 +61,8 @@ def _blocks(texts: Mapping[str, str], file: str, kind: str) -> list[str]:
             blocks.append("\n".join([f"-----BEGIN {label}-----", *lines, f"-----END {label}-----", ""]))
     if not blocks:
         raise ValueError(f"{file} holds no {kind.lower()} in PEM form")
+    if len(blocks) < len(re.findall(rf"BEGIN [A-Z0-9 ]*{kind}-", texts[file])):
+        raise ValueError(f"{file} holds a {kind.lower()} that is cut off. Copy it again")
     return blocks
 
 

@@ -30,6 +30,10 @@ LOCKED = KEY.private_bytes(PEM, serialization.PrivateFormat.PKCS8, serialization
         ({**GOOD, "tls.key": LOCKED}, "has a passphrase"),
         ({**GOOD, "tls.crt": GOOD["tls.key"]}, "tls.crt holds no certificate"),
         ({**GOOD, "ca.crt": GOOD["ca.crt"].replace("MII", "MIé")}, "ca.crt is damaged"),
+        (
+            {**GOOD, "ca.crt": GOOD["ca.crt"][:200] + "\n" + GOOD["ca.crt"]},
+            "ca.crt holds .* cut off",
+        ),
         ({**GOOD, "tls.crt": GOOD["tls.crt"].replace("MII", "AAA")}, "damaged"),
         ({"tls.crt": GOOD["tls.crt"]}, "ca.crt is missing"),
     ],
