@@ -8,9 +8,10 @@ from typing import Any
 
 from . import _nova_cell_manage, _nova_cell_urls, _state
 from ._errors import OperatorError, following
+from ._listing import listed
 from ._nova_cell_hosts import map_hosts, unmap_hosts
 from ._nova_cell_manage import NovaManage, execute
-from ._nova_cell_plan import Cell, Step, Wanted, describe, parse, plan, refuse_occupied, some
+from ._nova_cell_plan import MOST_NAMED, Cell, Step, Wanted, describe, parse, plan, refuse_occupied
 
 OWED = "nova-control"
 
@@ -159,9 +160,9 @@ def _confirm(nova: NovaManage, wanted: Sequence[Wanted], params: Mapping[str, An
         cells, left = _look(nova, wanted, params)
     except OperatorError as error:
         raise OperatorError(f"The cells were changed, but cannot be read back: {error}", changed=True) from None
-    if left:
+    if labels := listed(sorted(step.cell.label for step in left), MOST_NAMED):
         raise OperatorError(
-            f"nova-manage reported success, but did not store what was asked for {some(s.cell.label for s in left)}. "
+            f"nova-manage reported success, but did not store what was asked for {labels}. "
             "Compare the URLs with those that nova_cell_info shows.",
             changed=True,
         )
@@ -191,8 +192,9 @@ def _map(module: Any, nova: NovaManage, result: dict[str, Any]) -> None:
         result["changed"] = True
         result["diff"].append({"prepared": "".join(f"+mapped host {host}\n" for host in mapped.new)})
     if mapped.missing:
+        missing = listed(mapped.missing, MOST_NAMED)
         waited = (
-            f"These hosts did not appear in any cell within {timeout} seconds: {some(mapped.missing)}. Check that "
+            f"These hosts did not appear in any cell within {timeout} seconds: {missing}. Check that "
             "nova-compute runs there under that name, and that its transport URL leads to a registered cell."
         )
         result.update(failed=True, msg=" ".join([waited, *mapped.problems]))

@@ -9,10 +9,12 @@ from typing import Any
 
 from . import _nova_cell_urls as urls
 from ._errors import OperatorError
+from ._listing import listed
 
 CELL0 = "00000000-0000-0000-0000-000000000000"
 URL_OPTIONS = ("transport_url", "database_connection")
 MAX_CELLS = 1000
+MOST_NAMED = 20
 
 
 @dataclass(frozen=True)
@@ -224,15 +226,11 @@ def refuse_occupied(steps: Iterable[Step], hosts: Mapping[str, str]) -> None:
     """hosts maps each mapped host to its cell's UUID."""
     for step in steps:
         if step.after is None and (inside := [host for host, uuid in hosts.items() if uuid == step.cell.uuid]):
+            names = listed(sorted(inside), MOST_NAMED)
             raise OperatorError(
-                f"The cell {step.cell.label} cannot be deleted while it has hosts: {some(inside)}. "
+                f"The cell {step.cell.label} cannot be deleted while it has hosts: {names}. "
                 "Remove them from the cloud first, or keep the cell in the list. Nothing was changed."
             )
-
-
-def some(names: Iterable[str], most: int = 20) -> str:
-    ordered = sorted(names)
-    return ", ".join(ordered[:most]) + (f" and {len(ordered) - most} more" if len(ordered) > most else "")
 
 
 def describe(step: Step) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ._errors import OperatorError
+from ._listing import listed
 from ._secret_model import Request, Secret, Usage, refusal
 
 _GUESTS_SHOWN = 10
@@ -111,12 +112,7 @@ def _wanted(request: Request, identifier: str, before: Secret | None) -> Secret:
 
 def refuse_removing_used(guests: Mapping[Secret, Sequence[str]]) -> None:
     """guests has the names of those that refer to each secret that would be removed."""
-    used = [
-        f"{secret} is used by {', '.join(names[:_GUESTS_SHOWN])}"
-        + f" and {len(names) - _GUESTS_SHOWN} more" * (len(names) > _GUESTS_SHOWN)
-        for secret, names in guests.items()
-        if names
-    ]
+    used = [f"{secret} is used by {listed(names, _GUESTS_SHOWN)}" for secret, names in guests.items() if names]
     if used:
         raise OperatorError(
             f"This would remove a secret that guests need: {'; '.join(used)}. Keep the secret (in the Ceph role, put "

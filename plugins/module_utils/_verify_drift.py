@@ -23,8 +23,9 @@ from . import (
 )
 from ._errors import OperatorError
 from ._libvirt_connection import DEFAULT_URI
+from ._listing import listed
 from ._verify_diff import differences
-from ._verify_finding import RERUN, Finding, listed
+from ._verify_finding import RERUN, Finding
 
 _REFRESHES = ("restart ", "reload ", "renew ")
 _SECRET_DEFAULTS = {"usage_type": "ceph", "value_encoding": "base64", "description": None, "state": "present"}

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
+from ._listing import listed  # noqa: F401
+
 RERUN = "Run deploy on this host, with --check --diff first to see the change."
-_MOST_NAMED = 12
 
 
 @dataclass(frozen=True)
@@ -18,8 +18,3 @@ class Finding:
     problem: str
     advice: str
     tolerated: bool = False
-
-
-def listed(names: Iterable[str], most: int = _MOST_NAMED, between: str = ", ") -> str:
-    distinct = list(dict.fromkeys(names))
-    return between.join(distinct[:most]) + (f" and {len(distinct) - most} more" if len(distinct) > most else "")
