@@ -1,4 +1,4 @@
-"""The requests to Nova and Placement that emptying and removing a host need."""
+"""The requests to Nova and Placement that verifying, emptying and removing a host need."""
 
 from __future__ import annotations
 
@@ -9,14 +9,13 @@ from datetime import UTC, datetime
 from typing import Any
 
 from ..module_utils._errors import OperatorError
+from ..module_utils._nova_states import MIGRATION_ENDED, Service
 from . import _cloud
 
 # From 2.69 a cell that is down shows as such, and is not merely left out.
+# From 2.88 the list of hypervisors would call every host for its uptime.
 _VERSIONS = {"compute": "2.69", "placement": "1.28"}
 _HOST = "OS-EXT-SRV-ATTR:host"
-_ENDED = frozenset(("confirmed", "reverted", "error", "failed", "completed", "cancelled", "done"))
-
-Service = Mapping[str, Any]
 
 
 class RefusedError(OperatorError):
@@ -65,6 +64,11 @@ class ComputeApi:
             raise OperatorError(f"Several cells have a compute service named {host}. Delete those that are stale.")
         return next(iter(found["services"]), None)
 
+    def services(self) -> list[Service]:
+        """Those of all hosts, less the bare names that Nova lists for a cell that is down."""
+        found = self._call("compute", "GET", "/os-services", params={"binary": "nova-compute"})
+        return [service for service in found["services"] if "id" in service]
+
     def disable(self, service: Service, reason: str) -> None:
         self._call("compute", "PUT", f"/os-services/{service['id']}", {"status": "disabled", "disabled_reason": reason})
 
@@ -74,12 +78,19 @@ class ComputeApi:
     def delete_service(self, service: Service) -> None:
         self._find("compute", "DELETE", f"/os-services/{service['id']}")
 
+    def hypervisors(self) -> Iterator[dict[str, Any]]:
+        """A page from which Nova dropped an unmapped host has no link to the next, so only an empty one is the last."""
+        params: dict[str, str] = {}
+        while page := self._call("compute", "GET", "/os-hypervisors/detail", params=params)["hypervisors"]:
+            yield from page
+            params = {"marker": page[-1]["id"]}
+
     def nodes(self, host: str) -> dict[str, str]:
         """The names of a host's hypervisors by their IDs, which are those of their resource providers too."""
         return {
             node["id"]: node["hypervisor_hostname"]
-            for node in self._pages("/os-hypervisors/detail", "hypervisors", {})
-            if node["service"]["host"] == host
+            for node in self.hypervisors()
+            if same_host(node["service"]["host"], host)
         }
 
     def host_of(self, node: str) -> str | None:
@@ -88,12 +99,12 @@ class ComputeApi:
 
     def aggregates(self, host: str) -> list[str]:
         found = self._call("compute", "GET", "/os-aggregates")["aggregates"]
-        return [aggregate["name"] for aggregate in found if host in (aggregate["hosts"] or ())]
+        return [item["name"] for item in found if any(same_host(member, host) for member in item["hosts"] or ())]
 
     def instances(self, host: str) -> list[Instance]:
         """Those of all projects. Nova leaves out the soft-deleted ones, and all those of a cell that is down."""
         listed = map(_instance, self._pages("/servers/detail", "servers", {"all_tenants": "1", "host": host}))
-        return [instance for instance in listed if instance.host == host]
+        return [instance for instance in listed if same_host(instance.host, host)]
 
     def instance(self, instance: str) -> Instance | None:
         found = self._find("compute", "GET", f"/servers/{instance}")
@@ -124,7 +135,7 @@ class ComputeApi:
                 seconds_since(item["updated_at"] or item["created_at"]),
             )
             for item in self._pages("/os-migrations", "migrations", {"host": host}, key="uuid")
-            if item["status"] not in _ENDED
+            if item["status"] not in MIGRATION_ENDED
         ]
 
     def providers(self, **filters: str) -> list[dict[str, Any]]:
@@ -184,6 +195,11 @@ class ComputeApi:
             f"The {service} service answered {method} {path} with {answer.status_code}: {_complaint(content)}.{advice}",
             answer.status_code,
         )
+
+
+def same_host(reported: str | None, host: str) -> bool:
+    """Nova's database finds a host in any letter case, and answers with the spelling that it has stored."""
+    return reported is not None and reported.lower() == host.lower()
 
 
 def _instance(server: Mapping[str, Any]) -> Instance:

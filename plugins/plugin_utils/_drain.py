@@ -6,7 +6,8 @@ import dataclasses
 from collections.abc import Iterable
 
 from ..module_utils._errors import OperatorError
-from ._compute_api import Instance, RefusedError, Service
+from ..module_utils._nova_states import Service, is_auto_disabled
+from ._compute_api import Instance, RefusedError, same_host
 from ._drain_plan import Plan, Policy, Scene, plan
 from ._visit import Visit
 
@@ -15,8 +16,8 @@ _MOST_CONFLICTS = 3
 
 
 def is_free(service: Service) -> bool:
-    """Whether no person disabled the service. Nova undoes an AUTO by itself, at a moment of its own choosing."""
-    return bool(service["status"] == "enabled" or (service["disabled_reason"] or "").startswith("AUTO:"))
+    """Whether no person disabled the service."""
+    return service["status"] == "enabled" or is_auto_disabled(service)
 
 
 def refuse(obstacles: Iterable[str], heading: str) -> None:
@@ -39,7 +40,7 @@ class Drain:
         consumers = {consumer for node in visit.nodes for consumer in api.consumers(node)}
         instances, arriving = api.instances(visit.name), []
         for other in filter(None, map(api.instance, sorted(consumers - {instance.id for instance in instances}))):
-            if other.host == visit.name:
+            if same_host(other.host, visit.name):
                 instances.append(other)
             elif other.task or other.state == "building":
                 arriving.append(other)
@@ -104,7 +105,7 @@ class Drain:
                 f"{instance} is in ERROR on {moved.host} after its migration, so no other instance was moved. "
                 f"{visit.api.last_failure(instance.id)}."
             )
-        if moved and moved.host == visit.name:
+        if moved and same_host(moved.host, visit.name):
             self._failed[instance.id] = visit.api.last_failure(instance.id)
         elif moved:
             visit.did(f"moved {instance} to {moved.host}")

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from ..module_utils._nova_standing import ABANDONED_AFTER
-from ._compute_api import Instance, Migration
+from ..module_utils._nova_states import ABANDONED_AFTER
+from ._compute_api import Instance, Migration, same_host
 
 _AT_REST = frozenset(("stopped", "suspended", "shelved", "soft-delete", "error"))
 _ADVICE = {
@@ -108,7 +108,7 @@ def _follow(result: Plan, migration: Migration, scene: Scene, policy: Policy, ou
     """A migration whose instance is on another host. Until it ends, this host has a part in it."""
     what = f"the {migration.kind} of {migration.instance}"
     if migration.status == "finished":
-        ours = ours and migration.kind == "migration" and migration.source == scene.host
+        ours = ours and migration.kind == "migration" and same_host(migration.source, scene.host)
         if ours and scene.service_up:
             result.confirm.append(migration.instance)
         elif ours:

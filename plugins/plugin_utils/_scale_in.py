@@ -7,7 +7,8 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 from ..module_utils._errors import OperatorError
-from ._compute_api import Service
+from ..module_utils._nova_states import Service
+from ._compute_api import same_host
 from ._drain import Drain, is_free, refuse
 from ._drain_plan import Policy, Scene
 from ._preflight import Findings
@@ -189,7 +190,8 @@ def _providers(visit: Visit, service: Service | None) -> list[dict[str, Any]]:
 def _release(visit: Visit, providers: set[str]) -> None:
     """Drop the allocations that evacuations and failed moves left behind, which would keep the providers for ever."""
     consumers = sorted({consumer for provider in providers for consumer in visit.api.consumers(provider)})
-    here = [found for found in map(visit.api.instance, consumers) if found and (found.host == visit.name or found.task)]
+    instances = filter(None, map(visit.api.instance, consumers))
+    here = [instance for instance in instances if same_host(instance.host, visit.name) or instance.task]
     refuse((f"{instance} still needs the host" for instance in here), f"{visit.name} was not removed:")
     for consumer in consumers:
         visit.api.release(consumer, providers)

@@ -8,18 +8,22 @@ from typing import Any
 
 from ..module_utils import _nova_standing as standing
 from ..module_utils._errors import OperatorError
+from ..module_utils._nova_states import Service
 from ..module_utils._verify_drift import drift
 from ..module_utils._verify_finding import Finding
-from . import _cloud
+from ._compute_api import ComputeApi
 
-# From 2.53 a hypervisor's id is its resource provider's. From 2.88 the list would call every host for its uptime.
-_MICROVERSION = "2.53"
 _LOG = "Read nova-compute's log on the host, and see that it reaches the broker."
+_FORCED_DOWN = Finding(
+    "service", "", "The service is forced down.", "Undo that with `openstack compute service set --up`."
+)
 
 
 @dataclass(frozen=True)
 class View:
-    services: Mapping[str, standing.Service]
+    """The hosts' names are in lower case, since Nova finds a host in any."""
+
+    services: Mapping[str, Service]
     hypervisors: Mapping[str, str]  # The id for each host. Nova leaves out those that no cell mapping names.
     providers: frozenset[str]
 
@@ -39,42 +43,28 @@ def check(hosts: Mapping[str, Mapping[str, Any]]) -> Iterator[tuple[str, Finding
 
 
 def look(cloud: str) -> View:
-    connection = _cloud.connect(cloud)
-
-    def get(service: Any, path: str, **options: Any) -> Any:
-        return service.get(path, raise_exc=True, **options).json()
-
-    with _cloud.answering("list the compute services, hypervisors and resource providers"):
-        query = {"binary": "nova-compute"}
-        services = get(connection.compute, "/os-services", params=query, microversion=_MICROVERSION)["services"]
-        providers = get(connection.placement, "/resource_providers")["resource_providers"]
-        hypervisors: dict[str, str] = {}
-        query = {}
-        # A page from which Nova has dropped an unmapped host has no link to the next, so only an empty one is the last.
-        while page := get(connection.compute, "/os-hypervisors/detail", params=query, microversion=_MICROVERSION)[
-            "hypervisors"
-        ]:
-            hypervisors.update({item["service"]["host"]: item["id"] for item in page})
-            query = {"marker": page[-1]["id"]}
-    uuids = frozenset(provider["uuid"] for provider in providers)
-    return View({service["host"]: service for service in services}, hypervisors, uuids)
+    api = ComputeApi(cloud)
+    return View(
+        {service["host"].lower(): service for service in api.services()},
+        {node["service"]["host"].lower(): node["id"] for node in api.hypervisors()},
+        frozenset(provider["uuid"] for provider in api.providers()),
+    )
 
 
 def judge(view: View, wanted: Mapping[str, Any]) -> list[Finding]:
     """A service that an operator disabled is as they meant it."""
-    name = wanted["name"]
-    if (service := view.services.get(name)) is None:
+    name, key = wanted["name"], wanted["name"].lower()
+    if (service := view.services.get(key)) is None:
         advice = "Run deploy on this host, and see that the controller's credentials are for the same cloud."
         return [Finding("service", "edpm_nova", f"Nova has no compute service named {name}.", advice)]
     findings = []
     if ailment := standing.ailment(service):
-        problem, _separator, advice = ailment.partition("; ")
-        role, advice = ("", f"{advice[0].upper()}{advice[1:]}.") if advice else ("edpm_nova", _LOG)
-        findings.append(Finding("service", role, f"{problem[0].upper()}{problem[1:]}.", advice))
-    if name not in view.hypervisors:
+        ailing = Finding("service", "edpm_nova", f"{ailment[0].upper()}{ailment[1:]}.", _LOG)
+        findings.append(_FORCED_DOWN if service["forced_down"] else ailing)
+    if key not in view.hypervisors:
         advice = "Run the playbook cells, or `nova-manage cell_v2 discover_hosts` on the control plane."
         findings.append(Finding("unmapped", "edpm_nova_cells", f"{name} is not mapped to a cell.", advice))
-    elif view.hypervisors[name] not in view.providers:
+    elif view.hypervisors[key] not in view.providers:
         findings.append(Finding("service", "edpm_nova", "Placement has no resource provider for it.", _LOG))
     names = []
     if change := standing.status_change(service, wanted["schedulable"]):

@@ -9,12 +9,15 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from ..module_utils._errors import OperatorError
-from ._compute_api import ComputeApi, Service
+from ..module_utils._nova_states import Service
+from ._compute_api import ComputeApi
 from ._inputs import Inputs
 from ._roles import _identity
 
 _PAUSE_SECONDS = 3
 _REMINDER_SECONDS = 60
+# Ansible adds a timeout to a date, and would overflow only once the host is going down.
+_MAX_SECONDS = 365 * 24 * 3600
 
 
 class Visit:
@@ -30,7 +33,7 @@ class Visit:
         check_mode: bool,
     ) -> None:
         self.inputs, self.say, self.facts, self.check_mode = inputs, say, dict(facts), check_mode
-        self.name = _identity.host_name(inputs).strip()
+        self.name = _identity.host_name(inputs)
         self.done: list[str] = []
         self.warnings: list[str] = []
         self._on_host, self._parent = on_host, os.getppid()
@@ -101,8 +104,8 @@ class Visit:
         return service
 
     def seconds(self, variable: str) -> int:
-        if (value := int(self.inputs.get(variable))) < 1:
-            raise OperatorError(f"{variable} is {value}. Give 1 or more seconds.")
+        if not 1 <= (value := int(self.inputs.get(variable))) <= _MAX_SECONDS:
+            raise OperatorError(f"{variable} is {value}. Give a number of seconds from 1 to {_MAX_SECONDS}.")
         return value
 
     def patience(self, timeout: int) -> Patience:
