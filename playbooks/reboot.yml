@@ -6,10 +6,9 @@
   any_errors_fatal: true
   environment: "{{ edpm_playbook_environment | default({}) }}"
   tasks:
-    # Each host is verified against these after its reboot, which is too late to learn that they are bad.
+    # Each host is verified against its edpm_verify_roles after its reboot, too late to learn of a bad input.
     - name: Check the inputs of all hosts
       edpm.compute.internal_preflight:
-        roles: [edpm_host, edpm_libvirt, edpm_ceph_client, edpm_nova]
       run_once: true  # noqa: run-once[task]
 
     - name: Choose the hosts

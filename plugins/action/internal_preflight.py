@@ -13,8 +13,10 @@ from ..module_utils._errors import OperatorError
 from ..plugin_utils import _fingerprint, _sharing, _typos
 from ..plugin_utils._exchange import Exchange
 from ..plugin_utils._inputs import Inputs
-from ..plugin_utils._preflight import Findings, judge, rollout
-from ..plugin_utils._variables import NeedsHost, look_ups
+from ..plugin_utils._preflight import Findings, judge
+from ..plugin_utils._roles import edpm_verify
+from ..plugin_utils._rollout import rollout
+from ..plugin_utils._variables import NeedsHost, look_ups, play_sees
 
 
 class ActionModule(ActionBase):
@@ -27,7 +29,7 @@ class ActionModule(ActionBase):
         try:
             exchange = Exchange.find()
             planner = exchange if self._task.args.get("plan") else None
-            roles = planner.request["roles"] if planner else self._task.args["roles"]
+            roles = planner.request["roles"] if planner else self._task.args.get("roles")
             with _sharing.across_hosts():
                 keywords = self._judge_all((task_vars or {})["ansible_play_hosts"], roles, planner)
             if exchange:
@@ -40,18 +42,20 @@ class ActionModule(ActionBase):
             return {"failed": True, "msg": "\n".join([*errors, "No host was touched."])}
         return {"changed": False, "rollout": keywords}
 
-    def _judge_all(self, hosts: list[str], roles: list[str], planner: Exchange | None) -> dict[str, Any]:
-        """Returns the rollout's keywords, which are the first host's."""
+    def _judge_all(self, hosts: list[str], roles: list[str] | None, planner: Exchange | None) -> dict[str, Any]:
+        """Returns the rollout's keywords, which are the first host's. roles default to a host's edpm_verify_roles."""
         keywords: dict[str, Any] = {}
         for host, variables, look_up in look_ups(self, hosts, with_facts=False):
             self._warnings.add(host, _typos.warnings(variables))
-            if "edpm_override_hosts" in variables and not self._play_sees("edpm_override_hosts"):
+            if "edpm_override_hosts" in variables and not play_sees(self, "edpm_override_hosts"):
                 self._warnings.add(host, ["edpm_override_hosts has no effect in the inventory. Give it with -e."])
             try:
                 if host == hosts[0]:
                     keywords = dataclasses.asdict(rollout(inputs := Inputs(host, look_up)))
                     self._warnings.add(host, inputs.warnings)
-                judged = self._judge(host, roles, look_up)
+                # Any host may be verified after a change, which is too late to learn that these are bad.
+                verified = edpm_verify.resolve(Inputs(host, look_up)).roles
+                judged = self._judge(host, verified if roles is None else roles, look_up)
                 if planner:
                     planner.note(_plan_entry(planner.key, host, judged, look_up))
             except (OperatorError, NeedsHost) as error:
@@ -67,9 +71,6 @@ class ActionModule(ActionBase):
             except OperatorError as error:
                 self._errors.add(host, [str(error)])
         return judged
-
-    def _play_sees(self, name: str) -> bool:
-        return name in self._task.get_variable_manager().extra_vars or name in self._task.get_play().vars
 
 
 def _plan_entry(key: bytes, host: str, judged: dict[str, Inputs], look_up: Callable[[str], Any]) -> dict[str, Any]:

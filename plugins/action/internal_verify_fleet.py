@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import secrets
 from collections.abc import Mapping
 from pathlib import Path
@@ -13,13 +14,14 @@ from ansible.utils.display import Display
 
 from ..module_utils._errors import OperatorError
 from ..module_utils._verify_finding import Finding
-from ..plugin_utils import _preflight, _verify_cloud, _verify_compare, _verify_report, _verify_routes
+from ..plugin_utils import _rollout, _spec, _verify_cloud, _verify_compare, _verify_report, _verify_routes
 from ..plugin_utils._exchange import Exchange
 from ..plugin_utils._roles import edpm_verify
 from ..plugin_utils._settings import runs_all_tasks
-from ..plugin_utils._variables import inputs_for, plain
+from ..plugin_utils._variables import inputs_for, plain, play_sees
 
 _FIELDS = ("findings", "traits", "ignored", "failed", "unreachable", "msg")
+_HOSTS = "edpm_override_hosts"
 
 
 class ActionModule(ActionBase):
@@ -39,7 +41,7 @@ class ActionModule(ActionBase):
 
     def _canaries(self) -> dict[str, Any]:
         serial = plain(self._variables["edpm_common_preflight"]["rollout"]["serial"])
-        pattern = order_patterns(split_host_pattern(self._inputs.get("edpm_override_hosts")))
+        pattern = order_patterns(split_host_pattern(self._pattern()))
         # Check mode and tags leave a host short of its inputs on purpose.
         if self._task.check_mode or not runs_all_tasks(self._variables) or not self._inputs.get("edpm_verify_canary"):
             return {"hosts": [], "serial": serial, "pattern": pattern}
@@ -48,12 +50,16 @@ class ActionModule(ActionBase):
             host: set(exchange.roles_due(host) if exchange else roles) - {"edpm_nova_cells"}
             for host in plain(self._variables["ansible_play_hosts"])
         }
-        hosts, serial = _preflight.canaries(serial, due)
+        hosts, serial = _rollout.canaries(serial, due)
         # One batch takes all hosts here, but edpm-runner has other execution nodes wait for it.
         if not hosts and self._variables.get("edpm_common_others_follow"):
             hosts = list(due)
         ahead = [] if hosts == list(due)[: len(hosts)] else hosts
         return {"hosts": hosts, "serial": serial, "pattern": [*ahead, *pattern]}
+
+    def _pattern(self) -> Any:
+        """The one that chose this play's hosts. A value in the inventory did not, and must not choose the next's."""
+        return self._inputs.get(_HOSTS) if play_sees(self, _HOSTS) else _spec.options()[_HOSTS]["default"]
 
     def _begin(self) -> dict[str, Any]:
         edpm_verify.resolve(self._inputs)
@@ -86,7 +92,7 @@ class ActionModule(ActionBase):
 
     def _file(self) -> Path | None:
         name = self._inputs.get("edpm_verify_report")
-        return Path(name).expanduser().resolve() if name else None
+        return Path(os.path.realpath(name)) if name else None
 
     def _registered(self, *steps: str) -> dict[str, list[dict[str, Any]]]:
         found = {}

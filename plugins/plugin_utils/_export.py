@@ -18,9 +18,9 @@ from ..module_utils._errors import OperatorError
 from . import _spec
 from ._fingerprint import fingerprint, place
 from ._inputs import Inputs, SourceFile
-from ._preflight import rollout
 from ._resolver import resolver
 from ._roles import edpm_ceph_client
+from ._rollout import rollout
 from ._variables import plain
 
 _LOGIN = re.compile(

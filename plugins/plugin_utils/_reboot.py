@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import time
 from collections.abc import Mapping
 from typing import Any
@@ -12,6 +11,7 @@ from ._compute_api import seconds_since
 from ._drain import Drain, is_free, refuse, settled
 from ._drain_plan import Policy, Scene
 from ._inputs import Inputs
+from ._rollout import batch_sizes
 from ._visit import Visit
 from ._visit_action import UnreachableError
 
@@ -45,8 +45,8 @@ def order(inputs: Inputs, looks: Mapping[str, Mapping[str, Any]]) -> dict[str, A
     A forced run is a round, which each host notes. While some host is still due in it, forcing again continues it,
     unless nothing has happened in it for a day.
     """
-    serial = [str(size).strip("[]'\" ") for size in inputs.get("edpm_reboot_serial")]
-    if not serial or not all(re.fullmatch(r"[1-9][0-9]*|([1-9][0-9]?|100)%", size) for size in serial):
+    serial = batch_sizes(inputs, "edpm_reboot_serial")
+    if not serial or "0" in serial:  # To Ansible, 0 means all hosts at once.
         raise OperatorError("edpm_reboot_serial must be a number of hosts from 1 up, a percentage, or a list of such.")
     rounds = {host: seen["found"]["round"] for host, seen in looks.items()}
     recent = {noted["began"] for noted in rounds.values() if time.time() - noted.get("at", 0) < _ROUND_LAPSES_AFTER}

@@ -50,6 +50,11 @@ def look_ups(action: Any, hosts: Iterable[str], *, with_facts: bool) -> Iterator
         yield name, variables, _look_up(templar_for(variables), variables, with_facts)
 
 
+def play_sees(action: Any, name: str) -> bool:
+    """Whether a variable reaches the play's keywords, which the inventory's variables do not."""
+    return name in action._task.get_variable_manager().extra_vars or name in action._task.get_play().vars
+
+
 def _alone(manager: Any, name: str) -> dict[str, list[str]]:
     """Left to itself, get_vars lists the play's hosts anew for each host, which grows with the square."""
     return {private: [name] for private in ("_hosts", "_hosts_all") if private in _parameters(manager.get_vars)}

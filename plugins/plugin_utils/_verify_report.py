@@ -71,7 +71,11 @@ def table(report: Mapping[str, Any]) -> str:
 
 
 def check_place(path: Path) -> None:
-    if path.is_dir() or not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
+    try:
+        writable = not path.is_dir() and path.parent.is_dir() and os.access(path.parent, os.W_OK)
+    except OSError as error:
+        raise _unwritable(path, error) from None
+    if not writable:
         raise OperatorError(f"edpm_verify_report: cannot write {path}. Name a file in a folder that you may write to.")
     if path.exists() and not path.is_file():
         raise OperatorError(f"edpm_verify_report: {path} is not a regular file. Name one.")
@@ -82,4 +86,8 @@ def write(path: Path, report: Mapping[str, Any]) -> None:
     try:
         _state.stage(path, json.dumps(report, indent=2).encode() + b"\n", 0o644).replace(path)
     except OSError as error:
-        raise OperatorError(f"edpm_verify_report: cannot write {path}: {error.strerror}.") from None
+        raise _unwritable(path, error) from None
+
+
+def _unwritable(path: Path, error: OSError) -> OperatorError:
+    return OperatorError(f"edpm_verify_report: cannot write {path}: {error.strerror}.")

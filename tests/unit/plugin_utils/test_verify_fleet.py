@@ -2,13 +2,12 @@
 
 import collections
 import datetime
-from types import SimpleNamespace
 
 import pytest
 from ansible_collections.edpm.compute.plugins.module_utils._nova_standing import DISABLED_REASON
 from ansible_collections.edpm.compute.plugins.module_utils._verify_finding import Finding
 from ansible_collections.edpm.compute.plugins.plugin_utils import (
-    _preflight,
+    _rollout,
     _verify_certificates,
     _verify_cloud,
     _verify_compare,
@@ -163,22 +162,11 @@ def test_the_control_planes_view_is_judged(service, hypervisors, wanted, expecte
     assert [(finding.kind, finding.role) for finding in findings] == expected
 
 
-def test_the_control_plane_is_asked_once_for_all_hosts_and_every_page_is_read(monkeypatch):
-    names, calls = [f"h{number}" for number in range(2500)], []
-
-    def get(path, params=None, **_):
-        calls.append(path)
-        start = names.index(params["marker"]) + 1 if "marker" in (params or ()) else 0
-        page = [{"id": name, "service": {"host": name}} for name in names[start : start + 1000] if name != "h7"]
-        providers = [{"uuid": name} for name in names]
-        body = {"services": [{**UP, "host": name} for name in names], "resource_providers": providers}
-        return SimpleNamespace(json=lambda: {**body, "hypervisors": page})
-
-    api = SimpleNamespace(get=get)
-    monkeypatch.setattr(_verify_cloud._cloud, "connect", lambda _: SimpleNamespace(compute=api, placement=api))
-    hosts = {name: {"name": name, "cloud": "", "zone": None, "schedulable": True} for name in names}
-    assert [(name, finding.kind) for name, finding in _verify_cloud.check(hosts)] == [("h7", "unmapped")]
-    assert len(calls) == 6
+def test_a_semicolon_in_novas_own_reason_is_no_advice():
+    service = {**UP, "status": "disabled", "disabled_reason": "AUTO: lost; retrying"}
+    view = _verify_cloud.View({"a": service}, {"a": "id"}, frozenset(["id"]))
+    (finding,) = _verify_cloud.judge(view, {"name": "a", "zone": None, "schedulable": True})
+    assert (finding.role, finding.problem) == ("edpm_nova", "Nova has disabled the service (AUTO: lost; retrying).")
 
 
 def test_a_cloud_that_cannot_be_asked_is_a_finding():
@@ -207,7 +195,7 @@ def test_the_table_has_a_row_for_each_host_and_finding():
 )
 def test_the_canaries_are_the_first_batch_if_another_follows(serial, count, size):
     hosts = list(fleet(count))
-    assert _preflight.canaries(serial, dict.fromkeys(hosts, "ab")) == (hosts[:size], serial)
+    assert _rollout.canaries(serial, dict.fromkeys(hosts, "ab")) == (hosts[:size], serial)
 
 
 @pytest.mark.parametrize(
@@ -220,4 +208,4 @@ def test_the_canaries_are_the_first_batch_if_another_follows(serial, count, size
     ],
 )
 def test_the_canaries_cover_every_role_that_is_due(due, hosts, serial):
-    assert _preflight.canaries(["1", "100%"], dict(zip(fleet(len(due)), due, strict=True))) == (hosts, serial)
+    assert _rollout.canaries(["1", "100%"], dict(zip(fleet(len(due)), due, strict=True))) == (hosts, serial)

@@ -1,0 +1,49 @@
+"""What is judged before a rollout or a reboot, and which hosts the rollout then takes."""
+
+import pytest
+
+from tests.support.actions import action
+
+NO_CEPH = {"edpm_ceph_client_files_source": ""}
+
+
+def preflight(hosts, **args):
+    return action("internal_preflight", args, hosts=hosts).run(task_vars={"ansible_play_hosts": list(hosts)})
+
+
+def test_a_bad_setting_of_verify_stops_the_run_on_whichever_host_it_is():
+    result = preflight({"a": {}, "b": {"edpm_verify_timeout": "soon"}}, roles=["edpm_host"])
+    assert result["msg"].startswith("b: edpm_verify_timeout is not valid")
+
+
+def test_a_reboot_needs_the_inputs_of_only_the_roles_that_are_verified():
+    without_nova = {**NO_CEPH, "edpm_verify_roles": ["edpm_host", "edpm_ceph_client"]}
+    assert not preflight({"a": without_nova}).get("failed")
+    result = preflight({"a": without_nova, "b": NO_CEPH})
+    assert result["msg"].startswith("b: edpm_nova_")
+
+
+@pytest.mark.parametrize(
+    ("given", "serial"),
+    [("[1, 25%]", ["1", "25%"]), ("[1,25%]", ["1", "25%"]), ("1,5", ["1", "5"]), ("00", ["0"]), (3, ["3"])],
+)
+def test_the_sizes_of_the_batches_may_come_as_text(given, serial):
+    assert preflight({"a": {"edpm_serial": given}}, roles=[])["rollout"]["serial"] == serial
+
+
+@pytest.mark.parametrize(
+    ("source", "pattern"), [("inventory", ["compute"]), ("extra_vars", ["a", "b"]), ("play_vars", ["a", "b"])]
+)
+def test_the_batches_come_from_the_pattern_that_chose_the_hosts(source, pattern):
+    override = {"edpm_override_hosts": "a,b"}
+    variables = {
+        **override,
+        "inventory_hostname": "a",
+        "ansible_play_hosts": ["a", "b"],
+        "ansible_run_tags": ["all"],
+        "ansible_skip_tags": [],
+        "edpm_common_playbook_roles": ["edpm_host"],
+        "edpm_common_preflight": {"rollout": {"serial": ["1", "100%"]}},
+    }
+    plugin = action("internal_verify_fleet", {"step": "canaries"}, **{source: override} if "vars" in source else {})
+    assert plugin.run(task_vars=variables)["pattern"] == pattern
