@@ -16,6 +16,7 @@ build_ignore:
   - "*venv"
   - CONTRIBUTING.md
   - build
+  - changelogs/.plugin-cache.yaml
   - context
   - dev
   - dist
