@@ -9,7 +9,7 @@ from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 
 from tests.lab.settings import CHECKOUT
-from tests.support.installation import REQUIREMENTS
+from tests.support.installation import PROJECT, REQUIREMENTS
 
 # What the code imports of its requirements' own requirements.
 BROUGHT_BY = {"Jinja2": "ansible-core", "PyYAML": "ansible-core", "keystoneauth1": "openstacksdk"}
@@ -36,6 +36,16 @@ def test_every_file_admits_the_same_releases_of_ansible():
     wanted = REQUIREMENTS["ansible-core"]
     assert SpecifierSet(load("meta/runtime.yml")["requires_ansible"]) == wanted.specifier
     assert Requirement(load("execution-environment.yml")["dependencies"]["ansible_core"]["package_pip"]) == wanted
+
+
+def test_the_image_and_pip_admit_the_same_releases_of_ansible_runner():
+    in_image = load("execution-environment.yml")["dependencies"]["ansible_runner"]["package_pip"]
+    assert Requirement(in_image) == REQUIREMENTS["ansible-runner"]
+
+
+def test_pip_installs_all_that_the_command_imports():
+    for_a_mesh = {Requirement(line).name for line in PROJECT["optional-dependencies"]["mesh"]}
+    assert distributions_imported(CHECKOUT.glob("src/**/*.py")) - REQUIREMENTS.keys() == for_a_mesh
 
 
 def test_a_user_of_galaxy_is_told_all_that_the_controllers_plugins_import():
