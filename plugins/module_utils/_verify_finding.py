@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ._listing import listed  # noqa: F401
-
 RERUN = "Run deploy on this host, with --check --diff first to see the change."
 
 

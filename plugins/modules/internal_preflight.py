@@ -11,7 +11,10 @@ description:
   - Only the collection may call this action. Its options can change in any release.
 author: [The edpm.compute maintainers (!UNKNOWN)]
 options:
-  roles: {description: The roles whose inputs to judge., type: list, elements: str}
+  roles:
+    description: The roles whose inputs to judge. By default, each host's C(edpm_verify_roles).
+    type: list
+    elements: str
   plan: {description: Take the roles from edpm-runner and hand it the input hashes., type: bool, default: false}
 """
 
