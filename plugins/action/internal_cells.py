@@ -5,14 +5,13 @@ from __future__ import annotations
 from typing import Any
 
 from ansible.plugins.action import ActionBase
-from ansible.utils.display import Display
 
 from ..module_utils._errors import OperatorError
 from ..module_utils._nova_cell_plan import Wanted
 from ..plugin_utils._exchange import Exchange
 from ..plugin_utils._inputs import Inputs
 from ..plugin_utils._roles import edpm_nova_cells as role
-from ..plugin_utils._settings import settings_for
+from ..plugin_utils._settings import settings_for, warn
 from ..plugin_utils._sharing import across_hosts
 from ..plugin_utils._variables import NeedsHost, look_ups, plain
 
@@ -37,9 +36,7 @@ class ActionModule(ActionBase):
     def _resolve(self, variables: dict[str, Any]) -> dict[str, Any]:
         gathered = bool(variables.get("ansible_facts", {}).get("module_setup"))
         settings, warnings = settings_for(self, "edpm_nova_cells", variables, with_facts=gathered, applying=True)
-        # The collection's playbooks have said these already, once for all hosts.
-        for warning in () if "edpm_common_playbook_roles" in variables else warnings:
-            Display().warning(warning)
+        warn(variables, warnings)
         return {"request": role.request(settings)}
 
     def _merge(self, step: str, variables: dict[str, Any]) -> dict[str, Any]:

@@ -5,11 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 from ansible.plugins.action import ActionBase
-from ansible.utils.display import Display
 
 from ..module_utils._errors import OperatorError
 from ..plugin_utils._resolver import host_for, preload, resolver
-from ..plugin_utils._settings import settings_for
+from ..plugin_utils._settings import settings_for, warn
 from ..plugin_utils._variables import NeedsHost
 
 preload()
@@ -37,9 +36,7 @@ class ActionModule(ActionBase):
         for role in roles:
             settings, warnings = settings_for(self, role, variables, with_facts=self._task.args.get("gathered", False))
             questions[role] = resolver(role).question(settings)
-            # The collection's playbooks have said these already, once for all hosts.
-            for warning in () if "edpm_common_playbook_roles" in variables else warnings:
-                Display().warning(warning)
+            warn(variables, warnings)
         return {"questions": {role: asked for role, asked in questions.items() if asked is not None}}
 
     def _render(self, role: str, facts: dict[str, Any], variables: dict[str, Any]) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from types import MappingProxyType
 from typing import Any
 
 from ..plugin_utils import _scale_in
+from ..plugin_utils._settings import warn
 from ..plugin_utils._variables import plain
 from ..plugin_utils._visit_action import VisitAction
 
@@ -24,6 +25,7 @@ class ActionModule(VisitAction):
     )
 
     def for_all(self, step: str, variables: Mapping[str, Any]) -> dict[str, Any]:
+        warn(variables)
         # A value in the inventory is nobody's choice for this run.
         override = self._task.get_variable_manager().extra_vars.get("edpm_override_hosts")
         patterns = plain([variables.get("ansible_limit"), override])

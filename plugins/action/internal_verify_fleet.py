@@ -17,7 +17,7 @@ from ..module_utils._verify_finding import Finding
 from ..plugin_utils import _rollout, _spec, _verify_cloud, _verify_compare, _verify_report, _verify_routes
 from ..plugin_utils._exchange import Exchange
 from ..plugin_utils._roles import edpm_verify
-from ..plugin_utils._settings import runs_all_tasks
+from ..plugin_utils._settings import runs_all_tasks, warn
 from ..plugin_utils._variables import inputs_for, plain, play_sees
 
 _FIELDS = ("findings", "traits", "ignored", "failed", "unreachable", "msg")
@@ -62,6 +62,7 @@ class ActionModule(ActionBase):
         return self._inputs.get(_HOSTS) if play_sees(self, _HOSTS) else _spec.options()[_HOSTS]["default"]
 
     def _begin(self) -> dict[str, Any]:
+        warn(self._variables)
         edpm_verify.resolve(self._inputs)
         if path := self._file():
             _verify_report.check_place(path)

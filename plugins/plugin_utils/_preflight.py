@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from ..module_utils._verify_finding import listed
+from ..module_utils._listing import listed
 from . import _spec
 from ._inputs import Inputs
 from ._resolver import resolver

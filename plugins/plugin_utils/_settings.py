@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
+from ansible.utils.display import Display
+
+from . import _typos
 from ._exchange import Exchange
 from ._fingerprint import fingerprint, place
 from ._inputs import Inputs
@@ -32,6 +35,13 @@ def settings_for(
             }
         )
     return settings, inputs.warnings
+
+
+def warn(variables: Mapping[str, Any], warnings: Iterable[str] = ()) -> None:
+    """Show these, and the mistyped variables. A deploying playbook has done so already, once for all hosts."""
+    if "edpm_common_playbook_roles" not in variables:
+        for warning in (*_typos.warnings(variables), *warnings):
+            Display().warning(warning)
 
 
 def runs_all_tasks(variables: Mapping[str, Any]) -> bool:

@@ -7,7 +7,8 @@ import datetime
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from ..module_utils._verify_finding import Finding, listed
+from ..module_utils._listing import listed
+from ..module_utils._verify_finding import Finding
 
 if TYPE_CHECKING:
     from cryptography import x509

@@ -6,7 +6,8 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping
 from typing import Any, TypeVar
 
-from ..module_utils._verify_finding import Finding, listed
+from ..module_utils._listing import listed
+from ..module_utils._verify_finding import Finding
 
 Traits = Mapping[str, Any]
 Found = Iterator[tuple[str, Finding]]

@@ -13,7 +13,8 @@ from typing import Any
 
 from ..module_utils import _state
 from ..module_utils._errors import OperatorError
-from ..module_utils._verify_finding import Finding, listed
+from ..module_utils._listing import listed
+from ..module_utils._verify_finding import Finding
 
 FORMAT = 1
 _WIDTH = 120

@@ -1,6 +1,10 @@
-"""What is judged before a rollout or a reboot, and which hosts the rollout then takes."""
+"""What is judged before a playbook touches a host, and which hosts a rollout then takes."""
+
+import re
 
 import pytest
+from ansible.utils.display import Display
+from ansible_collections.edpm.compute.plugins.plugin_utils import _spec, _typos
 
 from tests.support.actions import action
 
@@ -47,3 +51,26 @@ def test_the_batches_come_from_the_pattern_that_chose_the_hosts(source, pattern)
     }
     plugin = action("internal_verify_fleet", {"step": "canaries"}, **{source: override} if "vars" in source else {})
     assert plugin.run(task_vars=variables)["pattern"] == pattern
+
+
+@pytest.mark.parametrize(
+    ("name", "args"),
+    [
+        ("internal_scale_in", {"step": "names"}),
+        ("internal_verify_fleet", {"step": "begin"}),
+        ("internal_resolve", {"roles": ["edpm_ceph_client"]}),
+    ],
+)
+def test_a_mistyped_variable_gets_a_warning_outside_a_rollout_too(monkeypatch, name, args):
+    said = []
+    monkeypatch.setattr(Display(), "warning", said.append)
+    run = {"inventory_hostname": "a", "ansible_limit": "a", "ansible_play_hosts_all": ["a"], "groups": {"all": ["a"]}}
+    assert not action(name, args).run(task_vars={**run, **NO_CEPH, "edpm_scale_in_drian": True}).get("failed")
+    assert [warning.rpartition(" ")[2] for warning in said] == ["edpm_scale_in_drain?"]
+
+
+def test_no_name_that_our_tasks_use_is_taken_for_a_mistyped_one():
+    files = [*_spec.ROLES_DIR.glob("*/tasks/*.yml"), *_spec.ROLES_DIR.with_name("playbooks").glob("*.yml")]
+    names = {name for path in files for name in re.findall(r"\bedpm_\w+", path.read_text())}
+    assert "edpm_nova_cells_resolved" in names
+    assert _typos.warnings(names) == []
