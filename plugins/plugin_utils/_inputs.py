@@ -7,7 +7,8 @@ import fnmatch
 import functools
 import io
 import os
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,8 @@ MAX_FILE_BYTES = 1 << 20
 MAX_FILES = 2000
 # An execution node keeps the controller's files below this folder.
 FILES_ROOT = os.environ.get("EDPM_RUNNER_FILES", "")
+# These may have been given the secret itself in place of its file's name.
+_SECRETS_FILES = ("edpm_libvirt_password_path", "edpm_nova_ssh_private_key")
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,13 @@ class Inputs:
             raise OperatorError(f"{name} is not set. {hint}")
         return value
 
+    def number(self, name: str, least: int, most: int | None = None) -> int:
+        value: int = self.get(name)
+        if value < least or (most is not None and value > most):
+            end = "up" if most is None else f"to {most}"
+            raise OperatorError(f"{name} is {value}. Give a number from {least} {end}.")
+        return value
+
     def given(self, name: str) -> bool:
         """Whether the operator set the variable."""
         self.read[f"whether {name} is set"] = given = self._look_up(name) is not None
@@ -81,9 +91,11 @@ class Inputs:
         self.read[f"whether {name} names a folder"] = path is not None
         if path is None:
             return None
-        files = dict(_folder((name, below, patterns), path))
+        files, near_misses = _folder((name, below, patterns), path)
+        for entry in near_misses:
+            self.warn(f"{name}: {entry} has no effect. Only {', '.join(patterns)} count, in lower case.")
         self.read.update({f"{os.path.join(below, entry)} in {name}": file.text for entry, file in files.items()})
-        return files
+        return dict(files)
 
     def cannot_know(self, reason: str) -> None:
         """Say that the role depends on something that the controller cannot see, so it must always run."""
@@ -131,17 +143,29 @@ def _file(name: str, path: Path) -> SourceFile:
 
 
 @shared
-def _folder(label: tuple[str, str, tuple[str, ...]], top: Path) -> dict[str, SourceFile]:
+def _folder(label: tuple[str, str, tuple[str, ...]], top: Path) -> tuple[dict[str, SourceFile], list[str]]:
+    """The files that match, and the names of those that would but for their case or the ending that an editor gave."""
     name, below, patterns = label
     path = top / below
     try:
         names = sorted(entry.name for entry in path.iterdir() if not entry.name.startswith("."))
     except OSError as error:
         raise OperatorError(f"{name}: cannot read the folder {path}: {error.strerror}.") from None
-    names = [entry for entry in names if any(fnmatch.fnmatchcase(entry, pattern) for pattern in patterns)]
+    others = [entry for entry in names if not _matches(entry, patterns)]
+    near_misses = [entry for entry in others if _matches(_as_meant(entry), patterns)]
+    names = [entry for entry in names if _matches(entry, patterns)]
     if len(names) > MAX_FILES:
         raise OperatorError(f"{name}: {path} holds {len(names)} files, and the limit is {MAX_FILES}.")
-    return {entry: _read(name, path / entry) for entry in names if not (path / entry).is_dir()}
+    # Path.is_dir raises where a folder may be listed but not entered, as after `chmod -R 644`.
+    return {entry: _read(name, path / entry) for entry in names if not os.path.isdir(path / entry)}, near_misses
+
+
+def _matches(entry: str, patterns: Iterable[str]) -> bool:
+    return any(fnmatch.fnmatchcase(entry, pattern) for pattern in patterns)
+
+
+def _as_meant(entry: str) -> str:
+    return re.sub(r"\.yml$", ".yaml", entry.lower().strip().removesuffix(".txt"))
 
 
 def _read(name: str, path: Path) -> SourceFile:
@@ -155,7 +179,8 @@ def _read(name: str, path: Path) -> SourceFile:
     except AnsibleError:
         raise OperatorError(f"{name}: {path} cannot be decrypted. Give the right vault password.") from None
     except OSError as error:
-        raise OperatorError(f"{name}: cannot read {path}: {error.strerror}.") from None
+        shown = "the file that it names" if name in _SECRETS_FILES else path
+        raise OperatorError(f"{name}: cannot read {shown}: {error.strerror}.") from None
     except UnicodeDecodeError as error:
         raise OperatorError(f"{name}: {path} is not UTF-8 text (byte {error.start}). Save it as UTF-8.") from None
 

@@ -22,6 +22,7 @@ ROLES_DIR = Path(__file__).parents[2] / "roles"
 _NATIVE = {"str": str, "bool": bool, "int": int}
 _IN_WORDS = {"str": "text", "path": "a path", "bool": "true or false", "int": "a whole number", "float": "a number"}
 _IN_WORDS |= {"dict": "a map", "list": "a list"}
+_MAX_CONVERTED = 4096
 _converted: dict[tuple[str, str], Any] = {}
 
 
@@ -55,6 +56,8 @@ def convert(name: str, value: Any) -> Any:
         return value
     # Ansible's validator is slow, and most hosts share most values.
     if (key := (name, repr(value))) not in _converted:
+        if len(_converted) >= _MAX_CONVERTED:  # Each host adds values of its own.
+            _converted.clear()
         _converted[key] = _validate(name, option, value)
     return copy.deepcopy(_converted[key])
 

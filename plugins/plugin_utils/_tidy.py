@@ -62,6 +62,8 @@ def _text(name: str, option: Mapping[str, Any], value: Any) -> str:
             """Put the value in quotes; on a host's line in an INI file, in both kinds, as in '"01"'."""
         )
     text = str(_free(name, value))
+    if option.get("type") == "path" and ("\n" in text.strip() or "-----BEGIN" in text):
+        raise OperatorError(f"{name} takes a path on the controller, and not a file's content.")
     if option.get("type") == "path" and os.path.expanduser(text).startswith("~"):
         raise OperatorError(f"{name} starts with ~ and a name that is no user's. Give the whole path.")
     # A space may be part of a password or of a folder's name. The line break that `echo` or `|` adds never is.
@@ -70,7 +72,7 @@ def _text(name: str, option: Mapping[str, Any], value: Any) -> str:
 
 def _list(name: str, option: Mapping[str, Any], value: Any) -> Any:
     if isinstance(value, str):
-        value = _items_in(_free(name, value).strip())
+        value = items_in(name, _free(name, value), maps=option.get("elements") == "dict")
     items = value if isinstance(value, list) else [value]
     _refuse_too_many(name, items)
     if None in items:
@@ -80,15 +82,24 @@ def _list(name: str, option: Mapping[str, Any], value: Any) -> Any:
     return items if isinstance(value, list) else items[0]
 
 
-def _items_in(text: str) -> list[Any]:
+def items_in(name: str, text: str, *, maps: bool = False) -> list[Any]:
     """A list that came as text. Ansible would split `[a, b]` at the comma and keep the brackets."""
+    text = text.strip()
+    if text.count("[") != text.count("]") and not maps:
+        raise OperatorError(
+            f"{name} has a bracket that lacks its pair. With -e or on a host's line in an INI file, a value ends at "
+            "the first space, so write a list as a,b."
+        )
     if text.startswith("[") and text.endswith("]"):
         try:
-            if isinstance(items := yaml.load(text, yaml.BaseLoader), list):
+            # A plain item stays text, so 01 stays 01. In a map, null and numbers mean what they mean in a YAML file.
+            if isinstance(items := yaml.load(text, yaml.SafeLoader if maps else yaml.BaseLoader), list):
                 return items
-        except (yaml.YAMLError, RecursionError):
-            pass  # Such as [2001:db8::1],[2001:db8::2]
-    return [item.strip() for item in text.split(",") if item.strip()]
+        except (yaml.YAMLError, ValueError, RecursionError):
+            # YAML takes the * of [a, *-b] for an alias. In [2001:db8::1],[2001:db8::2] the brackets are the items'.
+            if not maps and re.fullmatch(r"\[[^\[\]]*\]", text):
+                text = text[1:-1]
+    return [item.strip() for item in ([text] if maps else text.split(",")) if item.strip()]
 
 
 def _free(name: str, value: Any) -> Any:

@@ -12,8 +12,12 @@ from . import _spec
 _LIKENESS = 0.9
 # edpm-ansible's variables that are as near to one of ours as a slip would be.
 _NOT_OURS = frozenset(("edpm_nova_config_dest", "edpm_nova_config_dir"))
+# What our own tasks leave behind, which the next playbook of the same run sees.
+_RESULTS = re.compile(r"edpm_nova_cells_(mapped|merged|missing|name|new|resolved)|edpm_verify_reported")
 # edpm-ansible has no role of these names, so no variable that starts so can be one of its.
 _OUR_PREFIXES = ("edpm_host_", "edpm_nova_cells_")
+# What Ansible makes of the words of -e that have no equals sign.
+_LOOSE_WORDS = "_raw_params"
 _MAY_BE_OURS = re.compile(r"\W*(e|ct|ca|dpm|depm)", re.IGNORECASE)
 
 
@@ -23,7 +27,9 @@ def warnings(names: Iterable[str]) -> list[str]:
 
 @functools.cache
 def _warning(name: str) -> str | None:
-    if name in _spec.options() or name in _NOT_OURS or not _MAY_BE_OURS.match(str(name)):
+    if name == _LOOSE_WORDS:
+        return """Part of an -e has no effect, since a value ends at the first space. Quote it: -e "name='a b'"."""
+    if name in _spec.options() or name in _NOT_OURS or not _MAY_BE_OURS.match(str(name)) or _RESULTS.fullmatch(name):
         return None
     if nearest := _nearest(re.sub(r"[\W_]+", "_", name.lower()).strip("_")):
         return f"{ascii(name)[1:-1]} is not a variable of edpm.compute, and has no effect. Did you mean {nearest}?"
@@ -31,6 +37,8 @@ def _warning(name: str) -> str | None:
 
 
 def _nearest(name: str) -> str | None:
+    if (full := name.replace("edpm_ceph_", "edpm_ceph_client_")) in _spec.options():
+        return full
     words = set(name.split("_"))
     for option in _spec.options():
         # The same words in another order, or a long name with a word from its middle left out.

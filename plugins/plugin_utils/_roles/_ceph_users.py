@@ -13,6 +13,7 @@ from ...module_utils._errors import OperatorError
 from ...module_utils._secret_model import MAX_SECRETS, parse_uuid
 from ._ceph_files import Cluster
 
+EXCLUDED = "edpm_ceph_client_exclude_users"
 PRIMARY = "edpm_ceph_client_primary_user"
 UUIDS = "edpm_ceph_client_secret_uuids"
 RETIRING = "edpm_ceph_client_retiring_users"
@@ -65,6 +66,7 @@ def choose(clusters: Sequence[Cluster], excluded: Sequence[str], primary: Any, u
     users = []
     for cluster in clusters:
         names = _names(cluster, excluded)
+        _refuse_slips(excluded, cluster, names)
         asked = primary if primaries is None else primaries.get(cluster.name)
         fixed = _uuids_by_hand(cluster, names, by_hand.get(cluster.name) or {})
         first = _primary(cluster, names, user_id(asked) if asked not in (None, "") else None)
@@ -109,9 +111,21 @@ def _names(cluster: Cluster, excluded: Sequence[str]) -> list[str]:
         if not _SAFE_NAME.fullmatch(name):
             raise OperatorError(
                 f"{cluster.keys[name].place}: this user's name cannot be part of a file name. Use up to 128 letters, "
-                "digits and . _ - @ : +, or add the user to edpm_ceph_client_exclude_users."
+                f"digits and . _ - @ : +, or add the user to {EXCLUDED}."
             )
     return names
+
+
+def _refuse_slips(excluded: Sequence[str], cluster: Cluster, names: list[str]) -> None:
+    """An item that misses its user would let the key that it was meant to hold back go to every host."""
+    sent = {name.lower(): name for name in names}
+    for item in excluded:
+        if re.search(r"""[\s,;"']""", item):
+            raise OperatorError(f"{EXCLUDED}: {item!r} is not one user. Give each its own item.")
+        bare = item.lower().strip("(){}[]`\u2018\u2019\u201c\u201d").removesuffix(".keyring")
+        bare = user_id(bare.removeprefix(f"{cluster.name.lower()}."))
+        if user_id(item) not in cluster.keys and bare in sent:
+            raise OperatorError(f"{EXCLUDED}: {item!r} does not match client.{sent[bare]}. Write {sent[bare]}.")
 
 
 def _primary(cluster: Cluster, names: list[str], asked: str | None) -> str | None:
@@ -131,7 +145,7 @@ def _primary(cluster: Cluster, names: list[str], asked: str | None) -> str | Non
 def _require_user(variable: str, cluster: Cluster, names: list[str], name: str) -> None:
     if name in names:
         return
-    why = "is in edpm_ceph_client_exclude_users" if name in cluster.keys else "has no keyring"
+    why = f"is in {EXCLUDED}" if name in cluster.keys else "has no keyring"
     raise OperatorError(
         f"{variable} names client.{name}, which {why} for the cluster {cluster.name}. That cluster's users are: "
         f"{', '.join(names) or 'none'}. The variable can be a map by cluster."

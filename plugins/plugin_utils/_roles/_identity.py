@@ -1,7 +1,10 @@
-"""The name by which Nova, its peers and its certificates know a host."""
+"""The name and the UUIDs by which Nova, its peers and its certificates know a host."""
 
 from __future__ import annotations
 
+import uuid
+
+from ...module_utils._errors import OperatorError
 from .._inputs import Inputs
 from . import _addresses
 
@@ -12,3 +15,11 @@ def host_name(inputs: Inputs) -> str:
     return _addresses.name_or_address(
         "canonical_hostname is not set, and the name in the inventory cannot serve", inputs.other("inventory_hostname")
     )
+
+
+def given_uuid(inputs: Inputs, variable: str, hint: str) -> str | None:
+    text = inputs.get(variable)
+    try:
+        return str(uuid.UUID(text)) if text else None
+    except ValueError:
+        raise OperatorError(f"{variable}: {text!r} is not a UUID. {hint}") from None

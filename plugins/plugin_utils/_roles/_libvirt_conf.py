@@ -10,6 +10,7 @@ from typing import Any
 from ansible.module_utils.parsing.convert_bool import boolean
 
 from ...module_utils._errors import OperatorError
+from .._tidy import items_in
 
 Value = str | int | list[str]
 
@@ -57,6 +58,9 @@ def typed(where: str, name: str, value: Any) -> Value:
     """The value as libvirt wants it. A setting that is newer than our table keeps the type that it has in YAML."""
     if not isinstance(name, str) or not re.fullmatch(r"[a-z][a-z0-9_]*", name):
         raise OperatorError(f"{where}: {name!r} is not a setting's name, which has only a-z, digits and underscores.")
+    # A distinguished name has commas of its own.
+    if _KIND_OF.get(name) == "list" and isinstance(value, str) and (name != "tls_allowed_dn_list" or value[:1] == "["):
+        value = items_in(f"{where}: {name}", value)
     try:
         return _convert(_KIND_OF.get(name, "any"), name, value)
     except ValueError as error:  # The value is never quoted, since it may be a password.
@@ -86,6 +90,8 @@ def _convert(kind: str, name: str, value: Any) -> Value:
         return int(value)
     if name.endswith("_perms") and not (isinstance(value, str) and re.fullmatch(r"0?[0-7]{3}", value)):
         raise ValueError('must be octal digits in quotes, such as "0660"')
+    if name.endswith("_password") and isinstance(value, int):  # YAML reads 0123 as 83.
+        raise ValueError("must be text, but is a number. Put it in quotes")
     return _text(value)
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import uuid
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -12,7 +11,7 @@ from ...module_utils._errors import OperatorError
 from .._inputs import Inputs
 from . import _addresses, _libvirt_tls
 from . import _libvirt_conf as conf
-from ._identity import host_name
+from ._identity import given_uuid, host_name
 from ._libvirt_daemons import ALL, HELPERS, LISTENERS, MODULAR, MONOLITH
 
 Config = dict[str, dict[str, conf.Value]]
@@ -56,7 +55,7 @@ def read(inputs: Inputs) -> Settings:
     name, manage_services = host_name(inputs), inputs.get("edpm_libvirt_manage_services")
     tls = _libvirt_tls.read(inputs, name)
     listening = {"tls": tls is not None, "tcp": inputs.get("edpm_libvirt_insecure_tcp")}
-    ports = {kind: _number(inputs, f"edpm_libvirt_{kind}_port", 1, 65535) for kind, on in listening.items() if on}
+    ports = {kind: inputs.number(f"edpm_libvirt_{kind}_port", 1, 65535) for kind, on in listening.items() if on}
     if len(set(ports.values())) < len(ports):
         raise OperatorError("edpm_libvirt_tls_port and edpm_libvirt_tcp_port are the same. Change one.")
     address = inputs.get("edpm_libvirt_listen_address")
@@ -69,7 +68,7 @@ def read(inputs: Inputs) -> Settings:
         virt_type=inputs.get("edpm_libvirt_virt_type"),
         config=_config(inputs, manage_services=manage_services, tls=tls is not None),
         security_driver=inputs.get("edpm_libvirt_security_driver"),
-        host_uuid=_host_uuid(inputs.get("edpm_libvirt_host_uuid")),
+        host_uuid=given_uuid(inputs, "edpm_libvirt_host_uuid", "Correct it."),
         tls=tls,
         listen_address=_addresses.address("edpm_libvirt_listen_address", address) if address else None,
         ports=ports,
@@ -77,24 +76,11 @@ def read(inputs: Inputs) -> Settings:
         firewall_sources=_addresses.networks(
             "edpm_libvirt_firewall_sources", inputs.get("edpm_libvirt_firewall_sources")
         ),
-        shutdown_timeout=_number(inputs, "edpm_libvirt_guests_shutdown_timeout", 1, 86400),
-        parallel_shutdown=_number(inputs, "edpm_libvirt_guests_parallel_shutdown", 1, 10000),
-        job_timeout=_number(inputs, "edpm_libvirt_job_timeout", 0, 86400),
+        shutdown_timeout=inputs.number("edpm_libvirt_guests_shutdown_timeout", 1, 86400),
+        parallel_shutdown=inputs.number("edpm_libvirt_guests_parallel_shutdown", 1, 10000),
+        job_timeout=inputs.number("edpm_libvirt_job_timeout", 0, 86400),
         adoption_accept=inputs.get("edpm_libvirt_adoption_accept"),
     )
-
-
-def _number(inputs: Inputs, variable: str, least: int, most: int) -> int:
-    if not least <= (value := int(inputs.get(variable))) <= most:
-        raise OperatorError(f"{variable} is {value}. Give a number from {least} to {most}.")
-    return value
-
-
-def _host_uuid(text: str | None) -> str | None:
-    try:
-        return str(uuid.UUID(text.strip())) if text else None
-    except ValueError:
-        raise OperatorError(f"edpm_libvirt_host_uuid: {text!r} is not a UUID. Correct it.") from None
 
 
 def _config(inputs: Inputs, *, manage_services: bool, tls: bool) -> Config:

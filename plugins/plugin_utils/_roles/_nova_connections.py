@@ -71,7 +71,7 @@ def _messaging(inputs: Inputs) -> Layer:
         password = inputs.require("edpm_nova_rabbit_password", "The brokers of edpm_nova_rabbit_hosts need it.")
         user = f"{quote(inputs.get('edpm_nova_rabbit_user'), safe='')}:{quote(password, safe='')}"
         port = 5671 if inputs.get("edpm_nova_rabbit_tls") else 5672
-        brokers = ",".join(f"{user}@{_with_port(host.strip(), port)}" for host in hosts)
+        brokers = ",".join(f"{user}@{_with_port(host, port)}" for host in hosts)
         url = f"rabbit://{brokers}/{quote(inputs.get('edpm_nova_rabbit_vhost') or '', safe='')}"
     origin = "edpm_nova_rabbit_hosts" if hosts else "edpm_nova_transport_url"
     return {TRANSPORT_URLS[0]: literal(TRANSPORT_URLS[0], url and url.strip(), origin)}
@@ -165,4 +165,6 @@ def certificates(file: SourceFile) -> str:
         ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=bundle)
     except (ValueError, TypeError, ssl.SSLError):
         raise OperatorError(f"edpm_nova_ca_bundle: {file.path} does not hold PEM certificates.") from None
+    if len(blocks) < file.text.count("-----BEGIN CERTIFICATE-----"):
+        raise OperatorError(f"edpm_nova_ca_bundle: {file.path} holds a certificate that is cut off. Copy it again.")
     return bundle

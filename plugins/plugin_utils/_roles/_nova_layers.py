@@ -45,6 +45,7 @@ _OTHER_SERVICES = re.compile(
 _DATABASE_OPTION = re.compile(r"(api_|placement_)?database\..*|DEFAULT\.sql_\w+")
 _DATABASE_URL = re.compile(r"(mysql|mariadb|postgres(ql)?)(\+\w+)?://")
 _TEMPLATE = re.compile(r"\{\{.{0,200}?\}\}|\{%.{0,200}?%\}|<%=.{0,200}?%>")
+_PCI_TEXTS = {"vendor_id": "8086", "product_id": "1520", "address": "0000:05:00.1"}
 _REFERENCE = re.compile(r"\\\$\{?(my_ip|host|state_path|instances_path)\b")
 
 
@@ -53,10 +54,20 @@ def literal(key: Key, value: Any, origin: str) -> Value:
     if value is None:
         return Value((), origin)
     lines = value if isinstance(value, list) and key in REPEATABLE else [value]
+    for line in lines if key[0] == "pci" else ():
+        _refuse_numbers(line, origin)
     written = tuple(ini.escape(_text(key, line)) for line in lines)
     if any(re.search(r"[\0\n\r]", text) for text in written):
         raise OperatorError(f"{origin}: the value for {ini.label(*key)} has a line break. Make it one line.")
     return Value(written, origin)
+
+
+def _refuse_numbers(device: Any, origin: str) -> None:
+    """YAML reads the id 0010 as 8, and the address 0000:05:00.1 as 300.1, a number in base 60."""
+    for name, example in _PCI_TEXTS.items() if isinstance(device, Mapping) else ():
+        value = device.get(name, "")
+        if not all(isinstance(part, str) for part in (value.values() if isinstance(value, Mapping) else [value])):
+            raise OperatorError(f'{origin}: {name} must be hexadecimal text. Quote it, as in "{example}".')
 
 
 def _text(key: Key, value: Any) -> str:
@@ -64,9 +75,18 @@ def _text(key: Key, value: Any) -> str:
         return str(value).lower()
     if isinstance(value, Mapping):
         if key[0] == "pci":
-            return json.dumps({str(name): item for name, item in value.items()}, sort_keys=True, default=str)
+            return json.dumps(as_json(value), sort_keys=True)
         return ",".join(sorted(f"{name}:{_text(key, item)}" for name, item in value.items()))
     return ",".join(_text(key, item) for item in value) if isinstance(value, list) else str(value)
+
+
+def as_json(value: Any) -> Any:
+    """YAML also has dates, and keys that are not text."""
+    if isinstance(value, Mapping):
+        return {str(name): as_json(item) for name, item in value.items()}
+    if isinstance(value, list):
+        return [as_json(item) for item in value]
+    return value if isinstance(value, str | int | float | None) else str(value)
 
 
 @functools.lru_cache(maxsize=256)

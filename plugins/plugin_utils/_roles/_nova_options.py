@@ -12,6 +12,7 @@ from . import _addresses, _libvirt_tls, edpm_ceph_client
 from ._ceph_users import CephUser
 from ._identity import host_name
 from ._nova_layers import Layer, Value, literal
+from .edpm_host import page_size_kib
 
 # Each variable, without edpm_nova_, that is simply one option.
 DIRECT = {
@@ -91,11 +92,15 @@ def _checked(short: str, value: Any) -> Any:
         return _addresses.name_or_address(f"edpm_nova_{short}", value)
     if short == "memcached_servers":  # python-memcached knows an IPv6 address only by this prefix.
         return [f"inet6:{server}" if server.startswith("[") else server for server in value]
-    if short.startswith("pci_"):
-        for key in ("vendor_id", "product_id"):
-            if not all(isinstance(item.get(key, ""), str) for item in value):
-                raise OperatorError(f'edpm_nova_{short}: {key} must be hexadecimal text. Quote it, as in "8086".')
+    if short == "reserved_huge_pages":
+        return [{**pages, "size": _page_size(pages["size"])} for pages in value]
     return value
+
+
+def _page_size(text: str) -> str:
+    """Nova takes KiB or a size such as 2MB. It fails on 2M, and takes 2Mb for bits."""
+    kib = page_size_kib("edpm_nova_reserved_huge_pages", text)
+    return text if re.fullmatch(r"[0-9]+[KMG]i?B", text) else str(kib)
 
 
 def _general(inputs: Inputs) -> Iterator[_Row]:

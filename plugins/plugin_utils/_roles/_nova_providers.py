@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import functools
-import json
+import re
 from collections.abc import Mapping
 
 import yaml
 
 from ...module_utils._errors import OperatorError
 from .._inputs import Inputs, SourceFile
+from ._nova_layers import as_json
 
 
 def files(inputs: Inputs, sources: Mapping[str, SourceFile]) -> dict[str, str]:
@@ -17,12 +18,17 @@ def files(inputs: Inputs, sources: Mapping[str, SourceFile]) -> dict[str, str]:
     found = {name: _checked(file) for name, file in sources.items() if name.endswith(".yaml")}
     if providers := inputs.get("edpm_nova_providers"):
         document = {"meta": {"schema_version": "1.0"}, "providers": providers}
-        found["inventory.yaml"] = yaml.safe_dump(json.loads(json.dumps(document, default=str)))
+        found["inventory.yaml"] = yaml.safe_dump(as_json(document))
     return found
 
 
 @functools.lru_cache(maxsize=64)
 def _checked(file: SourceFile) -> str:
+    for number, line in enumerate(file.text.split("\n"), 1):
+        if re.match(r"[ -]*+(?:[\w.-]+:)?\xa0", line):  # YAML would make the line one text, or a key of another name.
+            raise OperatorError(
+                f"edpm_nova_config_src: {file.path}, line {number} has a no-break space. Type a plain one."
+            )
     try:
         document = yaml.safe_load(file.text)
     except (yaml.YAMLError, ValueError, RecursionError) as error:

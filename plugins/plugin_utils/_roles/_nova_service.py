@@ -49,7 +49,7 @@ class Container:
 def container(inputs: Inputs) -> Container | None:
     if inputs.get("edpm_nova_deployment") != "container":
         return None
-    image = inputs.require("edpm_nova_compute_image", "edpm_nova_deployment: container needs an image.").strip()
+    image = inputs.require("edpm_nova_compute_image", "edpm_nova_deployment: container needs an image.")
     if not _IMAGE.fullmatch(image):
         raise OperatorError(f'edpm_nova_compute_image: "{image}" is not a name like registry.example.com/nova:2025.1.')
     if "@" not in image:

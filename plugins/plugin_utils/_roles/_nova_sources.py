@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import fnmatch
 import functools
 import re
 
@@ -10,22 +9,11 @@ from .._inputs import Inputs, SourceFile
 
 _VARIABLE = "edpm_nova_config_src"
 _PATTERNS = ("*nova*.conf", "provider*.yaml", "ssh-privatekey")
-# The same in another letter case, or with the ending that an editor gave them.
-_NEAR_MISSES = (
-    "*[Nn][Oo][Vv][Aa]*.[Cc][Oo][Nn][Ff]",
-    "*nova*.conf.txt",
-    "[Pp]rovider*.y*ml",
-    "provider*.yaml.txt",
-    "ssh-privatekey.txt",
-)
 _QUOTED = re.compile(r"""[^=:]*[=:]\s*(["']).*\1""")
 
 
 def read(inputs: Inputs) -> dict[str, SourceFile]:
-    files = inputs.folder(_VARIABLE, *_PATTERNS, *_NEAR_MISSES) or {}
-    found = {name: file for name, file in files.items() if any(fnmatch.fnmatchcase(name, each) for each in _PATTERNS)}
-    for name in sorted(files.keys() - found.keys()):
-        inputs.warn(f"{_VARIABLE}: {name} has no effect. Only {', '.join(_PATTERNS)} count, in lower case.")
+    found = inputs.folder(_VARIABLE, *_PATTERNS) or {}
     for file in (file for name, file in found.items() if name.endswith(".conf")):
         for number in _commented_values(file):
             inputs.warn(

@@ -43,8 +43,7 @@ def resolve(inputs: Inputs, key_in_folder: SourceFile | None) -> Ssh | None:
             f"Cold migration will trust only the peers in each host's {SYSTEM_KNOWN_HOSTS}. "
             "Set edpm_nova_ssh_host_ca or edpm_nova_ssh_known_hosts to trust others."
         )
-    if not 0 < (port := inputs.get("edpm_nova_ssh_port")) < 65536:
-        raise OperatorError(f"edpm_nova_ssh_port is {port}, which is not a port.")
+    port = inputs.number("edpm_nova_ssh_port", 1, 65535)
     networks = _addresses.exact_networks("edpm_nova_ssh_allowed_networks", inputs.get("edpm_nova_ssh_allowed_networks"))
     known_hosts = (_authorities(authorities) if authorities else "") + (_peers(peers) if peers else "")
     return Ssh(*_key_pair(key), known_hosts, port, networks)
@@ -88,6 +87,9 @@ def _lines(file: SourceFile, pattern: str, variable: str, expected: str) -> list
         if line and not line.startswith("#"):
             if not (match := re.fullmatch(rf"({pattern})(\s.*)?", line)):
                 raise OperatorError(f"{variable}: {file.path}, line {number}: expected {expected}.")
+            # `cat` joins two lines where a file has no final newline, and the second key would pass for a comment.
+            if re.search(r"\sAAAA[A-Za-z0-9+/]{16}", match[2] or ""):
+                raise OperatorError(f"{variable}: {file.path}, line {number} has two keys. Give each its own line.")
             found.append(" ".join(match[1].split()))
     if not found:
         raise OperatorError(f"{variable}: {file.path} holds no key.")

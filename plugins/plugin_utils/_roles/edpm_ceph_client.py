@@ -53,10 +53,7 @@ def _clusters(inputs: Inputs) -> tuple[Cluster, ...]:
 def _users(inputs: Inputs, clusters: tuple[Cluster, ...]) -> list[CephUser]:
     if not clusters:
         return []
-    excluded = inputs.get("edpm_ceph_client_exclude_users")
-    # Such an item would match nobody, and the keys that it was meant to hold back would go to every host.
-    if odd := [pattern for pattern in excluded if re.search(r"""[\s,;"']""", pattern.strip())]:
-        raise OperatorError(f"edpm_ceph_client_exclude_users: {odd[0]!r} is not one user. Give each its own item.")
+    excluded = inputs.get(_ceph_users.EXCLUDED)
     return _ceph_users.choose(clusters, excluded, inputs.get(_ceph_users.PRIMARY), inputs.get(_ceph_users.UUIDS))
 
 
@@ -64,18 +61,19 @@ def resolve(inputs: Inputs) -> Settings:
     clusters = _clusters(inputs)
     chosen = _users(inputs, clusters)
     for name in sorted({cluster.name for cluster in clusters} - {user.cluster for user in chosen}):
-        inputs.warn(f"The Ceph cluster {name} gets no secret: {SOURCE} has no keyring for it but excluded users'.")
-    if (timeout := inputs.get("edpm_ceph_client_probe_timeout")) < 1:  # To librados, 0 means for ever.
-        raise OperatorError(f"edpm_ceph_client_probe_timeout is {timeout}. Give 1 or more seconds.")
+        inputs.warn(
+            f"The Ceph cluster {name} gets no secret: {SOURCE} has no keyring for it, or only those of excluded "
+            f"users. Add {name}.client.<user>.keyring."
+        )
     return Settings(
         clusters=clusters,
         users=chosen,
-        excluded=inputs.get("edpm_ceph_client_exclude_users"),
+        excluded=inputs.get(_ceph_users.EXCLUDED),
         source_given=inputs.given(SOURCE),
         private=inputs.get("edpm_ceph_client_private_secrets"),
         force=inputs.get("edpm_ceph_client_force_purge"),
         retiring=_ceph_users.retiring(chosen, inputs.get(_ceph_users.RETIRING)),
-        probe_timeout=timeout,
+        probe_timeout=inputs.number("edpm_ceph_client_probe_timeout", 1),  # To librados, 0 means for ever.
     )
 
 

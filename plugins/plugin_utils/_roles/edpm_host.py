@@ -18,7 +18,6 @@ _PAGES = "edpm_host_hugepages"
 _HEADER = "# Written by edpm.compute. Changes here are lost.\n"
 _KVM = {"vmx": "kvm_intel", "svm": "kvm_amd"}
 _NAME = re.compile(r"[a-z0-9][a-z0-9_-]*", re.IGNORECASE | re.ASCII)
-_SIZE = re.compile(r"([0-9]{1,9}) ?(?:([kmg])(?:i?b)?)?")
 _UNIT = "edpm-cpu-governor.service"
 # The frequency driver may be a module that udev loads late, so the unit tries again for a minute.
 _UNIT_TEXT = """[Unit]
@@ -55,18 +54,22 @@ def resolve(inputs: Inputs) -> Settings:
     )
 
 
-def _name(variable: str, value: Any) -> str:
-    if value is None or not _NAME.fullmatch(name := str(value).strip()):
-        raise OperatorError(f"{variable}: {value!r} is not a name. Use only letters, digits, - and _.")
+def _name(variable: str, name: str) -> str:
+    if not _NAME.fullmatch(name):
+        raise OperatorError(f"{variable}: {name!r} is not a name. Use only letters, digits, - and _.")
     return name
+
+
+def page_size_kib(variable: str, text: Any) -> int:
+    if not (found := re.fullmatch(r"([0-9]{1,9}) ?(?:([kmg])(?:i?b)?)?", str(text).strip().lower())):
+        raise OperatorError(f"{variable}: {text!r} is not a page size. Write it like 2M or 1G.")
+    return int(found[1]) << {"m": 10, "g": 20}.get(found[2], 0)
 
 
 def _pools(given: Mapping[Any, Any]) -> dict[Pool, int]:
     pools: dict[Pool, int] = {}
     for text, pages in given.items():
-        if not (found := _SIZE.fullmatch(str(text).strip().lower())):
-            raise OperatorError(f"{_PAGES}: {text!r} is not a page size. Write it like 2M or 1G.")
-        size = int(found[1]) << {"m": 10, "g": 20}.get(found[2], 0)
+        size = page_size_kib(_PAGES, text)
         if any(pool.size_kib == size for pool in pools):
             raise OperatorError(f"{_PAGES} has the size {size_name(size)} twice. Keep one.")
         for node, count in pages.items() if isinstance(pages, Mapping) and pages else [(None, pages)]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import posixpath
 import re
-import uuid
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,7 +24,7 @@ from . import (
     _nova_ssh,
     edpm_ceph_client,
 )
-from ._identity import host_name
+from ._identity import given_uuid, host_name
 from ._nova_layers import Layer, literal, text_of
 from ._nova_service import FOLDER
 
@@ -82,7 +81,7 @@ def resolve(inputs: Inputs) -> Settings:
         uses_ceph=images_type == "rbd" or bool(edpm_ceph_client.users(inputs)),
         instances_path=_folder(options, "instances_path", control["state_path"]),
         control={**control, "login": _nova_connections.login(options, _CA_PATH, ca_bundle)},
-        adoption_accept=[name.strip() for name in inputs.get(_nova_carryover.ACCEPT)],
+        adoption_accept=inputs.get(_nova_carryover.ACCEPT),
     )
 
 
@@ -90,30 +89,21 @@ def _control(inputs: Inputs, options: Layer) -> dict[str, Any]:
     name, zone = host_name(inputs), inputs.get("edpm_nova_availability_zone") or None
     if text_of(options, ("DEFAULT", "host")) != name:
         raise OperatorError(f"[DEFAULT] host must stay this host's name, {name}. To name it, set canonical_hostname.")
-    if zone and (":" in zone or zone != zone.strip()):
-        raise OperatorError(f'edpm_nova_availability_zone: Nova takes no colon and no outer space, as in "{zone}".')
-    try:
-        compute_id = (given := inputs.get("edpm_nova_compute_id")) and str(uuid.UUID(given.strip()))
-    except ValueError:
-        raise OperatorError(
-            f'edpm_nova_compute_id: "{given}" is not a UUID. See `openstack hypervisor list`.'
-        ) from None
-    if inputs.get("edpm_nova_start_timeout") < 1:
-        raise OperatorError("edpm_nova_start_timeout must be at least 1 second.")
+    if zone and ":" in zone:
+        raise OperatorError(f'edpm_nova_availability_zone: Nova takes no colon, as in "{zone}".')
     return {
         "host": name,
         "zone": zone,
-        "compute_id": compute_id or None,
+        "compute_id": given_uuid(inputs, "edpm_nova_compute_id", "See `openstack hypervisor list`."),
         "state_path": _folder(options, "state_path", ""),
         "allowed_options": _allowed(inputs),
-        **{
-            key: inputs.get(f"edpm_nova_{key}") for key in ("enabled", "schedulable", "start_timeout", "migration_wait")
-        },
+        "start_timeout": inputs.number("edpm_nova_start_timeout", 1),
+        **{key: inputs.get(f"edpm_nova_{key}") for key in ("enabled", "schedulable", "migration_wait")},
     }
 
 
 def _allowed(inputs: Inputs) -> list[str]:
-    allowed = [entry.strip().partition(".") for entry in inputs.get("edpm_nova_allowed_options")]
+    allowed = [entry.partition(".") for entry in inputs.get("edpm_nova_allowed_options")]
     if not all(option for _section, _dot, option in allowed):
         raise OperatorError("edpm_nova_allowed_options: each entry must be section.option, such as DEFAULT.debug.")
     return [f"{ini.section_name(section)}.{option}" for section, _dot, option in allowed]

@@ -40,8 +40,7 @@ def resolve(inputs: Inputs) -> Settings:
     split_command(shared["nova_manage"], "edpm_nova_cells_nova_manage")
     if shared["purge"] and not cells:
         raise OperatorError(f"edpm_nova_cells_purge is set, but {LIST} is empty. List the cells to keep.")
-    if (timeout := inputs.get("edpm_nova_cells_wait_timeout")) < 0:
-        raise OperatorError(f"edpm_nova_cells_wait_timeout is {timeout}. Give a number of seconds from 0 up.")
+    timeout = inputs.number("edpm_nova_cells_wait_timeout", 0)
     name, expected = _identity.host_name(inputs), inputs.get("edpm_nova_enabled")
     return Settings(control and str(control), name, expected, cells, shared, timeout)
 
@@ -73,10 +72,11 @@ def registration(requests: Mapping[str, Mapping[str, Any]], others: Mapping[str,
     ours = {host: tuple(Wanted(**cell) for cell in asked["cells"]) for host, asked in requests.items()}
     cells, everyones = _joined(ours), _joined({**ours, **others})
     parse([dataclasses.asdict(cell) for cell in everyones], f"{LIST} of all hosts")
+    registered = set(cells)
     return {
         **shared,
         "cells": [{key: value for key, value in vars(cell).items() if value is not None} for cell in cells],
-        "keep": [cell.uuid or cell.name for cell in everyones if cell not in cells and cell.state == "present"],
+        "keep": [cell.uuid or cell.name for cell in everyones if cell not in registered and cell.state == "present"],
     }
 
 

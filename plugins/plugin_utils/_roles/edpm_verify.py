@@ -25,15 +25,9 @@ def resolve(inputs: Inputs) -> Settings:
     return Settings(
         roles=list(dict.fromkeys(roles)),
         group=inputs.get("edpm_verify_migration_group") or "default",
-        peers=_number(inputs, "edpm_verify_peers", 0, 8),
-        certificate_days=_number(inputs, "edpm_verify_certificate_days", 0, 3650),
+        peers=inputs.number("edpm_verify_peers", 0, 8),
+        certificate_days=inputs.number("edpm_verify_certificate_days", 0, 3650),
         ignored=inputs.get("edpm_verify_ignore"),
-        timeout=_number(inputs, "edpm_verify_timeout", 1, 3600),
+        timeout=inputs.number("edpm_verify_timeout", 1, 3600),
         canary=inputs.get("edpm_verify_canary"),
     )
-
-
-def _number(inputs: Inputs, variable: str, least: int, most: int) -> int:
-    if not least <= (value := int(inputs.get(variable))) <= most:
-        raise OperatorError(f"{variable} is {value}. Give a number from {least} to {most}.")
-    return value

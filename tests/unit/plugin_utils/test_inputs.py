@@ -1,3 +1,4 @@
+import errno
 import os
 
 import pytest
@@ -43,6 +44,25 @@ def test_a_pipe_is_refused_and_not_waited_for(tmp_path):
     os.mkfifo(tmp_path / "ceph.conf")
     with pytest.raises(OperatorError, match="not a regular file"):
         read_from(tmp_path, "")
+
+
+def test_a_folder_that_may_be_listed_but_not_entered_is_named(tmp_path, monkeypatch):
+    def refuse(*_args, **_kwargs):
+        raise PermissionError(errno.EACCES, "Permission denied")
+
+    (tmp_path / "ceph.conf").touch()
+    inputs = Inputs("a", {FOLDER: str(tmp_path)}.get)
+    inputs.get(FOLDER)
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "stat", refuse)  # No mode keeps root out.
+        with pytest.raises(OperatorError, match=r"ceph\.conf: Permission denied"):
+            inputs.folder(FOLDER, "*")
+
+
+def test_converted_values_do_not_pile_up(monkeypatch):
+    monkeypatch.setattr(_spec, "_MAX_CONVERTED", 5)
+    assert [_spec.convert("edpm_nova_ssh_port", f" {n}") for n in range(7000, 7020)] == [*range(7000, 7020)]
+    assert len(_spec._converted) <= 5
 
 
 @pytest.mark.parametrize("name", _spec.options())

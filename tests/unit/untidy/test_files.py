@@ -4,7 +4,7 @@ import re
 
 import pytest
 from ansible_collections.edpm.compute.plugins.module_utils._errors import OperatorError
-from ansible_collections.edpm.compute.plugins.plugin_utils._roles import _nova_sources
+from ansible_collections.edpm.compute.plugins.plugin_utils._roles import _nova_sources, edpm_ceph_client
 from cryptography.hazmat.primitives import serialization
 
 from tests.support import ceph, certificates, nova, untidy
@@ -14,6 +14,8 @@ NOVA = "nova/01-nova.conf"
 FILES = ["ca.crt", "key", "ca.pub", "peers", f"{TLS}/tls.crt", f"{TLS}/tls.key", f"{TLS}/ca.crt", "ceph.conf"]
 FILES += ["ceph.keyring", "password", NOVA, "nova/provider.yaml"]
 FORMS = untidy.ENCODINGS | untidy.COMMENTS
+FORMS["mixed-line-ends"] = lambda text: text.replace("\n", "\r\n", 1).encode()
+FORMS["line-of-spaces"] = lambda text: text.replace("\n", "\n   \n", 1).encode()
 REFUSED = {
     ("password", "comments"): "edpm_libvirt_password_path must give one line",
     (NOVA, "pasted-indented"): "01-nova.conf, line 3: an indented line",
@@ -56,6 +58,8 @@ def test_any_spacing_around_an_equals_sign(deployment, clean, name, spelling):
         (NOVA, "[libvirt]\n", "\tdebug: true\n", "line 3: an indented line"),
         (NOVA, "[libvirt]", "\ufeff[libvirt]", "line 3: expected"),
         (NOVA, "[libvirt]", "[libvirt] # disks", "line 3: expected"),
+        ("nova/provider.yaml", "version: ", "version:\xa0", "line 2 has a no-break space"),
+        ("nova/provider.yaml", "\n  ", "\n\xa0\xa0", "line 2 has a no-break space"),
         ("ceph.conf", "[global]", "[GLOBAL]", "no FSID.*in lower case"),
         ("ceph.conf", "fsid", "FSID", "no FSID.*in lower case"),
         ("ceph.keyring", "[client.backup]", "[Client.backup]", "line 7: the header must be an entity"),
@@ -94,6 +98,30 @@ def test_a_nova_file_whose_name_is_nearly_right_gets_a_warning(tmp_path, name):
     assert _nova_sources.read(inputs) == {}
     (warning,) = inputs.warnings
     assert f"{name} has no effect" in warning
+
+
+@pytest.mark.parametrize("name", ["ceph.client.openstack.keyring.txt", "ceph.client.openstack.KEYRING", "az2.conf.txt"])
+def test_a_ceph_file_whose_name_is_nearly_right_gets_a_warning_and_is_not_read(tmp_path, name):
+    files = {"ceph.conf": ceph.conf(), "ceph.keyring": ceph.keyring("cinder"), name: b"\xff"}
+    inputs = nova.inputs({"edpm_ceph_client_files_source": str(ceph.write(tmp_path, files))})
+    assert [user.name for user in edpm_ceph_client.users(inputs)] == ["cinder"]
+    (warning,) = inputs.warnings
+    assert f"{name} has no effect" in warning
+
+
+@pytest.mark.parametrize("name", ["ca.pub", "peers"])
+def test_two_keys_that_cat_put_on_one_line_are_refused(deployment, name):
+    line = f"{deployment.files[name].strip()} a@example.com"
+    with pytest.raises(OperatorError, match="line 1 has two keys"):
+        deployment.render_with(name, (line * 2).encode())
+
+
+def test_no_certificate_of_a_bundle_is_dropped(deployment):
+    one, other = deployment.files["ca.crt"], certificates.Authority().pem
+    joined = deployment.render_with("ca.crt", (one.strip() + other).encode())
+    assert untidy.texts(joined)["/etc/nova/edpm/ca-bundle.crt"] == one + other
+    with pytest.raises(OperatorError, match="holds a certificate that is cut off"):
+        deployment.render_with("ca.crt", (one + other[:-40]).encode())
 
 
 @pytest.mark.parametrize("name", ["ca.crt", "key", f"{TLS}/tls.crt", f"{TLS}/tls.key", f"{TLS}/ca.crt"])

@@ -1,9 +1,14 @@
 """Each limit is what docs/limits.md says, and what passes it is refused by name."""
 
+import cProfile
+import pstats
+import tracemalloc
+
 import pytest
 from ansible_collections.edpm.compute.plugins.module_utils import _nova_cell_plan, _nova_ini, _secret_model
 from ansible_collections.edpm.compute.plugins.module_utils._errors import OperatorError
 from ansible_collections.edpm.compute.plugins.plugin_utils import _inputs, _tidy
+from ansible_collections.edpm.compute.plugins.plugin_utils._roles import edpm_nova_cells
 
 from tests.support import ceph
 from tests.support.runner import CHECKOUT
@@ -66,3 +71,50 @@ def test_a_value_that_goes_on_and_on_is_refused(deployment):
 def test_an_oversized_variable_is_refused(deployment, name, value, message):
     with pytest.raises(OperatorError, match=f"{name} {message}"):
         deployment.render({name: value})
+
+
+def ceph_users(folder, count):
+    files = {f"ceph.client.u{n}.keyring": ceph.keyring(f"u{n}") for n in range(count)}
+    source = ceph.write(folder, {**files, "ceph.conf": ceph.conf()})
+    return "edpm_ceph_client", {
+        "edpm_ceph_client_files_source": str(source),
+        "edpm_ceph_client_primary_user": "u0",
+        "edpm_ceph_client_secret_uuids": {},
+    }
+
+
+def nova_files(folder, count):
+    files = {f"{n}-nova.conf": f"[section{n}]\na = {n}\n[pci]\nalias = {n}\n" for n in range(count)}
+    return "edpm_nova", {"edpm_nova_config_src": str(ceph.write(folder, files))}
+
+
+def networks(folder, count):
+    return "edpm_libvirt", {"edpm_libvirt_firewall_sources": [f"2001:db8:{n}::/64" for n in range(count)]}
+
+
+def cells(folder, count):
+    urls = {"transport_url": "rabbit://u:p@mq/{}", "database_connection": "mysql://u:p@db/{}"}
+    listed = [{"name": f"c{n}", **{key: url.format(n) for key, url in urls.items()}} for n in range(count)]
+    return "edpm_nova_cells", {"edpm_nova_cells_list": listed}
+
+
+@pytest.mark.parametrize("make", [ceph_users, nova_files, networks, cells])
+def test_work_and_memory_grow_in_proportion(deployment, clean, tmp_path, make):
+    """Work is counted in calls, which unlike time does not vary with the machine's load."""
+
+    def cost(count):
+        role, variables = make(tmp_path / str(count), count)
+        tracemalloc.start()
+        try:
+            with cProfile.Profile() as profile:
+                rendered = deployment.render(variables, [role])[role]
+                if role == "edpm_nova_cells":
+                    edpm_nova_cells.registration({"a": rendered}, {})
+            peak = tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+        return pstats.Stats(profile).total_calls, peak
+
+    (calls, peak), (more_calls, higher_peak) = cost(30), cost(300)
+    assert calls < more_calls < 10.5 * calls
+    assert higher_peak < 12 * peak

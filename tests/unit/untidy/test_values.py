@@ -1,8 +1,11 @@
 """Values as INI, -e and hasty YAML hand them over."""
 
 import datetime
+import re
 
 import pytest
+import yaml
+from ansible.parsing.splitter import parse_kv
 from ansible_collections.edpm.compute.plugins.module_utils._errors import OperatorError
 from ansible_collections.edpm.compute.plugins.plugin_utils import _spec, _typos
 
@@ -40,6 +43,75 @@ def test_every_list_may_be_text():
             _spec.convert(name, [a, None])
 
 
+def test_a_list_that_was_cut_at_a_space_is_refused():
+    for name in of_type("list", elements="str"):
+        with pytest.raises(OperatorError, match=f"{name} has a bracket that lacks its pair"):
+            _spec.convert(name, "[admin,")
+
+
+def test_the_rest_of_an_extra_variable_that_was_cut_at_a_space_gets_a_warning():
+    (warning,) = _typos.warnings(parse_kv("edpm_nova_config_src=/srv/my files"))
+    assert "a value ends at the first space" in warning
+    assert _typos.warnings(parse_kv("edpm_nova_config_src='/srv/my files'")) == []
+
+
+@pytest.mark.parametrize("form", ["[{}]", "{}"])
+def test_maps_in_a_list_that_came_as_text_keep_their_types(form):
+    text = form.format('{"vendor_id": "15b3", "physical_network": null}')
+    assert (
+        nova.options({"pci_device_specs": text})["pci.device_spec"] == '{"physical_network": null, "vendor_id": "15b3"}'
+    )
+    assert _spec.convert("edpm_nova_providers", form.format('{"a": {"total": 4}, "b": "]"}')) == [
+        {"a": {"total": 4}, "b": "]"}
+    ]
+
+
+@pytest.mark.parametrize("device", ["address: 0000:05:00.1", "address: {bus: 010}", "product_id: 0010"])
+def test_a_pci_device_that_yaml_took_for_a_number_is_refused(device):
+    devices = [yaml.safe_load(device)]
+    for variables in ({"pci_device_specs": devices}, {"config": {"pci": {"device_spec": devices}}}):
+        with pytest.raises(OperatorError, match=f"{device.split(':')[0]} must be hexadecimal text. Quote it"):
+            nova.options(variables)
+
+
+def test_a_key_that_yaml_took_for_a_date_or_a_number_is_written_as_text():
+    odd = [{"a": {datetime.date(2000, 1, 1): 1, 2: 3}}]
+    found = nova.files(nova.service({"providers": odd, "pci_aliases": odd}))
+    assert '\nalias = {"a": {"2": 3, "2000-01-01": 1}}\n' in found[nova.CONFIG]
+    assert yaml.safe_load(found["/etc/nova/edpm/providers/inventory.yaml"])["providers"] == [
+        {"a": {"2": 3, "2000-01-01": 1}}
+    ]
+
+
+@pytest.mark.parametrize(("size", "written"), [("2M", "2048"), ("2Mb", "2048"), ("1 gb", "1048576"), ("1GB", "1GB")])
+def test_reserved_huge_pages_take_the_sizes_that_the_hosts_own_do(size, written):
+    found = nova.options({"reserved_huge_pages": [{"node": 0, "size": size, "count": 1}]})
+    assert found["DEFAULT.reserved_huge_pages"] == f"count:1,node:0,size:{written}"
+
+
+@pytest.mark.parametrize(
+    ("file", "name", "text", "written"),
+    [
+        ("qemu", "cgroup_device_acl", '["/dev/null", "/dev/kvm"]', '["/dev/null", "/dev/kvm"]'),
+        ("qemu", "cgroup_device_acl", "/dev/null, /dev/kvm", '["/dev/null", "/dev/kvm"]'),
+        ("qemu", "namespaces", "[]", "[]"),
+        ("libvirtd", "tls_allowed_dn_list", "O=a,CN=*", '["O=a,CN=*"]'),
+        ("libvirtd", "tls_allowed_dn_list", '["O=a,CN=b", "CN=c"]', '["O=a,CN=b", "CN=c"]'),
+    ],
+)
+def test_a_list_for_libvirt_may_be_text(deployment, file, name, text, written):
+    rendered = deployment.render({"edpm_libvirt_config": {file: {name: text}}}, ["edpm_libvirt"])
+    assert f"\n{name} = {written}\n" in untidy.texts(rendered)[f"/etc/libvirt/{file}.conf"]
+
+
+@pytest.mark.parametrize("name", ["edpm_nova_ssh_private_key", "edpm_libvirt_password_path"])
+@pytest.mark.parametrize("secret", ["hush", "a/hush" * 999, "-----BEGIN A----- hush", "a\nhush\n"], ids=len)
+def test_a_secret_given_in_place_of_its_file_is_not_shown(deployment, name, secret):
+    with pytest.raises(OperatorError, match=f"{name}(: cannot read the file| takes a path)") as caught:
+        deployment.render({name: secret})
+    assert "hush" not in str(caught.value)
+
+
 def test_no_text_is_made_from_what_yaml_took_for_something_else():
     for name in of_type("str", "path"):
         for read in (1.1, False, datetime.date(2025, 1, 1), *[8] * ("_set" not in name)):
@@ -72,7 +144,9 @@ def test_a_whole_deployment_given_as_text_is_the_same(deployment, clean):
     assert deployment.render(given) == clean
 
 
-@pytest.mark.parametrize("excluded", ["[admin]", "admin, backup2", "[backup2, client.admin]", " admin\n"])
+@pytest.mark.parametrize(
+    "excluded", ["[admin]", "[admin, *-test]", "Admin,admin", "admin, backup2", "[backup2, client.admin]", " admin\n"]
+)
 def test_the_admin_key_stays_behind_however_the_list_is_written(deployment, excluded):
     rendered = deployment.render({"edpm_ceph_client_exclude_users": excluded})
     assert ceph.key("admin") not in str(rendered)
@@ -82,6 +156,14 @@ def test_the_admin_key_stays_behind_however_the_list_is_written(deployment, excl
 @pytest.mark.parametrize("excluded", ["admin backup", "admin;backup", ["admin,backup"], '"admin"'])
 def test_two_excluded_users_in_one_item_are_refused(deployment, excluded):
     with pytest.raises(OperatorError, match="is not one user"):
+        deployment.render({"edpm_ceph_client_exclude_users": excluded})
+
+
+@pytest.mark.parametrize(
+    "excluded", ["Admin", "ceph.client.admin", "ceph.client.admin.keyring", "{admin}", "\u201cadmin\u201d"]
+)
+def test_an_excluded_user_that_is_nearly_named_is_refused(deployment, excluded):
+    with pytest.raises(OperatorError, match=r"does not match client\.admin\. Write admin"):
         deployment.render({"edpm_ceph_client_exclude_users": excluded})
 
 
@@ -130,6 +212,9 @@ def test_ipv6_in_urls_and_ceph_monitors_is_kept(deployment):
         ("edpm_nova_ca_bundle", "~nobody-at-all/ca.crt", "no user's"),
         ("edpm_nova_cells_list", [{"name": "a", None: []}], "takes only the keys"),
         ("edpm_nova_cells_list", {None: None}, "must be a list"),
+        ("edpm_nova_reserved_huge_pages", [{"node": 0, "size": "large", "count": 1}], "is not a page size"),
+        ("edpm_libvirt_config", {"qemu": {"vnc_password": 83}}, "Put it in quotes"),
+        ("edpm_nova_ssh_port", 65536, "from 1 to 65535"),
         ("edpm_nova_images_type", "RBD", "one of: qcow2, raw, flat, rbd"),
     ],
 )
@@ -154,12 +239,20 @@ def test_every_name_is_found_again_after_any_one_slip():
         ("edpm_libvirt_tls_enabled", "edpm_libvirt_tls_certs_enabled"),
         ("edpm_nova_url_auth", "edpm_nova_auth_url"),
         ("edpm_host_governor", "edpm_host_cpu_governor"),
+        ("edpm_ceph_exclude_users", "edpm_ceph_client_exclude_users"),
         ("ctrlplane_ip", "ctlplane_ip"),
         ("cannonical_host_name", "canonical_hostname"),
     ],
 )
 def test_a_misremembered_name_is_found_too(slip, meant):
     assert _typos.warnings([slip])[0].endswith(f"Did you mean {meant}?")
+
+
+def test_what_our_own_tasks_leave_behind_passes_in_silence():
+    files = [*_spec.ROLES_DIR.glob("*/tasks/*.yml"), *_spec.ROLES_DIR.parent.glob("playbooks/*.yml")]
+    names = re.findall(r"(?m)^ +(?:register: )?(edpm_\w+)(?::|$)", "".join(path.read_text() for path in files))
+    assert len(set(names)) > 10
+    assert _typos.warnings(names) == []
 
 
 def test_what_edpm_ansibles_inventories_hold_besides_passes_in_silence():

@@ -5,10 +5,10 @@ import pytest
 from ansible_collections.edpm.compute.plugins.module_utils._errors import OperatorError
 from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import Inputs, SourceFile
 from ansible_collections.edpm.compute.plugins.plugin_utils._roles import _ceph_files, _ceph_ini, edpm_ceph_client
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.support import ceph
+from tests.support import ceph, untidy
 
 KEY = ceph.key("nova")
 RING = "ceph.client.nova.keyring"
@@ -119,7 +119,7 @@ def test_bad_files_are_refused_by_file_and_line_and_show_no_key(tmp_path, files,
 PIECES = ["[", "]", "[global]\n", "[client.a]\n", "key", "fsid", "=", " ", "\t", "\n", "\\", "#", ";", '"', "'", "é"]
 
 
-@settings(derandomize=True, database=None, deadline=None, max_examples=400)
+@untidy.fuzzing(400)
 @given(st.lists(st.sampled_from([*PIECES, "\na = ", KEY, ceph.FSID]), max_size=14).map("".join))
 def test_any_text_is_refused_cleanly_or_survives_being_rewritten(text):
     def meaning(sections):

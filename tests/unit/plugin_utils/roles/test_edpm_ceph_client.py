@@ -86,7 +86,7 @@ def test_uuids_by_hand(inputs):
         ({"secret_uuids": {"ceph": {"a": BY_HAND, "b": BY_HAND}}}, "client.a .* and client.b .* would both get"),
         ({"files": {**TWO_CLUSTERS, "az2.conf": ceph.conf()}}, "cluster az2 and .* cluster ceph .* have one FSID"),
         ({"retiring_users": ["opnestack"]}, "names opnestack, which is none of"),
-        ({"probe_timeout": 0}, "1 or more"),
+        ({"probe_timeout": 0}, "from 1 up"),
     ],
 )
 def test_bad_settings(inputs, variables, message):
