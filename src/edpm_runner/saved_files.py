@@ -8,12 +8,15 @@ from __future__ import annotations
 import ast
 import codecs
 import contextlib
+import json
 import os
 import re
 import shlex
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+
+import yaml
 
 from .configuration import Configuration
 from .errors import NotStarted, RunnerError
@@ -21,6 +24,13 @@ from .model import Request
 
 _YAML = (".yml", ".yaml", ".json")
 _VARIABLE_FOLDERS = ("group_vars", "host_vars")
+# What Ansible passes over in an inventory's folder, unless it is configured otherwise. It reads all the rest.
+_IGNORED = (".pyc", ".pyo", ".swp", ".bak", "~", ".rpm", ".md", ".txt", ".rst", ".orig", ".cfg", ".retry")
+_IGNORE_SETTINGS = {
+    "ANSIBLE_INVENTORY_IGNORE": "ignore_extensions",
+    "ANSIBLE_INVENTORY_IGNORE_REGEX": "ignore_patterns",
+}
+_VAULT = b"$ANSIBLE_VAULT;"
 _UTF16 = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _STARTS_AS_YAML = re.compile(r"---|\{|[\w-]+:(\s|$)")
 _MAX_SHOWN = 20
@@ -40,7 +50,7 @@ def checked(request: Request, configuration: Configuration) -> Iterator[None]:
     except NotStarted:
         raise
     except RunnerError as error:
-        if causes := _shown(files.unreadable(decrypting="decrypt" in str(error).lower())):
+        if causes := _shown(files.unreadable(str(error))):
             raise RunnerError("\n".join([str(error), *(f"A likely cause: {cause}" for cause in causes)])) from None
         raise
 
@@ -56,7 +66,8 @@ class _Files:
         self._sources = self._sources or self._configured("ANSIBLE_INVENTORY", "inventory")
 
     def misread(self) -> Iterator[str]:
-        for path in (path for source in self._sources for path in _below(source, ("", ".ini", *_YAML))):
+        is_read = _ends_in("", ".ini", *_YAML) if self._ignores_more() else lambda name: not name.endswith(_IGNORED)
+        for path in (path for source in self._sources for path in _below(source, is_read)):
             yield from _inventory_faults(path)
         for part in (self._request.limit or "").split(","):
             if part.strip().startswith("@"):
@@ -65,17 +76,25 @@ class _Files:
             for path in self._password_files(kind):
                 yield from _password_faults(path)
 
-    def unreadable(self, *, decrypting: bool) -> Iterator[str]:
+    def unreadable(self, complaint: str) -> Iterator[str]:
         paths = [self._path(text[1:]) for text in self._request.ansible.extra_vars if text.startswith("@")]
         for source in self._sources:
             folder = source if os.path.isdir(source) else source.parent
-            paths += _below(source, _YAML)
-            paths += [path for name in _VARIABLE_FOLDERS for path in _below(folder / name, ("", *_YAML))]
-        for path in paths:
-            yield from _variable_faults(path)
+            paths += [path for name in _VARIABLE_FOLDERS for path in _below(folder / name, _ends_in("", *_YAML))]
+        inventories = [path for source in self._sources for path in _below(source, _ends_in(*_YAML))]
+        faults = [fault for path in (*inventories, *paths) for fault in _variable_faults(path)]
+        yield from faults
+        if not faults and "YAML parsing failed" in complaint:  # Ansible does not say which variable file it was.
+            yield from _syntax_faults(paths)
         # A vault may have been made with the same untidy file, and then that file is right.
-        for path in self._password_files("vault") if decrypting else ():
+        for path in self._password_files("vault") if "decrypt" in complaint.lower() else ():
             yield from _password_faults(path)
+
+    def _ignores_more(self) -> bool:
+        get = self._configuration.get
+        return any(
+            get(name, f"inventory_{key}") or get(name, key, "inventory") for name, key in _IGNORE_SETTINGS.items()
+        )
 
     def _password_files(self, kind: str) -> list[Path]:
         flags = (f"--{kind}-password-file", "--vault-id") if kind == "vault" else (f"--{kind}-password-file",)
@@ -92,14 +111,22 @@ class _Files:
         return self._configuration.directory / os.path.expanduser(name)
 
 
-def _below(source: Path, suffixes: tuple[str, ...]) -> list[Path]:
+def _ends_in(*suffixes: str) -> Callable[[str], bool]:
+    return lambda name: Path(name).suffix in suffixes
+
+
+def _below(source: Path, is_read: Callable[[str], bool]) -> list[Path]:
     """The file itself, or those that Ansible would read in the folder."""
     if not os.path.isdir(source):
         return [source]
     found = []
     for folder, folders, names in os.walk(source):
-        folders[:] = sorted(name for name in folders if name not in _VARIABLE_FOLDERS and name[0] != ".")
-        found += [Path(folder, name) for name in sorted(names) if name[0] != "." and Path(name).suffix in suffixes]
+        folders[:] = sorted(
+            name
+            for name in folders
+            if name not in (*_VARIABLE_FOLDERS, "vars_plugins") and name[0] != "." and not name.endswith(_IGNORED)
+        )
+        found += [Path(folder, name) for name in sorted(names) if name[0] != "." and is_read(name)]
     return found
 
 
@@ -123,7 +150,7 @@ def _mark_faults(path: Path, taken_for: str) -> Iterator[str]:
 def _password_faults(path: Path) -> Iterator[str]:
     content = _content(path).strip()
     yield from _mark_faults(path, "part of the password")
-    if len(content.splitlines()) > 1 and not content.startswith((b"$ANSIBLE_VAULT;", *_UTF16)):
+    if len(content.splitlines()) > 1 and not content.startswith((_VAULT, *_UTF16)):
         yield f"{path} has several lines, and Ansible takes them all for the password. Keep the password alone."
 
 
@@ -170,13 +197,37 @@ def _variable_line_fault(line: str) -> str | None:
 
 def _variable_faults(path: Path) -> Iterator[str]:
     content = _content(path)
-    if content.startswith((*_UTF16, codecs.BOM_UTF8 + b"$ANSIBLE_VAULT;")):
+    if content.startswith((*_UTF16, codecs.BOM_UTF8 + _VAULT)):
         yield from _mark_faults(path, "a sign that it is not encrypted")
         return
     for number, line in enumerate(content.removeprefix(codecs.BOM_UTF8).splitlines(), 1):
-        if fault := _yaml_line_fault(line, encrypted=content.startswith(b"$ANSIBLE_VAULT;")):
+        if fault := _yaml_line_fault(line, encrypted=content.startswith(_VAULT)):
             yield f"{path}, line {number} {fault}."
             return
+
+
+def _syntax_faults(paths: list[Path]) -> list[str]:
+    """The plain files that are no YAML, or else the encrypted ones, which cannot be looked into."""
+    faults, encrypted = [], []
+    for path in paths:
+        if (content := _content(path)).startswith(_VAULT):
+            encrypted.append(f"{path} is encrypted, and may not be valid YAML inside.")
+        elif line := _first_bad_line(content):
+            faults.append(f"{path}, line {line} is not valid YAML.")
+    return faults or encrypted
+
+
+def _first_bad_line(content: bytes) -> int | None:
+    with contextlib.suppress(ValueError, RecursionError):  # Ansible tries JSON first, where tabs may indent.
+        json.loads(content)
+        return None
+    try:
+        yaml.compose(content, getattr(yaml, "CSafeLoader", yaml.SafeLoader))  # Builds no values, so any tag passes.
+    except yaml.MarkedYAMLError as error:
+        return error.problem_mark.line + 1 if error.problem_mark else 1
+    except yaml.reader.ReaderError as error:
+        return content.count(b"\n", 0, error.position) + 1
+    return None
 
 
 def _yaml_line_fault(line: bytes, *, encrypted: bool) -> str | None:

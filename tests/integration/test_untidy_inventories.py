@@ -142,9 +142,10 @@ def test_all_that_would_be_misread_in_silence_is_refused_at_once(site):
         ("extra.yml", "a: hush\n".encode("utf-16"), "extra.yml is saved as UTF-16"),
         ("my hosts/group_vars/all.yml", "a: hush # é\n".encode("latin-1"), "all.yml, line 1 is not UTF-8"),
         ("my hosts/host_vars/a", b"\xef\xbb\xbf" + VAULT.encrypt("a: hush\n"), "host_vars/a starts with a byte order"),
+        ("my hosts/group_vars/all.yml", b"a: b\nc: !unsafe 'hush's'\n", "all.yml, line 2 is not valid YAML"),
         ("password", "sésame".encode("utf-8-sig"), "password starts with a byte order mark"),
     ],
-    ids=["utf-16", "latin-1", "vault", "vault-password"],
+    ids=["utf-16", "latin-1", "vault", "syntax", "vault-password"],
 )
 def test_where_ansible_stops_the_cause_is_added(site, name, content, cause):
     tidy = {
@@ -165,7 +166,7 @@ def test_what_yaml_and_ini_take_for_numbers_is_named(site):
     )
     files = {"my hosts/a.yml": lines.encode(), "my hosts/b.ini": b'[compute]\npool edpm_nova_region_name="1.10"\n'}
     save(site, {**files, "my hosts/group_vars/all.yml": yaml_text(OWN).encode()}, {"slip": {"CTLPLANE_IP": "::1"}})
-    outcome = site.call("plan")
+    outcome = site.call("plan", "-e", "edpm_nova_rabbit_vhost=a hush")
     assert outcome.status == 2
     for host, name in (
         ("zone", "edpm_nova_availability_zone"),
@@ -174,3 +175,4 @@ def test_what_yaml_and_ini_take_for_numbers_is_named(site):
     ):
         assert f"{host}: {name} must be text, but was read as a number" in outcome.stderr
     assert "Did you mean ctlplane_ip?" in outcome.stderr
+    assert "Part of an -e has no effect" in outcome.stderr

@@ -47,6 +47,12 @@ def test_an_inventory_that_would_be_misread_is_refused(tmp_path, content, cause)
     assert cause in complaint(tmp_path, content, name="my hosts/more/file", inventory=["my hosts"])
 
 
+def test_an_inventory_in_a_folder_may_have_any_ending_that_ansible_does_not_ignore(tmp_path):
+    way = {"name": "hosts/compute.prod", "inventory": ["hosts"]}
+    assert "byte order mark" in complaint(tmp_path, BOM + b"a\n", **way)
+    assert complaint(tmp_path, BOM + b"a\n", environment={"ANSIBLE_INVENTORY_IGNORE": ".prod"}, **way) is None
+
+
 @pytest.mark.parametrize(
     "content",
     [
@@ -63,7 +69,7 @@ def test_an_inventory_that_is_read_right_passes(tmp_path, content):
 
 
 def test_what_ansible_does_not_read_as_an_inventory_passes(tmp_path):
-    for name in ("hosts/notes.txt", "hosts/.hidden", "hosts/group_vars/all"):
+    for name in ("hosts/notes.txt", "hosts/.hidden", "hosts/a~", "hosts/old.bak/a", "hosts/group_vars/all"):
         assert complaint(tmp_path, BOM + b"a b=c#d", name=name, inventory=["hosts", "a.example.com,"]) is None
     os.mkfifo(tmp_path / "pipe")
     assert complaint(tmp_path, None, inventory=["pipe"], arguments=["--become-password-file=pipe"]) is None
@@ -112,8 +118,21 @@ def test_the_variable_file_that_stopped_ansible_is_named(tmp_path, content, caus
     assert cause in complaint(tmp_path, content, name="group_vars/all/a.yml", inventory=["hosts"], failure="Stopped")
 
 
+@pytest.mark.parametrize("content", ["a: !vault b\nc: !unsafe 'hush's'\n", "a: b\nc: hush\x1b\n", "a:\n\tb: hush\n"])
+def test_a_variable_file_that_is_no_yaml_is_named_with_its_line(tmp_path, content):
+    way = {"inventory": ["hosts"], "failure": "YAML parsing failed"}
+    complaint(tmp_path, "[compute]\na\n", name="hosts")
+    complaint(tmp_path, '{\n\t"a": 1}', name="group_vars/b.json")
+    secrets = complaint(tmp_path, "$ANSIBLE_VAULT;1.1;AES256\n30\n", name="group_vars/vault", **way)
+    assert secrets.splitlines()[1:] == [
+        f"A likely cause: {tmp_path}/group_vars/vault is encrypted, and may not be valid YAML inside."
+    ]
+    plain = complaint(tmp_path, content, name="group_vars/all.yml", **way)
+    assert plain.splitlines()[1:] == [f"A likely cause: {tmp_path}/group_vars/all.yml, line 2 is not valid YAML."]
+
+
 @untidy.fuzzing(150)
 @given(st.lists(st.sampled_from([*"#;='\"\\[]({ \n\0\xa0\ufeffa", "[a:vars]\n", "edpm_a=", "hush"]), max_size=12))
 def test_no_file_crashes_the_check(tmp_path_factory, pieces):
     folder = tmp_path_factory.getbasetemp() / "saved"
-    assert complaint(folder, "".join(pieces), inventory=["file"], extra_vars=["@file"], failure="Stopped")
+    assert complaint(folder, "".join(pieces), inventory=["file"], extra_vars=["@file"], failure="YAML parsing failed")
