@@ -104,9 +104,7 @@ class Visit:
         return service
 
     def seconds(self, variable: str) -> int:
-        if not 1 <= (value := int(self.inputs.get(variable))) <= _MAX_SECONDS:
-            raise OperatorError(f"{variable} is {value}. Give a number of seconds from 1 to {_MAX_SECONDS}.")
-        return value
+        return self.inputs.number(variable, 1, _MAX_SECONDS)
 
     def patience(self, timeout: int) -> Patience:
         return Patience(self, timeout)
