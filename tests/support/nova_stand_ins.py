@@ -13,6 +13,7 @@ from ansible_collections.edpm.compute.plugins.module_utils import (
     _nova_unit,
     _nova_watch,
     _state,
+    _systemd,
 )
 
 
@@ -24,7 +25,7 @@ def install(monkeypatch, host, folder, *, root, schema, log):
         (_nova_account, "on_host", lambda: SimpleNamespace(pw_uid=os.getuid(), pw_gid=os.getgid())),
         (_nova_schema, "load", lambda *_: schema),
         (_nova_schema, "check", lambda *_: []),
-        (_nova_unit, "systemctl", host.systemctl),
+        (_systemd, "systemctl", host.systemctl),
         (_nova_unit, "observe", host.observe),
         (_nova_unit, "Log", lambda *_: SimpleNamespace(excerpt=lambda: log)),
         (_nova_watch, "await_up", host.await_up),

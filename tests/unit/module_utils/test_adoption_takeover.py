@@ -14,7 +14,6 @@ from ansible_collections.edpm.compute.plugins.module_utils import (
     _nova_unit,
     _nova_watch,
     _state,
-    _systemd,
 )
 from ansible_collections.edpm.compute.plugins.module_utils._errors import OperatorError
 
@@ -94,7 +93,6 @@ def host(request, tmp_path, monkeypatch):
     host = Host(tmp_path / "root", request.param)
     schema = {"compute": {"cpu_dedicated_set": {}}}
     nova_stand_ins.install(monkeypatch, host, tmp_path, root=host.root, schema=schema, log="")
-    monkeypatch.setattr(_systemd, "systemctl", host.systemctl)
     monkeypatch.setattr(_nova_former, "CONFIG", str(host.config))
     return host
 

@@ -10,7 +10,6 @@ from ansible_collections.edpm.compute.plugins.module_utils import (
     _nova_unit,
     _nova_watch,
     _state,
-    _systemd,
 )
 from ansible_collections.edpm.compute.plugins.module_utils._errors import OperatorError
 
@@ -59,7 +58,6 @@ class Host:
 def host(tmp_path, monkeypatch):
     host = Host(tmp_path)
     nova_stand_ins.install(monkeypatch, host, tmp_path, root=tmp_path, schema={}, log="  the cause")
-    monkeypatch.setattr(_systemd, "systemctl", host.systemctl)
     return host
 
 
