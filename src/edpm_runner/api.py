@@ -31,7 +31,10 @@ class RunDetails:
 
 
 def configuration_for(options: AnsibleOptions) -> Configuration:
-    return Configuration({**os.environ, **options.environment}, (options.directory or Path.cwd()).absolute())
+    try:
+        return Configuration({**os.environ, **options.environment}, (options.directory or Path.cwd()).absolute())
+    except OSError as error:
+        raise RunnerError(f"Cannot work in {options.directory or 'the working folder'}: {error.strerror}.") from None
 
 
 class Runner:
@@ -73,7 +76,7 @@ class Runner:
         with self._state.transaction() as db:
             found = history.find(db, self._state, run)
             path = self._state.log_of(found.run_id)
-            output = path.read_text(errors="replace") if path.exists() else ""
+            output = path.read_text("utf-8", "replace") if path.exists() else ""
             return RunDetails(found, history.results(db, found.run_id), output)
 
     def preserve(self, run: str, preserved: bool = True) -> None:

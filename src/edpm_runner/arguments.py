@@ -57,6 +57,13 @@ def count(text: str) -> int:
     return int(text)
 
 
+def folder(text: str) -> Path:
+    """Path would take an empty name, such as an unset variable's, for the working folder."""
+    if not text.strip():
+        raise argparse.ArgumentTypeError("the folder's name is empty")
+    return Path(text)
+
+
 def add_run_options(parser: argparse.ArgumentParser, *, planning: bool = False) -> None:
     add = parser.add_argument
     add("-i", "--inventory", action="append", default=[], help="an inventory; may be repeated")
@@ -121,7 +128,7 @@ def parser() -> argparse.ArgumentParser:
     prune.add_argument("--release", action="append", default=[], metavar="RUN", help="undo --preserve")
     _add_job(command("job", "run as an AnsibleEE job, in an execution environment"))
     command("worker", "run a job on an execution node; Receptor calls this").add_argument(
-        "folder", type=Path, help="where a job's files are while it runs, best in memory"
+        "folder", type=folder, help="where a job's files are while it runs, best in memory"
     )
     command("completion", "print the code that completes this command in a shell").add_argument(
         "shell", choices=("bash", "zsh", "fish")
@@ -131,7 +138,7 @@ def parser() -> argparse.ArgumentParser:
 
 def _add_shared(sub: argparse.ArgumentParser, default: Any) -> None:
     where = "where the state is kept (default: EDPM_RUNNER_STATE_DIR, or ~/.local/state/edpm-runner)"
-    sub.add_argument("--state-dir", type=Path, default=default, metavar="DIR", help=where)
+    sub.add_argument("--state-dir", type=folder, default=default, metavar="DIR", help=where)
     sub.add_argument("--json", action="store_true", default=default, help="print one JSON object")
 
 

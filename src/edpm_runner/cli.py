@@ -110,7 +110,7 @@ class _Command:
 
     def _show(self, data: Any, as_text: Callable[[], None]) -> int:
         if self._options.json:
-            print(json.dumps(data, default=dataclasses.asdict, indent=2))
+            _print_json(data)
         else:
             as_text()
         return CURRENT
@@ -140,6 +140,10 @@ class _Command:
                 signal.signal(number, handler)
 
 
+def _print_json(data: Any) -> None:
+    print(json.dumps(data, default=dataclasses.asdict, indent=2))
+
+
 def main(words: Sequence[str] | None = None) -> int:
     parser = arguments.parser()
     argcomplete.autocomplete(parser)
@@ -152,7 +156,7 @@ def main(words: Sequence[str] | None = None) -> int:
     except RunnerError as error:
         print(f"edpm-runner: {error}", file=sys.stderr)
         if options.json:
-            print(json.dumps({"run_id": None, "ok": False, "hosts": {}, "error": str(error)}, indent=2))
+            _print_json(Report(None, "", ok=False, hosts={}, error=str(error)))
         return NOT_CURRENT if isinstance(error, NotStarted) else BAD_INPUT
     except BrokenPipeError:
         # Python would try to flush the rest at exit, and complain.

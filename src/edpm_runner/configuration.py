@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import configparser
 import os
 import sys
@@ -28,10 +29,8 @@ class Configuration:
         self.environment, self.directory = environment, directory
         self._file = self._find_file()
         self._ini = configparser.ConfigParser(inline_comment_prefixes=(";",), interpolation=None, strict=False)
-        try:
-            self._ini.read(self._file or (), encoding="utf-8")
-        except (configparser.Error, UnicodeDecodeError):
-            raise RunnerError(f"{self._file} cannot be parsed. `ansible-config dump` shows where.") from None
+        if self._file:
+            self._read(self._file)
 
     def get(self, variables: str, key: str, sections: str = "defaults") -> str | None:
         """variables and sections are lists of names, with spaces between."""
@@ -42,10 +41,10 @@ class Configuration:
     def is_on(self, variable: str, key: str, section: str = "defaults") -> bool:
         return (self.get(variable, key, section) or "").lower() in ("1", "true", "t", "yes", "y", "on")
 
-    def paths(self, variable: str, key: str, default: str) -> list[Path]:
+    def paths(self, variable: str, key: str, default: str, separator: str = os.pathsep) -> list[Path]:
         base = self._file.parent if self._file and variable not in self.environment else self.directory
         home = self.get("ANSIBLE_HOME", "home") or "~/.ansible"
-        entries = (self.get(variable, key) or default.format(home=home)).split(os.pathsep)
+        entries = (self.get(variable, key) or default.format(home=home)).split(separator)
         return [base / os.path.expandvars(os.path.expanduser(entry.strip())) for entry in entries if entry]
 
     def collections(self) -> list[Path]:
@@ -56,7 +55,8 @@ class Configuration:
         roots = [root.parent if root.name == "ansible_collections" else root for root in roots]
         copies: dict[Path, Path] = {}
         for path in (root / _COLLECTION for root in (*roots, *(Path(entry) for entry in sys.path if entry))):
-            if path.is_dir():
+            # Unlike Path.is_dir, this passes over a folder that only another user may enter.
+            if os.path.isdir(path):
                 copies.setdefault((path / "plugins").resolve(), path)
         if not copies:
             raise RunnerError("The collection edpm.compute is not installed. Reinstall edpm-compute with pip.")
@@ -90,13 +90,26 @@ class Configuration:
         )
         return {**added, "ANSIBLE_CALLBACK_PLUGINS": os.pathsep.join(map(str, callbacks)), "ANSIBLE_NOCOLOR": "1"}
 
+    def _read(self, path: Path) -> None:
+        try:
+            self._ini.read(path, encoding="utf-8")
+        except UnicodeDecodeError:
+            raise RunnerError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+        except configparser.Error:
+            if path.read_bytes().startswith(codecs.BOM_UTF8):
+                raise RunnerError(
+                    f"{path} starts with a byte order mark (BOM), which Ansible cannot read. "
+                    "Save it as UTF-8 without one."
+                ) from None
+            raise RunnerError(f"{path} cannot be parsed. `ansible-config dump` shows where.") from None
+
     def _find_file(self) -> Path | None:
         candidates = []
         if chosen := self.environment.get("ANSIBLE_CONFIG"):
             path = self.directory / os.path.expanduser(chosen)
-            candidates.append(path / "ansible.cfg" if path.is_dir() else path)
+            candidates.append(path / "ansible.cfg" if os.path.isdir(path) else path)
         # Ansible ignores the file in a folder that anyone can write to.
         if not self.directory.stat().st_mode & 0o002:
             candidates.append(self.directory / "ansible.cfg")
-        candidates += [Path("~/.ansible.cfg").expanduser(), Path("/etc/ansible/ansible.cfg")]
+        candidates += [Path(os.path.expanduser("~/.ansible.cfg")), Path("/etc/ansible/ansible.cfg")]
         return next((path for path in candidates if os.access(path, os.R_OK)), None)

@@ -6,7 +6,7 @@ import contextlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from .errors import RunnerError
+from .errors import RunnerError, some
 from .exchange import Exchange
 from .executor import LocalExecutor, Plan
 from .process import Event, Exit
@@ -62,7 +62,7 @@ class Dispatch:
         return run.carry_out()
 
     def _has_tickets(self) -> bool:
-        return any(tickets_of(self._state).glob("*.json"))
+        return any(self._state.tickets.glob("*.json"))
 
 
 @contextlib.contextmanager
@@ -70,12 +70,4 @@ def _needing_the_extra() -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        raise RunnerError(f"A mesh needs {error.name}. Install edpm-compute[mesh]. No host was touched.") from None
-
-
-def tickets_of(state: State) -> Path:
-    return state.folder / "mesh"
-
-
-def some(hosts: Sequence[str]) -> str:
-    return ", ".join(hosts[:3]) + (f" and {len(hosts) - 3} more" if len(hosts) > 3 else "")
+        raise RunnerError(f"A mesh needs {error.name}. Run `pip install receptorctl`. No host was touched.") from None

@@ -24,7 +24,7 @@ from .executor import Executor, Plan, complaint
 from .ledger import Ledger
 from .model import HostReport, Listener, Progress, Report, Request, Result
 from .playbooks import COLLECTION, ROLES, Playbook
-from .process import Event, Exit
+from .process import FAILURES, Event, Exit
 from .runlog import RunLog
 from .state import State
 
@@ -184,7 +184,7 @@ class _Run:
         if event["event"] == "runner_on_start":
             listener(Progress("task", event.get("task", ""), host))
         marked = event["event"] == "runner_on_ok" and event.get("resolved_action") == f"{COLLECTION}.internal_progress"
-        if marked or event["event"] in ("runner_on_failed", "runner_on_unreachable"):
+        if marked or event["event"] in FAILURES:
             self._read_journal()
             report = self._ledger.report(host)
             if report.result is not Result.NOT_REACHED:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import copy
-import functools
 import json
+import os
 import re
 import tempfile
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
@@ -108,7 +109,7 @@ class LocalExecutor:
 
     def event_redactor(self) -> Callable[[Event], Event]:
         """For the events of one Ansible, in order."""
-        return functools.partial(_redacted, copy.copy(self._redactor))
+        return copy.copy(self._redactor).event
 
     def _run(self, arguments: Sequence[str], exchange: Exchange, on_event: Callable[[Event], None], lock: Path) -> Exit:
         redact = self.event_redactor()
@@ -148,25 +149,6 @@ class LocalExecutor:
         return path
 
 
-def _redacted(redactor: Redactor, event: Event) -> Event:
-    data = event.get("event_data", {})
-    result = data.get("res") or {}
-    message = ""
-    if event.get("event") in ("runner_on_failed", "runner_on_unreachable"):
-        items = [item for item in result.get("results", ()) if isinstance(item, dict) and item.get("failed")]
-        parts = [part.get(key) for part in (result, *items) for key in ("msg", "stderr", "censored")]
-        message = redactor.text("\n".join(str(part).strip() for part in parts if part))
-    output = list(redactor.lines(event["stdout"])) if event.get("stdout") else []
-    return {
-        **data,
-        "event": event.get("event"),
-        "changed": result.get("changed"),
-        "message": message,
-        "output": output,
-        "warnings": [redactor.text(text) for text in result.get("warnings") or () if isinstance(text, str)],
-    }
-
-
 def read_plan(exchange: Exchange) -> Plan:
     hosts, nodes = {}, {}
     for entry in exchange.news():
@@ -189,7 +171,15 @@ def complaint(output: Sequence[str]) -> str:
     text = "\n".join(lines[-30:])
     if ours := re.search(r"internal_hosts' failed: (.*)", text):
         return "\n".join([*(line for line in lines if line.startswith("[WARNING]")), ours[1]])
-    return f"Ansible stopped:\n{text}"
+    return "\n".join(["Ansible stopped:", text, *_hints(text)])
+
+
+def _hints(text: str) -> Iterator[str]:
+    if "no vault secrets" in text:
+        yield "Give the vault's password with --ask-vault-pass or --vault-password-file."
+    source = re.search(r"failed to parse inventory source (/.*)", text)
+    if source and not os.path.exists(source[1]):
+        yield f"{source[1]} does not exist."
 
 
 def _listed(output: Sequence[str]) -> Plan:
@@ -206,9 +196,14 @@ def _limit(limit: str | None, directory: Path) -> list[str]:
     """Ansible takes an empty limit, or an empty file of one, for all hosts."""
     if limit is None:
         return []
-    path = directory / limit.strip()[1:]
-    if not limit.strip(" \t\n,") or (
-        limit.strip().startswith("@") and path.is_file() and not path.read_bytes().strip()
-    ):
+    if all(_is_empty(part.strip(), directory) for part in re.split("[,:]", limit)):
         raise RunnerError("--limit is empty, so it matches no host. Leave it out to run all hosts.")
     return [f"--limit={limit}"]
+
+
+def _is_empty(pattern: str, directory: Path) -> bool:
+    path = directory / pattern[1:]
+    # Ansible reports a file that it cannot read.
+    with contextlib.suppress(OSError):
+        return not pattern or (pattern.startswith("@") and path.is_file() and not path.read_bytes().strip())
+    return False

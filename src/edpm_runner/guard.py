@@ -26,6 +26,29 @@ _GRACE_SECONDS = 3
 STOPPED = 254
 
 
+class Guard:
+    """The runner's side."""
+
+    def __init__(self, scratch: Path) -> None:
+        self._scratch = scratch
+
+    def arm(self) -> None:
+        for name in ("go", "guard"):
+            (self._scratch / name).touch()
+
+    def arguments(self, run_lock: Path | None) -> list[str]:
+        """For Python. The command to be guarded follows them."""
+        return ["-P", __file__, str(os.getpid()), str(self._scratch), str(run_lock or self._scratch / "guard")]
+
+    def stop(self) -> None:
+        (self._scratch / "go").unlink(missing_ok=True)
+
+    def stop_and_wait(self) -> None:
+        self.stop()
+        with (self._scratch / "guard").open("r+b") as held:
+            fcntl.flock(held, fcntl.LOCK_EX)
+
+
 def main(runner: int, scratch: Path, run_lock: Path, command: list[str]) -> int:
     signalled: list[int] = []
     for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):

@@ -16,6 +16,9 @@ from .errors import RunnerError
 from .model import Finding, HostReport, Request, Result
 from .state import State
 
+# The results that tell how a host stands.
+_TELLING = "results JOIN runs USING (run_id) WHERE result != 'skipped' AND NOT checking"
+
 
 @dataclass(frozen=True)
 class Run:
@@ -61,7 +64,7 @@ def begin(db: Connection, request: Request, playbook: str) -> str:
 
 def note(db: Connection, run_id: str, hosts: Mapping[str, HostReport]) -> None:
     rows = ((run_id, host, report.result, json.dumps(report, default=vars)) for host, report in hosts.items())
-    db.executemany("REPLACE INTO results VALUES (?, ?, ?, ?)", rows)
+    db.executemany("REPLACE INTO results VALUES (?, ?, ?, ?, 0)", rows)
 
 
 def end(db: Connection, run_id: str, outcome: str, error: str) -> None:
@@ -85,8 +88,10 @@ def runs(db: Connection, state: State) -> list[Run]:
 def find(db: Connection, state: State, name: str) -> Run:
     """By id, by the start of one, or "last"."""
     known = runs(db, state)
+    if not known:
+        raise RunnerError(f"There are no runs in {state.folder}.")
     matches = [run for run in known if run.run_id == name] or [run for run in known if run.run_id.startswith(name)]
-    if name == "last" and known:
+    if name == "last":
         return known[0]
     if len(matches) != 1:
         fault = f"{len(matches)} runs start with" if matches else "There is no run"
@@ -100,10 +105,7 @@ def results(db: Connection, run_id: str) -> dict[str, HostReport]:
 
 
 def statuses(db: Connection) -> dict[str, HostStatus]:
-    rows = db.execute(
-        "SELECT host, run_id, body, max(number) FROM results JOIN runs USING (run_id)"
-        " WHERE result != 'skipped' AND NOT checking GROUP BY host"
-    )
+    rows = db.execute(f"SELECT host, run_id, body, max(number) FROM {_TELLING} AND NOT superseded GROUP BY host")
     last = {host: (run_id, _report(body)) for host, run_id, body, _ in rows}
     hosts = sorted({*(host for host, (_, report) in last.items() if not report.removed), *records.all_hosts(db)})
     stored = records.load(db, hosts)
@@ -134,10 +136,21 @@ def prune(db: Connection, state: State, keep: int, older_than: float | None = No
             state.log_of(run_id).unlink(missing_ok=True)
             state.lock_of(run_id).unlink(missing_ok=True)
             records.release(db, run_id)
+            _supersede(db, run_id)
             db.execute("DELETE FROM results WHERE run_id = ?", (run_id,))
             db.execute("DELETE FROM runs WHERE run_id = ?", (run_id,))
             removed.append(run_id)
     return removed
+
+
+def _supersede(db: Connection, run_id: str) -> None:
+    """Older runs can outlast this one, and their results must not then pass for its hosts' last."""
+    db.execute(
+        "UPDATE results SET superseded = 1"
+        " WHERE run_id IN (SELECT run_id FROM runs WHERE number < (SELECT number FROM runs WHERE run_id = :id))"
+        f" AND host IN (SELECT host FROM {_TELLING} AND run_id = :id)",
+        {"id": run_id},
+    )
 
 
 def _report(body: str) -> HostReport:

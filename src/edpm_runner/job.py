@@ -32,6 +32,13 @@ class _CommandLine(argparse.ArgumentParser):
 
 def request_for(options: argparse.Namespace, scratch: Path) -> Request:
     """Text from the environment goes to files in scratch, so that none of it outlives the job."""
+    try:
+        return _request(options, scratch)
+    except OSError as error:
+        raise RunnerError(f"Cannot use {error.filename or scratch}: {error.strerror}.") from None
+
+
+def _request(options: argparse.Namespace, scratch: Path) -> Request:
     folder = _folder(options.words)
     request = request_from(_command_line(folder), _playbook(options, folder, scratch))
     given = request.ansible
@@ -98,7 +105,7 @@ def _playbook(options: argparse.Namespace, folder: Path, scratch: Path) -> str:
         try:
             path.parent.mkdir(exist_ok=True)
             path.touch(mode=0o600)
-            path.write_text(os.environ["RUNNER_PLAYBOOK"])
+            path.write_bytes(os.environb[b"RUNNER_PLAYBOOK"])
         except OSError as error:
             raise RunnerError(f"Cannot save RUNNER_PLAYBOOK as {path}: {error.strerror}.") from None
         return str(path) if named in ("", path.name) else named
@@ -134,7 +141,7 @@ def _spilled(name: str, scratch: Path) -> Path | None:
     if not _variable(name):
         return None
     # Not stripped: the first line's indentation belongs to the YAML.
-    (scratch / name).write_text(os.environ[name])
+    (scratch / name).write_bytes(os.environb[name.encode()])
     return scratch / name
 
 

@@ -11,6 +11,7 @@ from typing import Any
 from .decide import Digests, Record, summaries_for
 from .model import Finding, HostReport, Result
 from .playbooks import CELLS, COLLECTION, ROLES, Playbook
+from .process import FAILURES
 
 _MAX_MESSAGE = 4000
 
@@ -121,7 +122,7 @@ class Ledger:
             role = str(event.get("resolved_role") or event.get("role", "")).removeprefix(f"{COLLECTION}.")
             ours = str(event.get("resolved_action")).startswith(f"{COLLECTION}.")
             host.disturbed |= changed and ours and role not in (*ROLES, "edpm_common") and not self._playbook.roles
-        if kind in ("runner_on_failed", "runner_on_unreachable"):
+        if kind in FAILURES:
             host.stumbled = True
             if not event.get("ignore_errors"):
                 result = Result.FAILED if kind == "runner_on_failed" else Result.UNREACHABLE

@@ -66,7 +66,11 @@ def names_in(collection: Path) -> list[str]:
 
 def find(name: str, directory: Path, collection: Path) -> Playbook:
     ours, path = names_in(collection), directory / name
-    if path.is_file() and name not in ours:
+    try:
+        is_file = name not in ours and path.is_file()
+    except OSError as error:
+        raise RunnerError(f"Cannot read the playbook {name}: {error.strerror}.") from None
+    if is_file:
         inside = path.resolve().parent == (collection / "playbooks").resolve()
         name = path.stem if inside else _sole_import(path) or ""
         if name.removeprefix(f"{COLLECTION}.") not in ours:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import fcntl
 import os
 import re
 import shutil
@@ -19,12 +18,13 @@ from typing import Any
 import ansible_runner
 from ansible_runner.config.command import CommandConfig
 
-from . import guard
 from .configuration import Configuration
 from .errors import RunnerError
+from .guard import STOPPED, Guard
 from .model import AnsibleOptions
 
 Event = Mapping[str, Any]
+FAILURES = ("runner_on_failed", "runner_on_unreachable")
 # An unforeseen prompt gets an empty answer, so that Ansible fails and does not hang.
 _ANY_PROMPT = r"^(Vault|SSH|BECOME) password[^\n]*: $"
 
@@ -42,6 +42,7 @@ class AnsibleProcess:
     ) -> None:
         self._options, self._configuration, self._scratch, self._cancelled = options, configuration, scratch, cancelled
         self._began = self._last_output = time.monotonic()
+        self._guard = Guard(scratch)
         self._stopped = ""
 
     def run(
@@ -58,19 +59,16 @@ class AnsibleProcess:
             return False  # so that ansible-runner stores no event
 
         self._last_output = time.monotonic()
-        (self._scratch / "go").touch()
-        (self._scratch / "guard").touch()
-        config = self._prepare(arguments, exchange, lock or self._scratch / "guard")
+        self._guard.arm()
+        config = self._prepare(arguments, exchange, lock)
         self._tick()
         try:
             with _discarded(Path(config.artifact_dir) / "command"):
                 _, status = ansible_runner.Runner(config, event_handler=handle, cancel_callback=self._tick).run()
         finally:
-            (self._scratch / "go").unlink(missing_ok=True)
-            with (self._scratch / "guard").open("r+b") as held:
-                fcntl.flock(held, fcntl.LOCK_EX)
-        if status in (None, guard.STOPPED):
-            return Exit(guard.STOPPED, self._stopped or "Ansible was killed from outside.")
+            self._guard.stop_and_wait()
+        if status in (None, STOPPED):
+            return Exit(STOPPED, self._stopped or "Ansible was killed from outside.")
         return Exit(status, self._stopped if status else "")
 
     def overdue(self, last_output: float | None = None) -> str:
@@ -88,7 +86,7 @@ class AnsibleProcess:
         timeout = self._options.timeout
         return self._began + timeout - time.monotonic() if timeout else None
 
-    def _prepare(self, arguments: Sequence[str], exchange: Path, lock: Path) -> Any:
+    def _prepare(self, arguments: Sequence[str], exchange: Path, lock: Path | None) -> Any:
         options, inherited = self._options, self._configuration.environment
         answers = {f"^{re.escape(prompt)}[^\\n]* $": answer for prompt, answer in options.passwords.items()}
         config = CommandConfig(
@@ -106,8 +104,7 @@ class AnsibleProcess:
         command = [ansible_playbook(), *options.arguments, *arguments]
         command += [f"--inventory={source}" for source in options.inventory]
         command += [f"--extra-vars={text}" for text in options.extra_vars]
-        watcher = ["-P", guard.__file__, str(os.getpid()), str(self._scratch), str(lock)]
-        config.prepare_run_command(sys.executable, watcher + command)
+        config.prepare_run_command(sys.executable, self._guard.arguments(lock) + command)
         config.pexpect_timeout, config.suppress_output_file = 0.1, True
         # ansible-runner turns host key checking off, whatever ansible.cfg says.
         if "ANSIBLE_HOST_KEY_CHECKING" not in inherited:
@@ -122,7 +119,7 @@ class AnsibleProcess:
 
     def _stop(self, why: str) -> None:
         self._stopped = self._stopped or why
-        (self._scratch / "go").unlink(missing_ok=True)
+        self._guard.stop()
 
 
 def ansible_playbook() -> str:

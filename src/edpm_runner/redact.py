@@ -6,6 +6,9 @@ operator's own tasks.
 
 from __future__ import annotations
 
+import contextlib
+import json
+import os
 import re
 import shlex
 from collections.abc import Iterator, Mapping
@@ -15,6 +18,7 @@ from typing import Any
 import yaml
 
 from .model import AnsibleOptions
+from .process import FAILURES, Event
 
 _SECRET_NAME = re.compile(
     r"pass(word|wd|phrase)?($|_)|secret|token|credential|(^|_)key$|transport_url|database_connection", re.IGNORECASE
@@ -23,6 +27,8 @@ _NOT_THE_SECRET = re.compile(r"_(file|path|dir)$|^ansible_.*ask_", re.IGNORECASE
 # A transport URL has a login for each of its brokers, with commas between.
 _AUTHORITY = re.compile(r"(?<=://)[^/\s]+@")
 _LOGIN = re.compile(r"(^|,)([^:@,]*):[^@]+@")
+# Ansible quotes one, without its padding, when it takes a keyring in an inventory's folder for an INI file.
+_CEPH_KEY = re.compile(r"\bA[Qg][A-D][A-Za-z0-9+/]{35,}={0,2}")
 _ESCAPES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|\r")
 _EXCERPT = re.compile(r" *\d+( .*)?| +\^.*|")
 _MIN_LENGTH = 4
@@ -35,8 +41,8 @@ class Redactor:
         for text in options.extra_vars:
             values.update(_secrets_in(_parse(text, options)))
         pieces = {line for value in values for line in value.splitlines() if len(line) >= _MIN_LENGTH}
-        # Ansible prints results as JSON, in which quotes and backslashes are escaped.
-        pieces |= {piece.replace("\\", "\\\\").replace('"', '\\"') for piece in pieces}
+        # Ansible prints results as JSON, and a task's to_json escapes accents too.
+        pieces |= {json.dumps(piece, ensure_ascii=narrow)[1:-1] for piece in pieces for narrow in (False, True)}
         self._pieces = sorted(pieces, key=len, reverse=True)
         self._in_excerpt = False
 
@@ -44,6 +50,7 @@ class Redactor:
         text = _ESCAPES.sub("", text)
         for piece in self._pieces:
             text = text.replace(piece, MASK)
+        text = _CEPH_KEY.sub(MASK, text)
         return _AUTHORITY.sub(lambda found: _LOGIN.sub(rf"\1\2:{MASK}@", found[0]), text)
 
     def lines(self, output: str) -> Iterator[str]:
@@ -53,16 +60,37 @@ class Redactor:
                 self._in_excerpt = line.startswith("Origin: ")
                 yield line
 
+    def event(self, event: Event) -> Event:
+        """One of ansible-runner's events, flattened. Its message, output and warnings are fit to be shown."""
+        data = event.get("event_data", {})
+        result = data.get("res") or {}
+        message = ""
+        if event.get("event") in FAILURES:
+            items = [item for item in result.get("results") or () if isinstance(item, dict) and item.get("failed")]
+            parts = [part.get(key) for part in (result, *items) for key in ("msg", "stderr", "censored")]
+            message = self.text("\n".join(str(part).strip() for part in parts if part))
+        return {
+            **data,
+            "event": event.get("event"),
+            "changed": result.get("changed"),
+            "message": message,
+            "output": list(self.lines(event["stdout"])) if event.get("stdout") else [],
+            "warnings": [self.text(text) for text in result.get("warnings") or () if isinstance(text, str)],
+        }
+
 
 def _parse(text: str, options: AnsibleOptions) -> Any:
     """An extra variable's text, as far as it can be read. Ansible reports what is wrong with it."""
     try:
         if text.startswith("@"):
-            path = (options.directory or Path()) / text[1:]
+            path = (options.directory or Path()) / os.path.expandvars(os.path.expanduser(text[1:]))
             # A pipe can be read only once.
-            text = path.read_text() if path.is_file() else ""
+            text = path.read_text("utf-8-sig") if path.is_file() else ""
         elif not text.startswith(("{", "[")):
             return dict(word.partition("=")[::2] for word in shlex.split(text))
+        # JSON first, as in Ansible, since YAML refuses the tabs that JSON may be indented with.
+        with contextlib.suppress(ValueError):
+            return json.loads(text, parse_int=str, parse_float=str)
         return yaml.load(text, yaml.BaseLoader)
     except (OSError, ValueError, yaml.YAMLError):
         return None

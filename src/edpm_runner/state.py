@@ -13,6 +13,7 @@ from pathlib import Path
 
 from .errors import RunnerError
 
+# Of the whole folder: the database, the key, and the names of the logs and locks.
 FORMAT = 1
 _SCHEMA = (
     "CREATE TABLE records (host TEXT, role TEXT, body TEXT NOT NULL, seal TEXT NOT NULL, PRIMARY KEY (host, role))",
@@ -22,7 +23,7 @@ _SCHEMA = (
     " checking INTEGER NOT NULL, started REAL NOT NULL, ended REAL, outcome TEXT NOT NULL, error TEXT NOT NULL,"
     " preserved INTEGER NOT NULL)",
     "CREATE TABLE results (run_id TEXT, host TEXT, result TEXT NOT NULL, body TEXT NOT NULL,"
-    " PRIMARY KEY (run_id, host))",
+    " superseded INTEGER NOT NULL, PRIMARY KEY (run_id, host))",
 )
 _MIN_KEY_BYTES = 16
 
@@ -30,12 +31,22 @@ _MIN_KEY_BYTES = 16
 def default_folder() -> Path:
     if chosen := os.environ.get("EDPM_RUNNER_STATE_DIR"):
         return Path(chosen)
-    return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / "edpm-runner"
+    return Path(os.environ.get("XDG_STATE_HOME") or "~/.local/state") / "edpm-runner"
+
+
+def _located(path: Path) -> Path:
+    try:
+        return path.expanduser().absolute()
+    except RuntimeError:
+        raise RunnerError(f"The home folder in {path} is not known. Give an absolute path.") from None
+    except FileNotFoundError:
+        raise RunnerError(f"{path} is relative, and the working folder is gone. Change to another.") from None
 
 
 class State:
     def __init__(self, folder: Path) -> None:
-        self.folder = folder.expanduser().absolute()
+        self.folder = _located(folder)
+        self.tickets = self.folder / "mesh"
         self._database = self.folder / "state.db"
 
     @contextlib.contextmanager
@@ -74,11 +85,11 @@ class State:
     def key_file(self) -> Path:
         """The key of the digests, made at first use unless the operator keeps it elsewhere."""
         chosen = os.environ.get("EDPM_RUNNER_KEY_FILE")
-        path = Path(chosen).absolute() if chosen else self.folder / "key"
-        if not chosen and not path.exists():
-            with self.transaction():
-                if not path.exists():
-                    self._write_key(path)
+        path = _located(Path(chosen)) if chosen else self.folder / "key"
+        # The transaction also refuses a newer folder, before its key is judged by this format's rules.
+        with self.transaction():
+            if not chosen and not path.exists():
+                self._write_key(path)
         try:
             size = len(path.read_bytes().strip())
         except OSError as error:

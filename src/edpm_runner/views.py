@@ -15,7 +15,7 @@ from .history import HostStatus, Run
 from .model import HostReport, Report, Result
 
 STYLES = {
-    **dict.fromkeys(("unchanged", "ok", "complete"), "green"),
+    **dict.fromkeys(("unchanged", "ok"), "green"),
     **dict.fromkeys(("changed", "pending", "not_reached", "running"), "yellow"),
     **dict.fromkeys(("failed", "unreachable", "killed"), "red"),
     "skipped": "cyan",

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import contextlib
 import io
+import os
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
@@ -67,7 +68,7 @@ class Mesh:
             )
         if not timeout.isdecimal() or int(timeout) < _MIN_TIMEOUT:
             raise RunnerError(f"EDPM_RUNNER_MESH_TIMEOUT is {timeout!r}, and must be {_MIN_TIMEOUT} or more seconds.")
-        return cls(str(directory / Path(socket).expanduser()), tls, int(timeout))
+        return cls(str(directory / os.path.expanduser(socket)), tls, int(timeout))
 
     def check(self) -> None:
         with contextlib.closing(_Control(self.socket, self.timeout)) as control:

@@ -10,12 +10,11 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
-from ..dispatch import tickets_of
 from ..errors import RunnerError
 from ..exchange import Exchange
 from ..executor import LocalExecutor
 from ..playbooks import CELLS
-from ..process import Event, Exit
+from ..process import FAILURES, Event, Exit
 from ..state import State
 from . import cargo, tickets
 from .link import Mesh
@@ -30,7 +29,7 @@ class MeshRun:
         self, local: LocalExecutor, state: State, exchange: Exchange, on_event: Callable[[Event], None], lock: Path
     ) -> None:
         self._local, self._state, self._exchange, self._on_event, self._lock = local, state, exchange, on_event, lock
-        self._tickets = tickets_of(state)
+        self._tickets = state.tickets
         self._places: dict[str, list[str]] = defaultdict(list)
         self._roles_at: dict[str, set[str]] = defaultdict(set)
         self._cargoes: dict[str, cargo.Cargo] = {}
@@ -119,7 +118,7 @@ class MeshRun:
         with ThreadPoolExecutor(len(waiting) or 1) as pool:
             try:
                 while waiting or running or self._unmapped:
-                    if waiting and (why := self._abort or self._local.overdue()):
+                    if waiting and (why := self._must_stop()):
                         exits.append(Exit(1, why))
                         waiting.clear()
                     if waiting and not self._is_trying(running) and self._canary_failed():
@@ -130,7 +129,7 @@ class MeshRun:
                         pool.submit(self._run_at, place).add_done_callback(functools.partial(announce, place))
                     # The controller runs one Ansible at a time.
                     if self._unmapped and _HERE not in running:
-                        hosts, self._unmapped, why = self._unmapped, [], self._abort or self._local.overdue()
+                        hosts, self._unmapped, why = self._unmapped, [], self._must_stop()
                         exits.append(Exit(1, why) if why else self._cell_step("map", hosts))
                     if running:
                         self._news.get()()
@@ -176,7 +175,7 @@ class MeshRun:
         emit(None, list(own.news()))
         return Ending(ended)
 
-    def _must_stop(self, last_output: float) -> str:
+    def _must_stop(self, last_output: float | None = None) -> str:
         return self._abort or self._local.overdue(last_output)
 
     def _hear(self, place: str, event: Event | None, entries: Entries) -> None:
@@ -190,7 +189,7 @@ class MeshRun:
             if entry["event"] != "complete" or entry["host"] not in self._cells:
                 self._exchange.add(entry)
         if event:
-            if event["event"] in ("runner_on_failed", "runner_on_unreachable") and not event.get("ignore_errors"):
+            if event["event"] in FAILURES and not event.get("ignore_errors"):
                 self._failed[event.get("host", "")] = event["event"]
             self._tell(event)
 

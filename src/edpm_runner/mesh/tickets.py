@@ -15,8 +15,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..dispatch import some, tickets_of
-from ..errors import RunnerError
+from ..errors import RunnerError, some
 from ..state import State
 from .link import Mesh, NodeError
 
@@ -87,17 +86,18 @@ def clear_all(folder: Path, tickets: Sequence[Ticket]) -> list[Ticket]:
 
 def clear_old(state: State, run_id: str = "") -> list[Ticket]:
     """End the jobs that ended runs left, and return those that stay. run_id is the caller's, which may be reused."""
-    found = list(load(tickets_of(state)))
+    with state.explained():
+        found = list(load(state.tickets))
     with state.transaction():
         old = [ticket for ticket in found if ticket.run_id == run_id or not state.is_alive(ticket.run_id)]
-    return clear_all(tickets_of(state), old)
+    return clear_all(state.tickets, old)
 
 
 def require_none_on(state: State, hosts: Collection[str], run_id: str = "") -> None:
     """For a playbook that picks its hosts itself, so that none can be left out."""
     for ticket in clear_old(state, run_id):
         if any(host in hosts for host in ticket.hosts):
-            raise RunnerError(f"{ticket.warning(tickets_of(state))} No host was touched.")
+            raise RunnerError(f"{ticket.warning(state.tickets)} No host was touched.")
 
 
 @contextlib.contextmanager

@@ -21,10 +21,10 @@ from typing import Any
 import psutil
 from ansible_runner.streaming import Worker
 
-from .. import guard
 from ..configuration import Configuration
 from ..errors import RunnerError
 from ..exchange import Exchange
+from ..guard import STOPPED, Guard
 from ..process import ansible_playbook
 from . import END, FORMAT
 
@@ -47,11 +47,11 @@ class _Job(Worker):
         self._limits: tuple[float | None, float | None] = (None, None)
         # Receptor, and the process through which it runs this one.
         self._parents = psutil.Process().parents()[:2]
-        for name in ("go", "guard"):
-            (folder / name).touch()
+        self._guard = Guard(folder)
+        self._guard.arm()
 
     def stop(self, *_: object) -> None:
-        (self._folder / "go").unlink(missing_ok=True)
+        self._guard.stop()
 
     def update_paths(self, kwargs: Mapping[str, Any]) -> dict[str, Any]:
         """Turns the job into the options of ansible-runner."""
@@ -72,7 +72,7 @@ class _Job(Worker):
         }
         # ansible-runner turns host key checking off, whatever ansible.cfg says.
         command = [] if "ANSIBLE_HOST_KEY_CHECKING" in os.environ else ["env", "-u", "ANSIBLE_HOST_KEY_CHECKING"]
-        command += [sys.executable, "-P", guard.__file__, str(os.getpid()), str(folder), str(folder / "lock")]
+        command += [sys.executable, *self._guard.arguments(folder / "lock")]
         command += [ansible_playbook(), *job["arguments"]]
         command += [f"--inventory={folder / name}" for name in ("hosts.yml", "defaults.yml")]
         (folder / "args").write_text(shlex.join(command))
@@ -101,11 +101,9 @@ class _Job(Worker):
     def finished_callback(self, runner: Any) -> None:
         if runner is None:
             raise RunnerError("the job arrived damaged, or does not fit in the node's folder.")
-        self.stop()
-        with (self._folder / "guard").open("r+b") as held:
-            fcntl.flock(held, fcntl.LOCK_EX)
-        stopped = runner.rc in (None, guard.STOPPED)
-        self.end(rc=guard.STOPPED if stopped else runner.rc, stopped=stopped)
+        self._guard.stop_and_wait()
+        stopped = runner.rc in (None, STOPPED)
+        self.end(rc=STOPPED if stopped else runner.rc, stopped=stopped)
 
     def end(self, **fields: object) -> None:
         event = self._with_journal({"event": END, **fields})

@@ -4,6 +4,7 @@ import pytest
 
 from edpm_runner import AnsibleOptions
 from edpm_runner.redact import MASK, Redactor
+from tests.support import ceph
 
 
 @pytest.mark.parametrize(
@@ -22,6 +23,31 @@ def test_secrets_are_masked_in_plain_text_and_in_json(tmp_path, options, environ
     redactor = Redactor(AnsibleOptions(directory=tmp_path, **options), environment)
     assert redactor.text('is hun"ter2') == f"is {MASK}"
     assert redactor.text(json.dumps('hun"ter2')) == f'"{MASK}"'
+
+
+@pytest.mark.parametrize("name", ["@~/secrets", "@$HOME/secrets"])
+@pytest.mark.parametrize(
+    "text", ["password: hunter2", "\ufeffpassword: hunter2\r\n", '\ufeff{\n\t"password": "hunter2"\n}']
+)
+def test_a_file_of_variables_is_found_and_read_as_ansible_does(tmp_path, monkeypatch, name, text):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "secrets").write_text(text, "utf-8")
+    assert Redactor(AnsibleOptions(extra_vars=[name]), {}).text("is hunter2") == f"is {MASK}"
+
+
+@pytest.mark.parametrize("secret", ["hun\tter2", "hüñter2", 123456])
+@pytest.mark.parametrize("narrow", [False, True])
+def test_a_failure_shows_no_secret_however_json_escapes_it(secret, narrow):
+    redactor = Redactor(AnsibleOptions(extra_vars=[json.dumps({"password": secret})]), {})
+    text = json.dumps(str(secret), ensure_ascii=narrow)
+    result = {"msg": text, "results": None, "warnings": [text]}
+    event = redactor.event({"event": "runner_on_failed", "stdout": text, "event_data": {"res": result}})
+    assert [event["message"], *event["output"], *event["warnings"]] == [f'"{MASK}"'] * 3
+
+
+@pytest.mark.parametrize("key", [ceph.key("openstack"), ceph.key("openstack").rstrip("=")])
+def test_a_ceph_key_is_masked_wherever_it_comes_from(key):
+    assert Redactor(AnsibleOptions(), {}).text(f"invalid name '{key}'.") == f"invalid name '{MASK}'."
 
 
 def test_the_rest_stays():

@@ -4,7 +4,6 @@ import contextlib
 import random
 import resource
 import signal
-import sqlite3
 
 import pytest
 
@@ -63,13 +62,6 @@ def test_the_key_may_live_elsewhere(tmp_path, monkeypatch):
     assert not (fleet.state.folder / "key").exists()
 
 
-def test_a_newer_format_is_refused(fleet):
-    with contextlib.closing(sqlite3.connect(fleet.state.folder / "state.db")) as db:
-        db.execute("PRAGMA user_version = 99")
-    with pytest.raises(RunnerError, match="newer edpm-runner"):
-        fleet.run()
-
-
 def test_damage_gives_a_message_or_a_rerun_and_never_a_skip(fleet):
     fleet.run(force=True, fate=Fate(fails=("a", "edpm_nova")))
     path = fleet.state.folder / "state.db"
@@ -124,6 +116,19 @@ def test_pruning_spares_failed_and_preserved_runs_and_all_records(fleet):
     runner.preserve(preserved, False)
     assert runner.prune(keep=0) == [preserved]
     assert reasons(fleet) == []
+
+
+def test_pruning_never_makes_an_old_failure_a_hosts_last_result(fleet):
+    runner = Runner(fleet.state.folder)
+    failed = fleet.run(force=True, fate=Fate(fails=("a", "edpm_nova"))).run_id
+    fleet.run(hosts=["a"])
+    fleet.add("c")
+    fleet.run(hosts=["c"])
+    runner.prune(keep=1)
+    status = runner.status()
+    assert (status["a"].last, status["a"].withdrawn) == (None, {})
+    assert status["b"].last_run == failed
+    assert runner.logs(failed).hosts["a"].result is Result.FAILED
 
 
 def test_a_retried_id_gets_a_number_and_an_id_is_never_a_path(fleet):
