@@ -28,12 +28,18 @@ class Timing:
         return {"wall": round(self.wall, 3), "cpu": round(self.cpu, 3), "memory": self.memory}
 
 
-def timed(site, program, *words):
+def _resident(processes):
+    """Pages that a fork shares count twice."""
+    return sum(process.memory_info().rss for process in processes)
+
+
+def timed(site, program, *words, size=_resident):
+    """size gives the bytes that a list of processes holds."""
     with tempfile.TemporaryFile("w+") as stdout, tempfile.TemporaryFile("w+") as stderr:
         began = time.monotonic()
         process = site.start(*words, program=program, stdout=stdout, stderr=stderr)
         try:
-            with _memory_of(process.pid) as sizes:
+            with _memory_of(process.pid, size) as sizes:
                 _, status, usage = os.wait4(process.pid, 0)
                 wall = time.monotonic() - began
         except KeyboardInterrupt:
@@ -56,15 +62,14 @@ def best_of(rounds, *sides):
 
 
 @contextlib.contextmanager
-def _memory_of(pid):
-    """Resident sizes are added up, so pages that a fork shares count twice."""
+def _memory_of(pid, size):
     sizes, ended = [], threading.Event()
 
     def sample():
         while not ended.wait(0.5):
             with contextlib.suppress(psutil.Error):
                 top = psutil.Process(pid)
-                sizes.append(sum(process.memory_info().rss for process in (top, *top.children(recursive=True))))
+                sizes.append(size([top, *top.children(recursive=True)]))
 
     sampler = threading.Thread(target=sample, daemon=True)
     sampler.start()

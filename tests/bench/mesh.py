@@ -3,50 +3,38 @@
 The hosts are names for one box, each with a connection of its own, since only the controller's share is measured.
 """
 
-import contextlib
-import resource
-import subprocess
 import tempfile
-import time
 from pathlib import Path
 
 import psutil
 
-from tests.lab import machine_setup, network, processes
+from tests.lab import commands, network, processes
 from tests.lab import mesh as lab_mesh
-from tests.lab.lease import Lease
 from tests.support import ceph
 from tests.support.mesh import Mesh
 from tests.support.runner import Site, inventory_of
 
+from .measure import timed
+
 FEW, MANY = 2, 12
-
-
-def children_seconds():
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
 
 
 def measure(site, receptor, count, node):
     """The CPU seconds and the peak MiB of all the run's processes on the controller, Receptor included."""
-    before, peak = children_seconds() + sum(receptor.cpu_times()[:2]), 0
+
+    def size(others):
+        return sum(process.memory_full_info().pss for process in (receptor, *others))
+
+    before = sum(receptor.cpu_times()[:2])
     words = ("--force", "--limit", f"compute[0:{count - 1}]", "-e", f"edpm_execution_node={node} edpm_serial=100%")
-    running = site.start("run", "ceph_client", *words, stdout=subprocess.DEVNULL, stderr=None)
-    while running.poll() is None:
-        with contextlib.suppress(psutil.Error):
-            root = psutil.Process(running.pid)
-            peak = max(peak, sum(each.memory_full_info().pss for each in (receptor, root, *root.children(True))))
-        time.sleep(0.5)
-    assert running.returncode == 0
-    return children_seconds() + sum(receptor.cpu_times()[:2]) - before, peak / 2**20
+    timing = timed(site, "edpm-runner", "run", "ceph_client", *words, size=size)
+    return timing.cpu + sum(receptor.cpu_times()[:2]) - before, timing.memory / 2**20
 
 
 def main():
-    machine_setup.prepare()
-    network.up()
-    with tempfile.TemporaryDirectory() as name:
+    with tempfile.TemporaryDirectory() as name, commands.lease() as lab:
         trees, site = lab_mesh.trees(Path(name, "node")), Site(Path(name, "site"))
-        with network.entered(), contextlib.closing(Lease(Path(name))) as lab:
+        with network.entered():
             mesh, box = Mesh(lab, trees, ["site-a"]), lab.box()
             groups = inventory_of(lab, [box], variables={"edpm_ceph_client_files_source": "ceph"})
             groups["compute"]["hosts"] = {f"h{number}": {"ansible_host": box.address} for number in range(MANY)}
