@@ -63,7 +63,7 @@ class _Files:
     def __init__(self, request: Request, configuration: Configuration) -> None:
         self._request, self._configuration = request, configuration
         self._sources = [self._path(source) for source in request.ansible.inventory]
-        self._sources = self._sources or self._configured("ANSIBLE_INVENTORY", "inventory")
+        self._sources = self._sources or configuration.paths("ANSIBLE_INVENTORY", "inventory", "", ",")
 
     def misread(self) -> Iterator[str]:
         is_read = _ends_in("", ".ini", *_YAML) if self._ignores_more() else lambda name: not name.endswith(_IGNORED)
@@ -100,12 +100,9 @@ class _Files:
         flags = (f"--{kind}-password-file", "--vault-id") if kind == "vault" else (f"--{kind}-password-file",)
         given = (word.partition("=") for word in self._request.ansible.arguments)
         names = [name.split("@", 1)[-1] if flag == "--vault-id" else name for flag, _, name in given if flag in flags]
-        configured = self._configured(f"ANSIBLE_{kind.upper()}_PASSWORD_FILE", f"{kind}_password_file")
+        configured = self._configuration.paths(f"ANSIBLE_{kind.upper()}_PASSWORD_FILE", f"{kind}_password_file", "")
         paths = [self._path(name) for name in names]
         return [*paths, *configured] if kind == "vault" else paths[-1:] or configured
-
-    def _configured(self, variable: str, key: str) -> list[Path]:
-        return self._configuration.paths(variable, key, "")
 
     def _path(self, name: str | Path) -> Path:
         return self._configuration.directory / os.path.expanduser(name)

@@ -43,7 +43,7 @@ def complaint(folder, content, *, name="file", failure=None, limit=None, environ
 )
 def test_an_inventory_that_would_be_misread_is_refused(tmp_path, content, cause):
     assert cause in complaint(tmp_path, content, inventory=["file"])
-    assert cause in complaint(tmp_path, content, environment={"ANSIBLE_INVENTORY": "file"})
+    assert cause in complaint(tmp_path, content, environment={"ANSIBLE_INVENTORY": "other, file"})
     assert cause in complaint(tmp_path, content, name="my hosts/more/file", inventory=["my hosts"])
 
 
