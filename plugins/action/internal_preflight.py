@@ -13,7 +13,7 @@ from ..module_utils._errors import OperatorError
 from ..plugin_utils import _fingerprint, _sharing, _typos
 from ..plugin_utils._exchange import Exchange
 from ..plugin_utils._inputs import Inputs
-from ..plugin_utils._preflight import Findings, judge
+from ..plugin_utils._preflight import Findings, Identities, execution_node, judge
 from ..plugin_utils._roles import edpm_verify
 from ..plugin_utils._rollout import rollout
 from ..plugin_utils._variables import NeedsHost, look_ups, play_sees
@@ -45,6 +45,7 @@ class ActionModule(ActionBase):
     def _judge_all(self, hosts: list[str], roles: list[str] | None, planner: Exchange | None) -> dict[str, Any]:
         """Returns the rollout's keywords, which are the first host's. roles default to a host's edpm_verify_roles."""
         keywords: dict[str, Any] = {}
+        identities = Identities()
         for host, variables, look_up in look_ups(self, hosts, with_facts=False):
             self._warnings.add(host, _typos.warnings(variables))
             if "edpm_override_hosts" in variables and not play_sees(self, "edpm_override_hosts"):
@@ -56,10 +57,13 @@ class ActionModule(ActionBase):
                 # Any host may be verified after a change, which is too late to learn that these are bad.
                 verified = edpm_verify.resolve(Inputs(host, look_up)).roles
                 judged = self._judge(host, verified if roles is None else roles, look_up)
+                for inputs in judged.values():
+                    identities.add(inputs)
                 if planner:
                     planner.note(_plan_entry(planner.key, host, judged, look_up))
             except (OperatorError, NeedsHost) as error:
                 self._errors.add(host, [str(error)])
+        identities.warn_of_shared(self._warnings)
         return keywords
 
     def _judge(self, host: str, roles: list[str], look_up: Callable[[str], Any]) -> dict[str, Inputs]:
@@ -78,7 +82,7 @@ def _plan_entry(key: bytes, host: str, judged: dict[str, Inputs], look_up: Calla
         "event": "planned",
         "host": host,
         "place": _fingerprint.place(key, look_up),
-        "node": look_up("edpm_execution_node"),
+        "node": execution_node(look_up),
         "roles": {
             role: {"digests": _fingerprint.fingerprint(key, inputs.read, look_up), "unknowable": inputs.unknowable}
             for role, inputs in judged.items()

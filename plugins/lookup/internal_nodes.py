@@ -28,10 +28,8 @@ from ansible.plugins.lookup import LookupBase
 
 from ..module_utils._errors import OperatorError
 from ..plugin_utils._exchange import Exchange
-from ..plugin_utils._preflight import Findings
+from ..plugin_utils._preflight import Findings, execution_node
 from ..plugin_utils._variables import NeedsHost, look_up_in
-
-_NODE = "edpm_execution_node"
 
 
 class LookupModule(LookupBase):
@@ -44,12 +42,12 @@ class LookupModule(LookupBase):
             # A playbook may have group_vars and host_vars of its own.
             self._loader.set_basedir(question["beside"])
         for host in question["hosts"]:
-            if _NODE in (its := variables["hostvars"].raw_get(host)):
+            if "edpm_execution_node" in (its := variables["hostvars"].raw_get(host)):
                 try:
-                    node = look_up_in(self._templar, its, with_facts=False)(_NODE)
+                    node = execution_node(look_up_in(self._templar, its, with_facts=False))
                 except (OperatorError, NeedsHost) as error:
                     errors.add(host, [str(error)])
                 else:
-                    nodes |= {host: str(node)} if node is not None and str(node).strip() else {}
+                    nodes |= {host: node} if node else {}
         exchange.note({"event": "answer", "nodes": nodes, "errors": errors.lines()})
         return [True]

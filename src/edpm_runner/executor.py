@@ -155,7 +155,7 @@ def read_plan(exchange: Exchange) -> Plan:
         if entry["event"] == "planned":
             roles = {role: RolePlan(**fields) for role, fields in entry["roles"].items()}
             hosts[entry["host"]] = HostPlan(entry["place"], roles)
-            if entry.get("node") is not None and (node := str(entry["node"]).strip()):
+            if node := entry.get("node"):
                 nodes[entry["host"]] = node
         elif entry["event"] == "judged":
             if entry["errors"]:

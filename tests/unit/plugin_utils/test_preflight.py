@@ -4,7 +4,7 @@ import re
 
 import pytest
 from ansible.utils.display import Display
-from ansible_collections.edpm.compute.plugins.plugin_utils import _spec, _typos
+from ansible_collections.edpm.compute.plugins.plugin_utils import _preflight, _spec, _typos
 
 from tests.support.actions import action
 
@@ -18,6 +18,25 @@ def preflight(hosts, **args):
 def test_a_bad_setting_of_verify_stops_the_run_on_whichever_host_it_is():
     result = preflight({"a": {}, "b": {"edpm_verify_timeout": "soon"}}, roles=["edpm_host"])
     assert result["msg"].startswith("b: edpm_verify_timeout is not valid")
+
+
+@pytest.mark.parametrize("name", _preflight._OWN_TO_A_HOST)
+def test_hosts_that_share_what_must_be_their_own_get_one_warning(monkeypatch, name):
+    said = []
+    monkeypatch.setattr(Display(), "warning", said.append)
+    form = "00000000-0000-4000-8000-00000000000{}" if name.endswith("id") else "2001:db8::{}"
+    login = {"edpm_nova_auth_url": "http://keystone.example.com/v3", "edpm_nova_password": "long-password"}
+    shared = {**NO_CEPH, **login, "edpm_nova_transport_url": "rabbit://nova:long-password@mq.example.com/"}
+    hosts = {host: {**shared, name: form.format(end)} for host, end in zip("abc", "efE", strict=True)}
+    assert not preflight(hosts, roles=["edpm_libvirt", "edpm_nova"]).get("failed")
+    assert [warning for warning in said if "its own" in warning] == [
+        f"a, c: {name} is {form.format('e')} on each of these hosts. Give each its own."
+    ]
+
+
+@pytest.mark.parametrize(("given", "node"), [(None, ""), (False, ""), (" ", ""), (0, "0"), (" site-a\n", "site-a")])
+def test_a_host_without_an_execution_node_is_the_controllers(given, node):
+    assert _preflight.execution_node({"edpm_execution_node": given}.get) == node
 
 
 def test_a_reboot_needs_the_inputs_of_only_the_roles_that_are_verified():
