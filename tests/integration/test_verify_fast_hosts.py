@@ -150,7 +150,10 @@ def test_drift_is_named_without_its_secret_and_makes_that_host_pending(site, box
     assert outcome.json["hosts"][names[1]]["findings"] == found["hosts"][names[1]]["findings"]
     for name in (f"ceph.client.{user}.keyring", "/etc/ceph/ceph.conf (0600", f"secret {tenant.fsid}"):
         assert name in problem(found, names[1], "drift")
-    shown = outcome.stdout + outcome.stderr + site.stored_bytes().decode(errors="replace")
+    unmasked = ansible(site, "verify", "-vvv")  # The runner would hide a key that a task printed.
+    assert report(site)["hosts"] == found["hosts"]
+    shown = "".join(run.stdout + run.stderr for run in (outcome, unmasked))
+    shown += site.stored_bytes().decode(errors="replace")
     assert not any(ceph.shows(shown, key) for key in (planted, tenant.keys[user]))
     assert snapshot(boxes[1]) == before
     assert list(site.plan("ceph_client").results.values()) == ["skipped", "pending"]
