@@ -230,16 +230,20 @@ def test_the_restart_stays_owed_after_a_kill_and_after_a_failure(control, regist
 def test_two_runs_at_once_do_not_fail_each_other(lab, control):
     hosts = [f"c{number}.example.com" for number in range(300)]
     cells.report(control, "nova_cell1", *hosts)
-    # Each discovery waits for the other run's, so that the two really collide.
-    meeting = "/usr/local/bin/meeting-nova-manage"
-    cells.install_script(
+    # The first mapping is held back until the other run writes it too, so that the two really collide.
+    cells.sql(
         control,
-        meeting,
-        """case "$*" in *discover_hosts*)
-            touch /tmp/met.$PPID; until [ $(ls /tmp/met.* | wc -l) = 2 ]; do sleep 0.05; done; esac
-        nova-manage "$@"; status=$?; echo $status >> /tmp/statuses; exit $status""",
+        """use nova_api; create sequence arrivals;
+        delimiter //
+        create trigger meet before insert on host_mappings for each row case nextval(arrivals)
+            when 1 then while is_free_lock('second') do do sleep(0.05); end while;
+            when 2 then do get_lock('second', 0);
+            else begin end;
+        end case //""",
     )
-    arguments = {**lab_cell(control, 1), "wait_for_hosts": hosts, "discover_hosts": True, "nova_manage": meeting}
+    noting = "/usr/local/bin/noting-nova-manage"
+    cells.install_script(control, noting, 'nova-manage "$@"; status=$?; echo $status >> /tmp/statuses; exit $status')
+    arguments = {**lab_cell(control, 1), "wait_for_hosts": hosts, "discover_hosts": True, "nova_manage": noting}
     with ThreadPoolExecutor() as pool:
         runs = []
         for _ in range(2):
