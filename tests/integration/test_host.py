@@ -61,9 +61,8 @@ def test_settings_apply_at_once_and_a_rerun_is_one_idle_module(vm, run):
 
 def test_drift_is_mended(vm, run):
     at_boot = set(vm.sh("ls /sys/module | grep ^kvm || true").split())
-    vm.sh(
-        f"set -e; modprobe -r nbd kvm_amd kvm_intel kvm; echo 0 > {PAGES}; echo powersave > {POLICIES}/policy1/scaling_governor"
-    )
+    vm.sh("modprobe -r nbd kvm_amd kvm_intel kvm")
+    vm.sh(f"echo 0 > {PAGES}; echo powersave > {POLICIES}/policy1/scaling_governor")
     # The part of KVM that all CPUs share loads anywhere. Nova's role must not go by a survey from before that.
     result = run({**TUNED, "edpm_host_kernel_modules": ["nbd", "kvm"]})
     assert kernel(vm) == (16, ["performance"] * 2, True)
