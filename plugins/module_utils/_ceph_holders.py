@@ -12,7 +12,7 @@ from ._secrets import Store
 
 
 def find(users: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
-    with connect() as connection:
+    with connect(secrets=True) as connection:
         store = Store(connection, DEFAULT_URI)
         guests = store.guests
     secrets = [(user, store.found[user["uuid"]]) for user in users if user["uuid"] in store.found]

@@ -7,8 +7,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from ._errors import OperatorError
+from ._patience import NoAnswerError, within
 
 DEFAULT_URI = "qemu:///system"
+_ANSWER_SECONDS = 120  # Ample for a daemon that has to start first.
 
 
 def binding() -> Any:
@@ -26,13 +28,28 @@ def binding() -> Any:
 
 
 @contextlib.contextmanager
-def connect(uri: str = DEFAULT_URI) -> Iterator[Any]:
-    """Yield a connection. A libvirtError that the caller does not handle leaves as an OperatorError."""
+def connect(uri: str = DEFAULT_URI, *, secrets: bool = False) -> Iterator[Any]:
+    """Yield a connection. A libvirtError that the caller does not handle leaves as an OperatorError.
+
+    With secrets, their daemon must answer too: libvirt turns to it only at the first call that needs it.
+    """
     libvirt = binding()
     # libvirt offers SASL only to a client that can take credentials. It finds them in auth.conf; nobody is asked.
     login = [[libvirt.VIR_CRED_AUTHNAME, libvirt.VIR_CRED_PASSPHRASE], lambda _credentials, _context: -1, None]
-    try:
+
+    def opened() -> Any:
         connection = libvirt.openAuth(uri, login, 0)
+        if secrets:
+            connection.numOfSecrets()
+        return connection
+
+    try:
+        connection = within(_ANSWER_SECONDS, opened)
+    except NoAnswerError:
+        raise NoAnswerError(
+            f"libvirt at {uri} did not answer in {_ANSWER_SECONDS} seconds. "
+            "Find what holds its daemons up, or restart them, and run again."
+        ) from None
     except libvirt.libvirtError as error:
         raise OperatorError(
             f"Cannot connect to libvirt at {uri}: {error}. "

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import time
 from collections.abc import Collection
 from typing import Any
@@ -10,6 +9,7 @@ from typing import Any
 from ._errors import OperatorError
 from ._host_kernel import at
 from ._libvirt_connection import binding, connect
+from ._patience import NoAnswerError
 
 _CARRY_JOBS = frozenset(("libvirtd.service", "virtqemud.service", "virtproxyd.service"))
 
@@ -35,11 +35,14 @@ def await_jobs(stopping: Collection[str], timeout: int) -> bool:
 
 
 def _busy_guests() -> list[str]:
-    # A daemon that does not answer has no job to lose, and may need just this restart.
-    with contextlib.suppress(OperatorError), connect() as connection:
-        guests = connection.listAllDomains(binding().VIR_CONNECT_LIST_DOMAINS_ACTIVE)
-        return sorted(guest.name() for guest in guests if _is_busy(guest))
-    return []
+    try:
+        with connect() as connection:
+            guests = connection.listAllDomains(binding().VIR_CONNECT_LIST_DOMAINS_ACTIVE)
+            return sorted(guest.name() for guest in guests if _is_busy(guest))
+    except NoAnswerError:  # QEMU may be carrying on with a job under a frozen daemon.
+        raise
+    except OperatorError:  # A daemon that is down has no job to lose, and may need just this restart.
+        return []
 
 
 def _is_busy(guest: Any) -> bool:

@@ -93,7 +93,7 @@ def _remove_secrets(check_mode: bool) -> list[str]:
     """All of Ceph's, since one that was adopted holds a key too. No guest is left that could need one."""
     if not any(kernel.at("/etc/libvirt/secrets").glob("*.xml")):
         return []
-    with connect() as connection:
+    with connect(secrets=True) as connection:
         secrets = [
             item for item in connection.listAllSecrets() if item.usageType() == binding().VIR_SECRET_USAGE_TYPE_CEPH
         ]

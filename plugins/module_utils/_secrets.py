@@ -57,7 +57,7 @@ class Store:
 def converge(params: Mapping[str, Any], *, check_mode: bool) -> dict[str, Any]:
     """The whole work of libvirt_secret. Returns its result."""
     requests, owner = parse_requests(params), params["owner"]
-    with connect(params["uri"]) as connection, _state.host_lock(needed=not check_mode):
+    with connect(params["uri"], secrets=True) as connection, _state.host_lock(needed=not check_mode):
         store = Store(connection, params["uri"])
         purgeable = store.ledger.owned_by(owner) if params["purge"] else []
         steps = _secret_plan.plan(store.found, requests, store.holds, purgeable)
@@ -116,7 +116,7 @@ def describe(params: Mapping[str, Any]) -> list[dict[str, Any]]:
         wanted["uuid"] = parse_uuid(params["uuid"])
         if wanted["uuid"] is None:
             raise OperatorError(f'uuid "{params["uuid"]}" is not a UUID. Leave it out to list every secret.')
-    with connect(params["uri"]) as connection:
+    with connect(params["uri"], secrets=True) as connection:
         store = Store(connection, params["uri"])
         return [
             {

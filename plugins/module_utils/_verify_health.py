@@ -9,9 +9,9 @@ from typing import Any
 from . import _ceph_probe
 from ._errors import OperatorError
 from ._libvirt_connection import connect
+from ._patience import within
 from ._text_files import text_of
 from ._verify_finding import Finding
-from ._verify_patience import within
 
 _CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----[\sA-Za-z0-9+/=]+-----END CERTIFICATE-----")
 # Each certificate in use, and the file of its authorities.

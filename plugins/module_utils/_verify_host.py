@@ -12,8 +12,8 @@ from . import _verify_health as health
 from . import _verify_traits as traits
 from ._errors import OperatorError
 from ._libvirt_connection import DEFAULT_URI
+from ._patience import within
 from ._verify_finding import Finding
-from ._verify_patience import within
 
 _NOVA_AILS = ("nova-compute is not working", "nova-compute runs and reports, but")
 

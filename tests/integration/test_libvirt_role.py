@@ -220,6 +220,19 @@ def test_no_daemon_is_restarted_under_a_job(story, vm):
 
 
 @full
+def test_a_frozen_daemon_fails_its_host_and_is_not_restarted(story, vm):
+    vm.sh(f"{VIRSH} list")
+    before = pids(vm, "virtqemud")
+    vm.sh(f"kill -STOP {before['virtqemud']}")
+    try:
+        assert "did not answer in 120 seconds" in story.refused(edpm_libvirt_config={"qemu": {"max_files": 8192}})
+    finally:
+        vm.sh(f"kill -CONT {before['virtqemud']}")
+    assert pids(vm, "virtqemud") == before
+    assert "virtqemud" in owed(vm)
+
+
+@full
 def test_a_host_with_both_kinds_half_enabled_is_repaired(story, vm):
     vm.sh("""
         set -e

@@ -143,6 +143,16 @@ def test_two_hundred_secrets_in_one_task(task, box):
     assert not task({"secrets": items})["changed"]
 
 
+@pytest.mark.full
+def test_a_frozen_daemon_fails_the_task_and_does_not_hold_it(task, box):
+    box.sh("kill -STOP $(cat /run/virtsecretd.pid)")
+    try:
+        assert "did not answer in 120 seconds" in task(ONE, fails=True)["msg"]
+    finally:
+        box.sh("kill -CONT $(cat /run/virtsecretd.pid)")
+    assert A not in ceph.secrets(box)
+
+
 def test_a_daemon_that_is_down_is_named(task, box):
     box.sh("kill $(cat /run/virtsecretd.pid); while test -e /run/virtsecretd.pid; do sleep 0.1; done", timeout=60)
     assert "virtsecretd-sock" in task(ONE, fails=True)["msg"]
