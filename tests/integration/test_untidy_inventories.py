@@ -102,10 +102,14 @@ def planned(site):
     return site.plan(*words), {host: plan.roles for host, plan in read_plan(exchange).hosts.items()}
 
 
-def test_the_runner_takes_them_all_with_no_warning(planned):
+def test_the_runner_takes_them_all_and_warns_only_of_what_the_hosts_share(planned):
+    """They have one name and one address, so that their digests can be equal."""
     outcome, _ = planned
     assert list(outcome.results.values()) == ["pending"] * (len(CASES) + 2)
-    assert [warning for warning in outcome.json["warnings"] if "shadows" not in warning] == []
+    assert [warning.partition(": ")[2] for warning in outcome.json["warnings"] if "shadows" not in warning] == [
+        f"{shared} on each of these hosts. Give each its own."
+        for shared in ("canonical_hostname is node.example.com", "ctlplane_ip is 2001:db8::11")
+    ]
 
 
 def test_each_is_read_as_the_clean_one(planned):
