@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from ._errors import OperatorError
@@ -27,6 +27,15 @@ def binding() -> Any:
     return libvirt
 
 
+def answer_of(daemon: str, call: Callable[[], Any]) -> Any:
+    try:
+        return within(_ANSWER_SECONDS, call)
+    except NoAnswerError:
+        raise NoAnswerError(
+            f"{daemon} did not answer in {_ANSWER_SECONDS} seconds. Mend what holds it up or restart it, and run again."
+        ) from None
+
+
 @contextlib.contextmanager
 def connect(uri: str = DEFAULT_URI, *, secrets: bool = False) -> Iterator[Any]:
     """Yield a connection. A libvirtError that the caller does not handle leaves as an OperatorError.
@@ -44,12 +53,7 @@ def connect(uri: str = DEFAULT_URI, *, secrets: bool = False) -> Iterator[Any]:
         return connection
 
     try:
-        connection = within(_ANSWER_SECONDS, opened)
-    except NoAnswerError:
-        raise NoAnswerError(
-            f"libvirt at {uri} did not answer in {_ANSWER_SECONDS} seconds. "
-            "Find what holds its daemons up, or restart them, and run again."
-        ) from None
+        connection = answer_of(f"libvirt at {uri}", opened)
     except libvirt.libvirtError as error:
         raise OperatorError(
             f"Cannot connect to libvirt at {uri}: {error}. "

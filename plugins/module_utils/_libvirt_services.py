@@ -14,7 +14,7 @@ from ._errors import OperatorError, following
 from ._libvirt_access import set_access
 from ._libvirt_certificates import DAEMON_REFRESH, GUEST_REFRESH
 from ._libvirt_configure import LOGIN_REFRESH
-from ._libvirt_connection import DEFAULT_URI, connect
+from ._libvirt_connection import DEFAULT_URI, answer_of, connect
 from ._libvirt_services_plan import GUESTS, Step, Wanted, plan
 from ._systemd import Systemd, Unit
 
@@ -76,7 +76,8 @@ def _apply(module: Any, systemd: Systemd, wanted: Wanted, steps: Sequence[Step])
 
 def _renew_daemon(module: Any, daemon: str) -> None:
     """No restart, which would cut the migrations under way. virtproxyd answers on libvirtd's admin socket."""
-    status, _output, error = module.run_command(["virt-admin", "-c", "libvirtd:///system", "server-update-tls", daemon])
+    command = ["virt-admin", "-c", "libvirtd:///system", "server-update-tls", daemon]
+    status, _output, error = answer_of(daemon, lambda: module.run_command(command))
     if status:
         raise OperatorError(f"{daemon} did not take the new certificate: {error.strip()}")
 

@@ -58,7 +58,7 @@ def _look(module: Any) -> dict[str, Any]:
         "compute_id": _identity(module).compute_id(),
         "nova_runs": bool(_nova_former.running()),
         "foreign_units": [str(path) for path in _nova_former.unit_files()],
-        "domains": _domains(),
+        "domains": _domains(for_good=module.params["job"] == "scale_in"),
     }
     if module.params["job"] == "reboot":
         found.update(
@@ -88,7 +88,8 @@ def _nova_starts(module: Any) -> bool:
     return any(status.enabled or status.running for status in _nova_unit.observe(module, _retire.NOVA_UNITS).values())
 
 
-def _domains() -> list[dict[str, Any]]:
+def _domains(*, for_good: bool) -> list[dict[str, Any]]:
+    """A host whose libvirt does not answer may still be rebooted or removed, if no guest would be lost."""
     try:
         with connect() as connection:
             # None of these asks the daemon again, so a guest that leaves meanwhile is no error.
@@ -99,4 +100,6 @@ def _domains() -> list[dict[str, Any]]:
     except OperatorError as error:
         if _libvirt_guests.any_running():
             raise OperatorError(f"Guests run on this host, and cannot be listed. {error}") from None
+        if for_good and any(kernel.at("/etc/libvirt/qemu").glob("*.xml")):
+            raise OperatorError(f"Guests are defined on this host, and cannot be listed. {error}") from None
         return []

@@ -166,6 +166,21 @@ def test_a_renewed_certificate_reaches_the_daemon_and_the_guests_with_no_restart
 
 
 @full
+def test_a_renewal_that_a_frozen_daemon_misses_fails_and_is_made_by_the_next_run(story, vm):
+    story.served_certificate()
+    frozen = pids(vm, "virtproxyd")["virtproxyd"]
+    assert frozen
+    new = story.authority.write(story.source, vm)["tls.crt"]
+    vm.sh(f"kill -STOP {frozen}")
+    try:
+        assert "virtproxyd did not answer in 120 seconds" in story.refused()
+    finally:
+        vm.sh(f"kill -CONT {frozen}")
+    assert story.changed()
+    assert story.served_certificate() == new
+
+
+@full
 def test_a_run_killed_before_the_refresh_is_completed_and_spares_other_daemons(story, vm):
     if not story.guest:  # The test was chosen alone.
         story.run()
@@ -223,6 +238,7 @@ def test_no_daemon_is_restarted_under_a_job(story, vm):
 def test_a_frozen_daemon_fails_its_host_and_is_not_restarted(story, vm):
     vm.sh(f"{VIRSH} list")
     before = pids(vm, "virtqemud")
+    assert before["virtqemud"]
     vm.sh(f"kill -STOP {before['virtqemud']}")
     try:
         assert "did not answer in 120 seconds" in story.refused(edpm_libvirt_config={"qemu": {"max_files": 8192}})

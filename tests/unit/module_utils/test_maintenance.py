@@ -109,3 +109,27 @@ def test_a_wipe_removes_our_credentials_and_names_those_of_others(put):
     assert len(result["done"]) == len(foreseen["done"]) == 4
     assert result["notes"] == [f"The collection did not write these, and left them: {admin}."]
     assert _retire.wipe(module(), identity)["done"] == []
+
+
+@pytest.mark.parametrize(
+    ("guest", "refused"),
+    [
+        ("run/libvirt/qemu/running.xml", {"reboot", "scale_in"}),
+        ("etc/libvirt/qemu/stopped.xml", {"scale_in"}),
+        ("etc/libvirt/qemu/networks/default.xml", set()),
+    ],
+)
+@pytest.mark.parametrize("job", ["reboot", "scale_in"])
+def test_a_silent_libvirt_stops_the_job_that_could_lose_a_guest(put, monkeypatch, tmp_path, job, guest, refused):
+    def connect():
+        raise OperatorError("libvirt did not answer.")
+
+    monkeypatch.setattr(_maintenance, "connect", connect)
+    put(guest)
+    looking = module("look")
+    looking.params |= {"job": job, "state_path": str(tmp_path / "nova")}
+    if job in refused:
+        with pytest.raises(OperatorError, match="cannot be listed"):
+            _maintenance.run(looking)
+    else:
+        assert _maintenance.run(looking)["found"]["domains"] == []
