@@ -4,6 +4,7 @@ import argparse
 import os
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 from tests.lab import commands, demo
@@ -16,18 +17,28 @@ CHECKS = (("ruff", "check"), ("ruff", "format", "--check"), ("mypy",), ("ansible
 def test(full, pytest_arguments):
     """With arguments for pytest, only the tests that they select run."""
     os.chdir(CHECKOUT)
-    for check in () if pytest_arguments else CHECKS:
+    pytest = ["pytest", *(() if full else ("-m", "not full"))]
+    if pytest_arguments:
+        return subprocess.run([*pytest, *pytest_arguments], check=False).returncode
+    for check in CHECKS:
         print(f"dev: {' '.join(check)}", file=sys.stderr, flush=True)
         if subprocess.run(check, stdin=subprocess.DEVNULL, check=False).returncode:
             return 1
-    selection = () if full else ("-m", "not full")
     try:
-        return subprocess.run(
-            ["pytest", *selection, *(pytest_arguments or ("-v", "--durations=15"))], check=False
-        ).returncode
+        return side_by_side([*pytest, "-v", "--durations=15", "tests/integration"], [*pytest, "-q", "tests/unit"])
     finally:
-        if not pytest_arguments and not os.geteuid():
+        if not os.geteuid():
             commands.down_unless_shared()
+
+
+def side_by_side(shown, held_back):
+    """Run both to their end, and fail if either does. The second's standard output follows the first's."""
+    with tempfile.TemporaryFile("w+", errors="replace") as output:
+        with subprocess.Popen(held_back, stdin=subprocess.DEVNULL, stdout=output) as second:
+            first = subprocess.run(shown, check=False)
+        output.seek(0)
+        print(f"dev: {' '.join(held_back)}\n{output.read()}", end="", flush=True)
+    return int(bool(first.returncode or second.returncode))
 
 
 def _positive(text):
