@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.lab import machine_setup, network
+from tests.lab import machine_setup, mesh, network
 from tests.lab.lease import Lease
 
 # Ansible's commands are found even where pytest was started without ./dev.
@@ -30,3 +30,10 @@ def lab(tmp_path_factory):
     network.up()
     with network.entered(), contextlib.closing(Lease(tmp_path_factory.mktemp("lab"))) as lease:
         yield lease
+
+
+@pytest.fixture(scope="session")
+def mesh_trees(tmp_path_factory):
+    """Of the session, so that the layers are built before the tests lose their route out."""
+    machine_setup.prepare()
+    return mesh.trees(tmp_path_factory.mktemp("node"))

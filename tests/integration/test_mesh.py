@@ -7,11 +7,9 @@ from dataclasses import dataclass
 import pytest
 
 from edpm_runner import AnsibleOptions, Request, Runner
-from tests.lab import machine_setup
-from tests.lab import mesh as lab_mesh
 from tests.lab.settings import GATEWAY, USER
 from tests.support import cells, ceph
-from tests.support.mesh import Mesh, logins
+from tests.support.mesh import NODE_LOGIN, Mesh, logins
 from tests.support.runner import Site, eventually, finish, inventory_of, read_until
 
 VAULT_PASSWORD = "only-the-controller-knows-this"
@@ -72,21 +70,12 @@ def let_go(host):
     host.sh("rm /hold")
 
 
-@pytest.fixture(scope="session")
-def trees(tmp_path_factory):
-    """Of the session, so that the layers are built before the tests lose their route out."""
-    machine_setup.prepare()
-    return lab_mesh.trees(tmp_path_factory.mktemp("node"))
-
-
 @pytest.fixture(scope="module")
-def fleet(trees, lab, tmp_path_factory):
-    mesh, site = Mesh(lab, trees, ["site-a", "site-b"]), Site(tmp_path_factory.mktemp("site"))
+def fleet(mesh_trees, lab, tmp_path_factory):
+    mesh, site = Mesh(lab, mesh_trees, ["site-a", "site-b"]), Site(tmp_path_factory.mktemp("site"))
     a, b1, b2, own = hosts = [lab.box() for _ in range(4)]
     for host in hosts:
         cells.install_script(host, "/usr/local/bin/holdable", HOLDABLE_PYTHON)
-    # The nodes log in with keys and known hosts of their own.
-    remote = {"ansible_ssh_private_key_file": "~/.ssh/id_ed25519", "ansible_ssh_common_args": ""}
     nodes = {a: "site-a", b1: "site-b", b2: "{{ 'site-' ~ 'b' }}"}
     groups = inventory_of(
         lab,
@@ -95,7 +84,7 @@ def fleet(trees, lab, tmp_path_factory):
             "edpm_ceph_client_files_source": "{{ lookup('env', 'CEPH_FOLDER') }}",
             "ansible_python_interpreter": "/usr/local/bin/holdable",
         },
-        host_variables={host.name: {"edpm_execution_node": node, **remote} for host, node in nodes.items()},
+        host_variables={host.name: {"edpm_execution_node": node, **NODE_LOGIN} for host, node in nodes.items()},
     )
     site.write("hosts.yml", groups)
     ceph.write(site.folder / "ceph", {"ceph.conf": ceph.conf(), "ceph.client.admin.keyring": ceph.keyring("admin")})

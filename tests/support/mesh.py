@@ -11,6 +11,8 @@ from tests.support.runner import eventually
 
 EXAMPLES = CHECKOUT / "examples/mesh"
 USER = re.search(r"^User=(\w+)", (EXAMPLES / "receptor.service.conf").read_text(), re.MULTILINE)[1]
+# The nodes log in with keys and known hosts of their own.
+NODE_LOGIN = {"ansible_ssh_private_key_file": "~/.ssh/id_ed25519", "ansible_ssh_common_args": ""}
 # What the example's unit has systemd do, which a box lacks.
 _START = f"""
 install -d -m 700 -o {USER} /run/receptor && cd /
