@@ -12,6 +12,14 @@ from tests.lab.settings import CHECKOUT
 from tests.lab.shell import LabError, say
 
 CHECKS = (("ruff", "check"), ("ruff", "format", "--check"), ("mypy",), ("ansible-lint", "--offline"))
+# These need no host, so they run on the core that the scenarios leave idle.
+WITHOUT_LAB = (
+    "tests/unit",
+    "tests/integration/test_first_deployment.py",
+    "tests/integration/test_mesh_cargo.py",
+    "tests/integration/test_runner_inputs.py",
+    "tests/integration/test_untidy_inventories.py",
+)
 
 
 def test(full, pytest_arguments):
@@ -24,8 +32,9 @@ def test(full, pytest_arguments):
         print(f"dev: {' '.join(check)}", file=sys.stderr, flush=True)
         if subprocess.run(check, stdin=subprocess.DEVNULL, check=False).returncode:
             return 1
+    scenarios = [*pytest, "-v", "--durations=15", "tests/integration", *(f"--ignore={path}" for path in WITHOUT_LAB)]
     try:
-        return side_by_side([*pytest, "-v", "--durations=15", "tests/integration"], [*pytest, "-q", "tests/unit"])
+        return side_by_side(scenarios, [*pytest, "-q", *WITHOUT_LAB])
     finally:
         if not os.geteuid():
             commands.down_unless_shared()

@@ -98,6 +98,7 @@ def test_an_idle_daemon_is_not_woken_for_a_new_setting(story, vm):
     assert "maxWorkers     : 33" in vm.sh("virt-admin -c virtqemud:///system server-threadpool-info virtqemud")
 
 
+@full
 def test_a_guest_lives_through_the_change_to_monolithic(story, vm):
     # From here on virtproxyd never goes idle, so that a new process id means a restart.
     vm.sh(f"cd /etc/default; rm {' '.join(MODULAR)}; echo VIRTPROXYD_ARGS= > virtproxyd")
@@ -128,6 +129,7 @@ def test_tls_comes_on_under_the_guest_and_needs_the_password(story, vm):
     assert vm.sh(readable % "libvirt-qemu").split() == ["/etc/pki/qemu/client-key.pem", "/etc/pki/qemu/server-key.pem"]
 
 
+@full
 def test_a_guest_lives_through_the_change_to_modular(story, vm):
     story.run(edpm_libvirt_daemon_mode="modular")
     assert_mode(vm, "modular")

@@ -28,6 +28,7 @@ def test_scenario(inventory, scenario, tmp_path):
     assert "Verifier completed successfully" in done.stdout + done.stderr, "molecule found no tests to verify with"
 
 
+@pytest.mark.full
 def test_the_playbooks_one_by_one_have_made_a_hypervisor(lab, host):
     server = lab.control().boot("molecule", host)
     assert f"vms/{server.id}_disk" in host.sh(f"virsh -c qemu:///system dumpxml {server.id}")
