@@ -1,13 +1,12 @@
 """A node takes two machines through the whole deployment, with TLS, SSH and Ceph. The tests are one story."""
 
-import re
 from dataclasses import dataclass
 
 import pytest
 import yaml
 
 from tests.support import cells, nova_site
-from tests.support.mesh import NODE_LOGIN, Mesh
+from tests.support.mesh import NODE_LOGIN, Mesh, logins
 from tests.support.runner import Site
 
 pytestmark = pytest.mark.full
@@ -33,10 +32,6 @@ class Story:
         return ("-i", self.site.folder / "direct.yml")
 
 
-def sources(host):
-    return set(re.findall(r"Accepted publickey for deployer from (\S+)", host.sh("journalctl -o cat -u ssh")))
-
-
 @pytest.fixture(scope="module")
 def story(mesh_trees, lab, tmp_path_factory):
     cloud = nova_site.Site(lab, [lab.vm(), lab.vm()], tmp_path_factory.mktemp("cloud"))
@@ -60,7 +55,7 @@ def story(mesh_trees, lab, tmp_path_factory):
 def test_the_node_deploys_and_the_controller_maps(story):
     assert story.results() == ["changed", "changed"]
     for host in story.cloud.hosts:
-        assert story.mesh.nodes[NODE].box.address in sources(host)
+        assert story.mesh.nodes[NODE].box.address in logins(host)
         assert cells.mapped(story.cloud.control)[host.fqdn] == "cell1"
         assert story.cloud.service(host).availability_zone == nova_site.ZONE
 

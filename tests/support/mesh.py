@@ -103,4 +103,5 @@ class Mesh:
 
 def logins(host):
     """The address of each of Ansible's logins so far."""
-    return re.findall(r"Accepted publickey for deployer from (\S+)", (host.folder / "log").read_text())
+    log = (host.folder / "log").read_text() if isinstance(host, Box) else host.sh("journalctl -o cat -u ssh")
+    return re.findall(r"Accepted publickey for deployer from (\S+)", log)
