@@ -6,14 +6,14 @@ from typing import Any
 
 from ansible.plugins.action import ActionBase
 
-from ..module_utils._errors import OperatorError
-from ..module_utils._nova_cell_plan import Wanted
-from ..plugin_utils._exchange import Exchange
-from ..plugin_utils._inputs import Inputs
-from ..plugin_utils._roles import edpm_nova_cells as role
-from ..plugin_utils._settings import settings_for, warn
-from ..plugin_utils._sharing import across_hosts
-from ..plugin_utils._variables import NeedsHost, look_ups, plain
+from ..module_utils._core.errors import OperatorError
+from ..module_utils._nova_cells.plan import Wanted
+from ..plugin_utils._inputs.reader import Inputs
+from ..plugin_utils._inputs.sharing import across_hosts
+from ..plugin_utils._inputs.variables import NeedsHost, look_ups, plain
+from ..plugin_utils._roles.nova_cells import resolver as role
+from ..plugin_utils._run.exchange import Exchange
+from ..plugin_utils._run.settings import settings_for, warn
 
 _REGISTERED = "edpm_nova_cells_resolved"
 

@@ -12,12 +12,12 @@ from ansible.cli import CLI
 from ansible.plugins.action import ActionBase
 from ansible.release import __version__ as ansible_version
 
-from ..module_utils._errors import OperatorError
-from ..plugin_utils import _sharing
-from ..plugin_utils._exchange import Exchange, key_from
-from ..plugin_utils._export import Export
-from ..plugin_utils._preflight import Findings
-from ..plugin_utils._variables import NeedsHost, look_ups
+from ..module_utils._core.errors import OperatorError
+from ..plugin_utils._inputs import sharing as _sharing
+from ..plugin_utils._inputs.variables import NeedsHost, look_ups
+from ..plugin_utils._run.exchange import Exchange, key_from
+from ..plugin_utils._run.export import Export
+from ..plugin_utils._run.preflight import Findings
 
 # Ansible's names for the options that say whom to log in as, and how. Each may come from ansible.cfg too.
 _OPTIONS = {"remote_user": "user", "connection": "connection", "timeout": "timeout"}

@@ -9,14 +9,16 @@ from typing import Any
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
-from ..module_utils._errors import OperatorError
-from ..plugin_utils import _fingerprint, _sharing, _typos
-from ..plugin_utils._exchange import Exchange
-from ..plugin_utils._inputs import Inputs
-from ..plugin_utils._preflight import Findings, Identities, execution_node, judge
-from ..plugin_utils._roles import edpm_verify
-from ..plugin_utils._rollout import rollout
-from ..plugin_utils._variables import NeedsHost, look_ups, play_sees
+from ..module_utils._core.errors import OperatorError
+from ..plugin_utils._inputs import fingerprint as _fingerprint
+from ..plugin_utils._inputs import sharing as _sharing
+from ..plugin_utils._inputs import typos as _typos
+from ..plugin_utils._inputs.reader import Inputs
+from ..plugin_utils._inputs.variables import NeedsHost, look_ups, play_sees
+from ..plugin_utils._run.exchange import Exchange
+from ..plugin_utils._run.preflight import Findings, Identities, execution_node, judge
+from ..plugin_utils._run.rollout import rollout
+from ..plugin_utils._verify import settings as edpm_verify
 
 
 class ActionModule(ActionBase):

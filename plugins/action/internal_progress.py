@@ -6,10 +6,10 @@ from typing import Any
 
 from ansible.plugins.action import ActionBase
 
-from ..module_utils._errors import OperatorError
-from ..plugin_utils._exchange import Exchange
-from ..plugin_utils._settings import runs_all_tasks
-from ..plugin_utils._variables import plain
+from ..module_utils._core.errors import OperatorError
+from ..plugin_utils._inputs.variables import plain
+from ..plugin_utils._run.exchange import Exchange
+from ..plugin_utils._run.settings import runs_all_tasks
 
 _FIELDS = ("kind", "role", "problem", "advice")
 

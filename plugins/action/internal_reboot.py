@@ -8,9 +8,9 @@ from typing import Any
 
 from ansible.utils.display import Display
 
-from ..plugin_utils import _reboot
-from ..plugin_utils._variables import inputs_for, plain
-from ..plugin_utils._visit_action import VisitAction
+from ..plugin_utils._inputs.variables import inputs_for, plain
+from ..plugin_utils._maintenance import reboot as _reboot
+from ..plugin_utils._maintenance.action import VisitAction
 
 
 class ActionModule(VisitAction):

@@ -6,10 +6,10 @@ from typing import Any
 
 from ansible.plugins.action import ActionBase
 
-from ..module_utils._errors import OperatorError
-from ..plugin_utils._resolver import host_for, preload, resolver
-from ..plugin_utils._settings import settings_for, warn
-from ..plugin_utils._variables import NeedsHost
+from ..module_utils._core.errors import OperatorError
+from ..plugin_utils._inputs.variables import NeedsHost
+from ..plugin_utils._roles.catalog import host_for, preload, resolver
+from ..plugin_utils._run.settings import settings_for, warn
 
 preload()
 

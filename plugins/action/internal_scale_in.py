@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from types import MappingProxyType
 from typing import Any
 
-from ..plugin_utils import _scale_in
-from ..plugin_utils._settings import warn
-from ..plugin_utils._variables import plain
-from ..plugin_utils._visit_action import VisitAction
+from ..plugin_utils._inputs.variables import plain
+from ..plugin_utils._maintenance import scale_in as _scale_in
+from ..plugin_utils._maintenance.action import VisitAction
+from ..plugin_utils._run.settings import warn
 
 
 class ActionModule(VisitAction):

@@ -11,15 +11,16 @@ from ansible.errors import AnsibleActionFail
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
-from ..module_utils._errors import OperatorError
+from ..module_utils._core.errors import OperatorError
+from ..module_utils._core.finding import Finding
 from ..module_utils._verify_drift import drift
-from ..module_utils._verify_finding import Finding
-from ..plugin_utils import _verify_certificates, _verify_routes
-from ..plugin_utils._inputs import Inputs
-from ..plugin_utils._resolver import host_for, resolver
-from ..plugin_utils._roles import edpm_verify
-from ..plugin_utils._roles._identity import host_name
-from ..plugin_utils._variables import NeedsHost, inputs_for, look_up_in, plain
+from ..plugin_utils._inputs.identity import host_name
+from ..plugin_utils._inputs.reader import Inputs
+from ..plugin_utils._inputs.variables import NeedsHost, inputs_for, look_up_in, plain
+from ..plugin_utils._roles.catalog import host_for, resolver
+from ..plugin_utils._verify import certificates as _verify_certificates
+from ..plugin_utils._verify import routes as _verify_routes
+from ..plugin_utils._verify import settings as edpm_verify
 
 # More than a host has checks, so that Ansible's timeout ends only a host that has itself stopped answering.
 _CHECKS = 15

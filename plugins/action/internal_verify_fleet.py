@@ -12,13 +12,18 @@ from ansible.inventory.manager import order_patterns, split_host_pattern
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
-from ..module_utils._errors import OperatorError
-from ..module_utils._verify_finding import Finding
-from ..plugin_utils import _rollout, _spec, _verify_cloud, _verify_compare, _verify_report, _verify_routes
-from ..plugin_utils._exchange import Exchange
-from ..plugin_utils._roles import edpm_verify
-from ..plugin_utils._settings import runs_all_tasks, warn
-from ..plugin_utils._variables import inputs_for, plain, play_sees
+from ..module_utils._core.errors import OperatorError
+from ..module_utils._core.finding import Finding
+from ..plugin_utils._inputs import spec as _spec
+from ..plugin_utils._inputs.variables import inputs_for, plain, play_sees
+from ..plugin_utils._run import rollout as _rollout
+from ..plugin_utils._run.exchange import Exchange
+from ..plugin_utils._run.settings import runs_all_tasks, warn
+from ..plugin_utils._verify import cloud as _verify_cloud
+from ..plugin_utils._verify import compare as _verify_compare
+from ..plugin_utils._verify import report as _verify_report
+from ..plugin_utils._verify import routes as _verify_routes
+from ..plugin_utils._verify import settings as edpm_verify
 
 _FIELDS = ("findings", "traits", "ignored", "failed", "unreachable", "msg")
 _HOSTS = "edpm_override_hosts"

@@ -26,10 +26,10 @@ from typing import Any
 from ansible.errors import AnsibleError
 from ansible.plugins.lookup import LookupBase
 
-from ..module_utils._errors import OperatorError
-from ..plugin_utils._exchange import Exchange
-from ..plugin_utils._preflight import Findings, execution_node
-from ..plugin_utils._variables import NeedsHost, look_up_in
+from ..module_utils._core.errors import OperatorError
+from ..plugin_utils._inputs.variables import NeedsHost, look_up_in
+from ..plugin_utils._run.exchange import Exchange
+from ..plugin_utils._run.preflight import Findings, execution_node
 
 
 class LookupModule(LookupBase):

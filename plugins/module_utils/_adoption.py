@@ -6,9 +6,14 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from . import _libvirt_facts, _libvirt_former, _nova_carryover, _nova_former, _processes, _routes
-from ._errors import OperatorError
-from ._host_kernel import at
+from ._core.errors import OperatorError
+from ._host.kernel import at
+from ._libvirt import adoption as _libvirt_former
+from ._libvirt import facts as _libvirt_facts
+from ._nova import adoption as _nova_carryover
+from ._nova import existing as _nova_former
+from ._system import processes as _processes
+from ._system import routes as _routes
 
 _PUPPET_STATES = ("/opt/puppetlabs/puppet/cache/state", "/var/cache/puppet/state", "/var/lib/puppet/state")
 _PUPPET_CLASS = re.compile(r"^nova::(?:compute|migration)\b\S*", re.MULTILINE)

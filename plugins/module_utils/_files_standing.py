@@ -13,7 +13,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from . import _state
+from ._core import records as _state
 
 
 def on_host(batch: str) -> dict[str, list[Any]] | None:

@@ -7,11 +7,15 @@ import re
 from pathlib import Path
 from typing import Any
 
-from . import _host_kernel as kernel
-from . import _nova_container, _nova_former, _nova_unit, _state, _systemd
-from ._errors import OperatorError
-from ._libvirt_connection import binding, connect
-from ._nova_identity import BESIDE_CONFIG
+from ._core import records as _state
+from ._core.errors import OperatorError
+from ._host import kernel
+from ._nova import container as _nova_container
+from ._nova import existing as _nova_former
+from ._nova import unit as _nova_unit
+from ._nova.identity import BESIDE_CONFIG
+from ._system import systemd as _systemd
+from ._virt.connection import binding, connect
 
 NOVA_UNITS = (*_nova_former.PACKAGE_UNITS, _nova_container.UNIT)
 _LISTENERS = ("libvirtd", "virtproxyd")

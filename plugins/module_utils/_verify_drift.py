@@ -8,24 +8,22 @@ from typing import Any, NoReturn
 
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
-from . import (
-    _files,
-    _host_tuning,
-    _libvirt_configure,
-    _libvirt_services,
-    _nova_deploy,
-    _nova_release,
-    _nova_request,
-    _secrets,
-    _socket_request,
-    _sockets,
-    _state,
-)
-from ._errors import OperatorError
-from ._libvirt_connection import DEFAULT_URI
-from ._listing import listed
+from ._core import records as _state
+from ._core.errors import OperatorError
+from ._core.finding import RERUN, Finding
+from ._core.listing import listed
+from ._host import component as _host_tuning
+from ._libvirt import configure as _libvirt_configure
+from ._libvirt import services as _libvirt_services
+from ._nova import component as _nova_deploy
+from ._nova import release as _nova_release
+from ._nova import wanted as _nova_request
+from ._sockets import apply as _sockets
+from ._sockets import request as _socket_request
+from ._system import files as _files
 from ._verify_diff import differences
-from ._verify_finding import RERUN, Finding
+from ._virt import secrets as _secrets
+from ._virt.connection import DEFAULT_URI
 
 _REFRESHES = ("restart ", "reload ", "renew ")
 _SECRET_DEFAULTS = {"usage_type": "ceph", "value_encoding": "base64", "description": None, "state": "present"}

@@ -6,12 +6,12 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from . import _ceph_probe
-from ._errors import OperatorError
-from ._libvirt_connection import connect
-from ._patience import within
+from ._ceph_client import probe as _ceph_probe
+from ._core.errors import OperatorError
+from ._core.finding import Finding
+from ._core.timeouts import within
 from ._text_files import text_of
-from ._verify_finding import Finding
+from ._virt.connection import connect
 
 _CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----[\sA-Za-z0-9+/=]+-----END CERTIFICATE-----")
 # Each certificate in use, and the file of its authorities.

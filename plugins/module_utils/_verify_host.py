@@ -6,14 +6,14 @@ import dataclasses
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from . import _routes
 from . import _verify_drift as plans
 from . import _verify_health as health
 from . import _verify_traits as traits
-from ._errors import OperatorError
-from ._libvirt_connection import DEFAULT_URI
-from ._patience import within
-from ._verify_finding import Finding
+from ._core.errors import OperatorError
+from ._core.finding import Finding
+from ._core.timeouts import within
+from ._system import routes as _routes
+from ._virt.connection import DEFAULT_URI
 
 _NOVA_AILS = ("nova-compute is not working", "nova-compute runs and reports, but")
 

@@ -8,11 +8,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 from xml.etree import ElementTree
 
-from . import _nova_ini
-from ._errors import OperatorError
-from ._libvirt_connection import DEFAULT_URI, connect
-from ._secrets import Store
+from ._core.errors import OperatorError
+from ._openstack import ini as _nova_ini
 from ._text_files import text_of
+from ._virt.connection import DEFAULT_URI, connect
+from ._virt.secrets import Store
 
 
 def machine(nova_config: str | None) -> dict[str, Any]:

@@ -40,8 +40,8 @@ holders:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._ceph_holders import find
-from ..module_utils._errors import reported_by
+from ..module_utils._ceph_client.holders import find
+from ..module_utils._core.errors import reported_by
 
 USER = {
     "name": {"type": "str", "required": True},

@@ -45,9 +45,9 @@ proven: {description: The users that logged in., type: list, elements: str, retu
 unproven: {description: The other users with the reasons., type: list, elements: str, returned: success}
 """
 
-from ..module_utils._ceph_probe import prove
-from ..module_utils._errors import reported_by
-from ..module_utils._quiet_module import QuietModule
+from ..module_utils._ceph_client.probe import prove
+from ..module_utils._core.errors import reported_by
+from ..module_utils._core.module import QuietModule
 
 TEXT = {"type": "str", "required": True}
 LIST = {"type": "list", "elements": "dict", "required": True}

@@ -32,9 +32,9 @@ owed: {description: All the services that are owed a refresh., type: list, eleme
 """
 
 
-from ..module_utils._errors import reported_by
-from ..module_utils._files import ARGUMENT_SPEC, sync
-from ..module_utils._quiet_module import QuietModule
+from ..module_utils._core.errors import reported_by
+from ..module_utils._core.module import QuietModule
+from ..module_utils._system.files import ARGUMENT_SPEC, sync
 
 
 def main() -> None:

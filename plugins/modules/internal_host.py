@@ -42,8 +42,8 @@ reboot_required: {description: Whether some huge pages can be had only at a boot
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._errors import reported_by
-from ..module_utils._host_tuning import ARGUMENT_SPEC, tune
+from ..module_utils._core.errors import reported_by
+from ..module_utils._host.component import ARGUMENT_SPEC, tune
 
 
 def main() -> None:

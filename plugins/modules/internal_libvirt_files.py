@@ -41,10 +41,10 @@ owed: {description: All the services that are owed a refresh., type: list, eleme
 outdated: {description: Each daemon's process id once the files were in place., type: dict, returned: success}
 """
 
-from ..module_utils._errors import reported_by
-from ..module_utils._files import ARGUMENT_SPEC
-from ..module_utils._libvirt_configure import configure
-from ..module_utils._quiet_module import QuietModule
+from ..module_utils._core.errors import reported_by
+from ..module_utils._core.module import QuietModule
+from ..module_utils._libvirt.configure import configure
+from ..module_utils._system.files import ARGUMENT_SPEC
 
 
 def main() -> None:

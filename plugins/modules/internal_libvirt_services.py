@@ -39,8 +39,8 @@ steps: {description: What was done., type: list, elements: str, returned: succes
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._errors import reported_by
-from ..module_utils._libvirt_services import converge
+from ..module_utils._core.errors import reported_by
+from ..module_utils._libvirt.services import converge
 
 
 def main() -> None:

@@ -40,8 +40,8 @@ notes: {description: Warnings for the operator., type: list, elements: str, retu
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._errors import reported_by
-from ..module_utils._maintenance import ARGUMENT_SPEC, run
+from ..module_utils._core.errors import reported_by
+from ..module_utils._maintenance.jobs import ARGUMENT_SPEC, run
 
 
 def main() -> None:

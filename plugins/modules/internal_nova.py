@@ -40,10 +40,10 @@ claim:
   returned: when the service was left running and the control plane was not asked
 """
 
-from ..module_utils._errors import reported_by
-from ..module_utils._nova_deploy import deploy
-from ..module_utils._nova_request import read
-from ..module_utils._quiet_module import QuietModule
+from ..module_utils._core.errors import reported_by
+from ..module_utils._core.module import QuietModule
+from ..module_utils._nova.component import deploy
+from ..module_utils._nova.wanted import read
 
 
 def main() -> None:

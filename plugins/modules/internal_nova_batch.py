@@ -39,9 +39,9 @@ confirmed: {description: Has the compute_id of each host that is as claimed for 
 msg: {description: Why the control plane could not be asked., type: str, returned: when it could not}
 """
 
-from ..module_utils._nova_cloud import LOGIN_SPEC, Cloud, CloudError
-from ..module_utils._nova_standing import confirmed
-from ..module_utils._quiet_module import QuietModule
+from ..module_utils._core.module import QuietModule
+from ..module_utils._nova.registration import confirmed
+from ..module_utils._openstack.client import LOGIN_SPEC, Cloud, CloudError
 
 
 def main() -> None:

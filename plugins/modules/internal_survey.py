@@ -28,8 +28,8 @@ facts: {description: What was found., type: dict, returned: success}
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._errors import reported_by
-from ..module_utils._facts import gather
+from ..module_utils._core.errors import reported_by
+from ..module_utils._system.facts import gather
 
 
 def main() -> None:

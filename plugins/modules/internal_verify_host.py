@@ -29,7 +29,7 @@ certificates: {description: The installed certificates., type: list, elements: d
 traits: {description: What to compare with other hosts., type: dict, returned: success}
 """
 
-from ..module_utils._quiet_module import QuietModule
+from ..module_utils._core.module import QuietModule
 from ..module_utils._verify_host import inspect
 
 

@@ -32,7 +32,7 @@ findings: {description: The peers that cannot be reached., type: list, elements:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._verify_peers import probe
+from ..module_utils._verify.peers import probe
 
 
 def main() -> None:

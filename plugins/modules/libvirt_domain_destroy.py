@@ -70,9 +70,9 @@ domains:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._domain_destroy import destroy
-from ..module_utils._errors import reported_by
-from ..module_utils._libvirt_connection import DEFAULT_URI, connect
+from ..module_utils._core.errors import reported_by
+from ..module_utils._virt.connection import DEFAULT_URI, connect
+from ..module_utils._virt.destroy import destroy
 
 
 def main() -> None:

@@ -133,11 +133,11 @@ secrets:
     action: {description: "One of C(created), C(updated), C(removed) and C(unchanged).", type: str}
 """
 
-from ..module_utils._errors import reported_by
-from ..module_utils._libvirt_connection import DEFAULT_URI
-from ..module_utils._quiet_module import QuietModule
-from ..module_utils._secret_model import USAGE_ELEMENTS
-from ..module_utils._secrets import converge
+from ..module_utils._core.errors import reported_by
+from ..module_utils._core.module import QuietModule
+from ..module_utils._virt.connection import DEFAULT_URI
+from ..module_utils._virt.secret_model import USAGE_ELEMENTS
+from ..module_utils._virt.secrets import converge
 
 ITEM = {
     "uuid": {"type": "str"},

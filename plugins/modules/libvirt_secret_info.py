@@ -51,10 +51,10 @@ secrets:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._errors import reported_by
-from ..module_utils._libvirt_connection import DEFAULT_URI
-from ..module_utils._secret_model import USAGE_ELEMENTS
-from ..module_utils._secrets import describe
+from ..module_utils._core.errors import reported_by
+from ..module_utils._virt.connection import DEFAULT_URI
+from ..module_utils._virt.secret_model import USAGE_ELEMENTS
+from ..module_utils._virt.secrets import describe
 
 ARGUMENT_SPEC = {
     "uuid": {"type": "str"},

@@ -45,9 +45,9 @@ cells:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._errors import reported_by
-from ..module_utils._nova_cell import info
-from ..module_utils._nova_cell_manage import ARGUMENT_SPEC
+from ..module_utils._core.errors import reported_by
+from ..module_utils._nova_cells.manage import ARGUMENT_SPEC
+from ..module_utils._nova_cells.register import info
 
 
 def main() -> None:

@@ -151,9 +151,9 @@ missing_hosts:
   returned: on success, and when hosts are missing
 """
 
-from ..module_utils._errors import reported_by
-from ..module_utils._nova_cell import ARGUMENT_SPEC, register
-from ..module_utils._quiet_module import QuietModule
+from ..module_utils._core.errors import reported_by
+from ..module_utils._core.module import QuietModule
+from ..module_utils._nova_cells.register import ARGUMENT_SPEC, register
 
 
 def main() -> None:

@@ -96,9 +96,9 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._errors import reported_by
-from ..module_utils._socket_request import parse
-from ..module_utils._sockets import converge
+from ..module_utils._core.errors import reported_by
+from ..module_utils._sockets.apply import converge
+from ..module_utils._sockets.request import parse
 
 SOCKET: dict[str, Any] = {
     "name": {"type": "str"},

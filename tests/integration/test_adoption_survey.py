@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from ansible_collections.edpm.compute.plugins.module_utils import _nova_carryover
+from ansible_collections.edpm.compute.plugins.module_utils._nova import adoption as _nova_carryover
 
 from tests.support import nova
 

@@ -7,10 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import pytest
-from ansible_collections.edpm.compute.plugins.module_utils._errors import OperatorError
-from ansible_collections.edpm.compute.plugins.plugin_utils import _reboot
-from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import Inputs
-from ansible_collections.edpm.compute.plugins.plugin_utils._visit import Visit
+from ansible_collections.edpm.compute.plugins.module_utils._core.errors import OperatorError
+from ansible_collections.edpm.compute.plugins.plugin_utils._inputs.reader import Inputs
+from ansible_collections.edpm.compute.plugins.plugin_utils._maintenance import reboot as _reboot
+from ansible_collections.edpm.compute.plugins.plugin_utils._maintenance.job import Visit
 
 from tests.lab.shell import wait_for
 from tests.support import cells, fake_computes, guests, maintenance, runner

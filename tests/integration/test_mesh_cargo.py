@@ -8,8 +8,8 @@ import subprocess
 import threading
 
 import pytest
-from ansible_collections.edpm.compute.plugins.module_utils._errors import OperatorError
-from ansible_collections.edpm.compute.plugins.plugin_utils._export import Export
+from ansible_collections.edpm.compute.plugins.module_utils._core.errors import OperatorError
+from ansible_collections.edpm.compute.plugins.plugin_utils._run.export import Export
 
 from edpm_runner import AnsibleOptions, Request, playbooks
 from edpm_runner.api import configuration_for

@@ -4,10 +4,12 @@ import json
 import random
 
 import pytest
-from ansible_collections.edpm.compute.plugins.module_utils import _nova_ini, _nova_schema
-from ansible_collections.edpm.compute.plugins.module_utils._errors import OperatorError
-from ansible_collections.edpm.compute.plugins.plugin_utils import _spec
-from ansible_collections.edpm.compute.plugins.plugin_utils._roles import _nova_layers, _nova_service
+from ansible_collections.edpm.compute.plugins.module_utils._core.errors import OperatorError
+from ansible_collections.edpm.compute.plugins.module_utils._nova import schema as _nova_schema
+from ansible_collections.edpm.compute.plugins.module_utils._openstack import ini as _nova_ini
+from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import spec as _spec
+from ansible_collections.edpm.compute.plugins.plugin_utils._roles.nova import layers as _nova_layers
+from ansible_collections.edpm.compute.plugins.plugin_utils._roles.nova import service as _nova_service
 
 from tests.support import ceph, nova
 

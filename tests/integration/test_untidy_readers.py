@@ -6,10 +6,12 @@ import re
 from pathlib import Path
 
 import pytest
-from ansible_collections.edpm.compute.plugins.module_utils import _nova_ini
-from ansible_collections.edpm.compute.plugins.module_utils._errors import OperatorError
-from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import SourceFile
-from ansible_collections.edpm.compute.plugins.plugin_utils._roles import _ceph_ini, _libvirt_conf, _libvirt_tls
+from ansible_collections.edpm.compute.plugins.module_utils._core.errors import OperatorError
+from ansible_collections.edpm.compute.plugins.module_utils._openstack import ini as _nova_ini
+from ansible_collections.edpm.compute.plugins.plugin_utils._inputs.reader import SourceFile
+from ansible_collections.edpm.compute.plugins.plugin_utils._roles.ceph_client import ini as _ceph_ini
+from ansible_collections.edpm.compute.plugins.plugin_utils._roles.libvirt import conf as _libvirt_conf
+from ansible_collections.edpm.compute.plugins.plugin_utils._roles.libvirt import tls as _libvirt_tls
 from hypothesis import given
 from hypothesis import strategies as st
 

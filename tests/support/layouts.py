@@ -3,8 +3,9 @@
 from types import SimpleNamespace
 
 from ansible_collections.edpm.compute.plugins.module_utils import _adoption
-from ansible_collections.edpm.compute.plugins.module_utils._errors import OperatorError
-from ansible_collections.edpm.compute.plugins.plugin_utils._roles import edpm_libvirt, edpm_nova
+from ansible_collections.edpm.compute.plugins.module_utils._core.errors import OperatorError
+from ansible_collections.edpm.compute.plugins.plugin_utils._roles.libvirt import resolver as edpm_libvirt
+from ansible_collections.edpm.compute.plugins.plugin_utils._roles.nova import resolver as edpm_nova
 
 from tests.support import nova
 
@@ -95,7 +96,7 @@ class Layout:
 def obstacles(variables=None, roles=(edpm_libvirt, edpm_nova)):
     """What the survey says to the roles' own questions. Variables are named as for nova.inputs()."""
     questions = {
-        role.__name__.rpartition(".")[2]: role.question(role.resolve(nova.inputs(variables))) for role in roles
+        "edpm_" + role.__name__.split(".")[-2]: role.question(role.resolve(nova.inputs(variables))) for role in roles
     }
     try:
         _adoption.check(_MODULE, questions)

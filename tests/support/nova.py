@@ -1,9 +1,9 @@
 """Runs the resolver of edpm_nova without Ansible, and offers a value for each of its variables."""
 
-from ansible_collections.edpm.compute.plugins.module_utils import _nova_ini
-from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import Inputs
-from ansible_collections.edpm.compute.plugins.plugin_utils._resolver import host_for
-from ansible_collections.edpm.compute.plugins.plugin_utils._roles import edpm_nova as role
+from ansible_collections.edpm.compute.plugins.module_utils._openstack import ini as _nova_ini
+from ansible_collections.edpm.compute.plugins.plugin_utils._inputs.reader import Inputs
+from ansible_collections.edpm.compute.plugins.plugin_utils._roles.catalog import host_for
+from ansible_collections.edpm.compute.plugins.plugin_utils._roles.nova import resolver as role
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ed25519
 

@@ -3,18 +3,16 @@
 import os
 from types import SimpleNamespace
 
-from ansible_collections.edpm.compute.plugins.module_utils import (
-    _host_kernel,
-    _nova_account,
-    _nova_deploy,
-    _nova_identity,
-    _nova_schema,
-    _nova_standing,
-    _nova_unit,
-    _nova_watch,
-    _state,
-    _systemd,
-)
+from ansible_collections.edpm.compute.plugins.module_utils._core import records as _state
+from ansible_collections.edpm.compute.plugins.module_utils._host import kernel as _host_kernel
+from ansible_collections.edpm.compute.plugins.module_utils._nova import account as _nova_account
+from ansible_collections.edpm.compute.plugins.module_utils._nova import component as _nova_deploy
+from ansible_collections.edpm.compute.plugins.module_utils._nova import identity as _nova_identity
+from ansible_collections.edpm.compute.plugins.module_utils._nova import registration as _nova_standing
+from ansible_collections.edpm.compute.plugins.module_utils._nova import schema as _nova_schema
+from ansible_collections.edpm.compute.plugins.module_utils._nova import unit as _nova_unit
+from ansible_collections.edpm.compute.plugins.module_utils._nova import waits as _nova_watch
+from ansible_collections.edpm.compute.plugins.module_utils._system import systemd as _systemd
 
 
 def install(monkeypatch, host, folder, *, root, schema, log):

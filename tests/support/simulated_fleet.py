@@ -9,7 +9,9 @@ import threading
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ansible_collections.edpm.compute.plugins.plugin_utils import _exchange, _fingerprint, _sharing
+from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import fingerprint as _fingerprint
+from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import sharing as _sharing
+from ansible_collections.edpm.compute.plugins.plugin_utils._run import exchange as _exchange
 
 from edpm_runner import engine, playbooks
 from edpm_runner.decide import HostPlan, RolePlan

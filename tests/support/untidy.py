@@ -5,10 +5,12 @@ import os
 import re
 from types import SimpleNamespace
 
-from ansible_collections.edpm.compute.plugins.module_utils import _nova_container, _secret_model, _socket_request
-from ansible_collections.edpm.compute.plugins.plugin_utils import _spec
-from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import Inputs
-from ansible_collections.edpm.compute.plugins.plugin_utils._resolver import host_for, resolver
+from ansible_collections.edpm.compute.plugins.module_utils._nova import container as _nova_container
+from ansible_collections.edpm.compute.plugins.module_utils._sockets import request as _socket_request
+from ansible_collections.edpm.compute.plugins.module_utils._virt import secret_model as _secret_model
+from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import spec as _spec
+from ansible_collections.edpm.compute.plugins.plugin_utils._inputs.reader import Inputs
+from ansible_collections.edpm.compute.plugins.plugin_utils._roles.catalog import host_for, resolver
 from hypothesis import HealthCheck, settings
 
 from tests.support import ceph, certificates, nova

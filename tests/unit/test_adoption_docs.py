@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
-from ansible_collections.edpm.compute.plugins.plugin_utils import _spec
+from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import spec as _spec
 
 DOCS = Path(__file__).parents[2] / "docs"
 NAME = re.compile(r"(?<![\w/.-])(edpm_[a-z_]+|ctlplane_ip|canonical_hostname)\b(?![./])")

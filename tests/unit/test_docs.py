@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 import pytest
 import yaml
-from ansible_collections.edpm.compute.plugins.plugin_utils import _spec
+from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import spec as _spec
 
 from edpm_runner import arguments, playbooks
 from tests.support.runner import CHECKOUT

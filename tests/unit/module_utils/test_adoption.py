@@ -6,17 +6,16 @@ from types import SimpleNamespace
 
 import pytest
 import yaml
-from ansible_collections.edpm.compute.plugins.module_utils import (
-    _ceph_facts,
-    _host_kernel,
-    _nova_account,
-    _nova_carryover,
-    _nova_facts,
-    _nova_former,
-    _state,
-)
-from ansible_collections.edpm.compute.plugins.plugin_utils._resolver import Host
-from ansible_collections.edpm.compute.plugins.plugin_utils._roles import edpm_libvirt, edpm_nova
+from ansible_collections.edpm.compute.plugins.module_utils._ceph_client import facts as _ceph_facts
+from ansible_collections.edpm.compute.plugins.module_utils._core import records as _state
+from ansible_collections.edpm.compute.plugins.module_utils._host import kernel as _host_kernel
+from ansible_collections.edpm.compute.plugins.module_utils._nova import account as _nova_account
+from ansible_collections.edpm.compute.plugins.module_utils._nova import adoption as _nova_carryover
+from ansible_collections.edpm.compute.plugins.module_utils._nova import existing as _nova_former
+from ansible_collections.edpm.compute.plugins.module_utils._nova import facts as _nova_facts
+from ansible_collections.edpm.compute.plugins.plugin_utils._roles.catalog import Host
+from ansible_collections.edpm.compute.plugins.plugin_utils._roles.libvirt import resolver as edpm_libvirt
+from ansible_collections.edpm.compute.plugins.plugin_utils._roles.nova import resolver as edpm_nova
 
 from tests.support import ceph, layouts, nova
 from tests.support.layouts import IN_CONTAINER, SECRET_UUID, assert_says, obstacles

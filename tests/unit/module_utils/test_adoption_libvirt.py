@@ -3,8 +3,12 @@
 from types import SimpleNamespace
 
 import pytest
-from ansible_collections.edpm.compute.plugins.module_utils import _host_kernel, _libvirt_former, _nova_account, _state
-from ansible_collections.edpm.compute.plugins.plugin_utils._roles import _libvirt_conf, edpm_libvirt
+from ansible_collections.edpm.compute.plugins.module_utils._core import records as _state
+from ansible_collections.edpm.compute.plugins.module_utils._host import kernel as _host_kernel
+from ansible_collections.edpm.compute.plugins.module_utils._libvirt import adoption as _libvirt_former
+from ansible_collections.edpm.compute.plugins.module_utils._nova import account as _nova_account
+from ansible_collections.edpm.compute.plugins.plugin_utils._roles.libvirt import conf as _libvirt_conf
+from ansible_collections.edpm.compute.plugins.plugin_utils._roles.libvirt import resolver as edpm_libvirt
 from hypothesis import given, settings
 from hypothesis import strategies as st
 

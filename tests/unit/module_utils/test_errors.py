@@ -2,7 +2,7 @@ import errno
 from types import SimpleNamespace
 
 import pytest
-from ansible_collections.edpm.compute.plugins.module_utils._errors import OperatorError, following, reported_by
+from ansible_collections.edpm.compute.plugins.module_utils._core.errors import OperatorError, following, reported_by
 
 
 @pytest.mark.parametrize(("code", "advice"), [(errno.EACCES, "become: true"), (errno.ENOSPC, "Mend that")])

@@ -1,6 +1,6 @@
 import pytest
-from ansible_collections.edpm.compute.plugins.module_utils._errors import OperatorError
-from ansible_collections.edpm.compute.plugins.module_utils._facts import family_of, parse_os_release
+from ansible_collections.edpm.compute.plugins.module_utils._core.errors import OperatorError
+from ansible_collections.edpm.compute.plugins.module_utils._system.facts import family_of, parse_os_release
 
 
 @pytest.mark.parametrize(

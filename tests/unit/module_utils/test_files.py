@@ -3,8 +3,9 @@ import os
 from pathlib import Path
 
 import pytest
-from ansible_collections.edpm.compute.plugins.module_utils import _files, _state
-from ansible_collections.edpm.compute.plugins.module_utils._errors import OperatorError
+from ansible_collections.edpm.compute.plugins.module_utils._core import records as _state
+from ansible_collections.edpm.compute.plugins.module_utils._core.errors import OperatorError
+from ansible_collections.edpm.compute.plugins.module_utils._system import files as _files
 
 ME = {"owner": str(os.getuid()), "group": str(os.getgid())}
 

@@ -3,7 +3,9 @@ import os
 import pwd
 
 import pytest
-from ansible_collections.edpm.compute.plugins.module_utils import _files, _files_standing, _state
+from ansible_collections.edpm.compute.plugins.module_utils import _files_standing
+from ansible_collections.edpm.compute.plugins.module_utils._core import records as _state
+from ansible_collections.edpm.compute.plugins.module_utils._system import files as _files
 
 ME = {"owner": pwd.getpwuid(os.getuid()).pw_name, "group": grp.getgrgid(os.getgid()).gr_name}
 

@@ -2,7 +2,7 @@ import grp
 import os
 
 import pytest
-from ansible_collections.edpm.compute.plugins.module_utils._libvirt_access import set_access
+from ansible_collections.edpm.compute.plugins.module_utils._libvirt.access import set_access
 
 
 @pytest.mark.parametrize(

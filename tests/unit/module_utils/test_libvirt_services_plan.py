@@ -1,6 +1,6 @@
 import pytest
-from ansible_collections.edpm.compute.plugins.module_utils._libvirt_services_plan import Wanted, plan
-from ansible_collections.edpm.compute.plugins.module_utils._systemd import Unit
+from ansible_collections.edpm.compute.plugins.module_utils._libvirt.services_plan import Wanted, plan
+from ansible_collections.edpm.compute.plugins.module_utils._system.systemd import Unit
 
 WANTED = Wanted("virtqemud", "virtproxyd", ["virtqemud", "virtproxyd", "virtlogd"], ["libvirtd"], "qemu+tls://x", "")
 RUNNING = {"active": True, "enabled": True, "pid": 7}

@@ -4,9 +4,13 @@ import os
 from types import SimpleNamespace
 
 import pytest
-from ansible_collections.edpm.compute.plugins.module_utils import _host_kernel, _maintenance, _retire, _state, _systemd
-from ansible_collections.edpm.compute.plugins.module_utils._errors import OperatorError
-from ansible_collections.edpm.compute.plugins.module_utils._reboot_need import newest_after, reasons
+from ansible_collections.edpm.compute.plugins.module_utils import _retire
+from ansible_collections.edpm.compute.plugins.module_utils._core import records as _state
+from ansible_collections.edpm.compute.plugins.module_utils._core.errors import OperatorError
+from ansible_collections.edpm.compute.plugins.module_utils._host import kernel as _host_kernel
+from ansible_collections.edpm.compute.plugins.module_utils._maintenance import jobs as _maintenance
+from ansible_collections.edpm.compute.plugins.module_utils._maintenance.reboot import newest_after, reasons
+from ansible_collections.edpm.compute.plugins.module_utils._system import systemd as _systemd
 
 BOOT_ID = "proc/sys/kernel/random/boot_id"
 

@@ -2,8 +2,8 @@ import contextlib
 from dataclasses import replace
 
 import pytest
-from ansible_collections.edpm.compute.plugins.module_utils._errors import OperatorError
-from ansible_collections.edpm.compute.plugins.module_utils._nova_cell_plan import CELL0, Cell, describe, parse, plan
+from ansible_collections.edpm.compute.plugins.module_utils._core.errors import OperatorError
+from ansible_collections.edpm.compute.plugins.module_utils._nova_cells.plan import CELL0, Cell, describe, parse, plan
 from hypothesis import given, settings
 from hypothesis import strategies as st
 

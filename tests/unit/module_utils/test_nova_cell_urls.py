@@ -1,8 +1,8 @@
 from urllib.parse import quote
 
 import pytest
-from ansible_collections.edpm.compute.plugins.module_utils import _nova_cell_urls as urls
-from ansible_collections.edpm.compute.plugins.module_utils._errors import OperatorError
+from ansible_collections.edpm.compute.plugins.module_utils._core.errors import OperatorError
+from ansible_collections.edpm.compute.plugins.module_utils._nova_cells import urls
 from hypothesis import given, settings
 from hypothesis import strategies as st
 

@@ -8,12 +8,14 @@ import time
 from types import SimpleNamespace
 
 import pytest
-from ansible_collections.edpm.compute.plugins.module_utils import _nova_standing as standing
-from ansible_collections.edpm.compute.plugins.module_utils import _nova_unit, _nova_watch, _state
-from ansible_collections.edpm.compute.plugins.module_utils._errors import OperatorError
-from ansible_collections.edpm.compute.plugins.module_utils._nova_cloud import Cloud, CloudError
-from ansible_collections.edpm.compute.plugins.module_utils._nova_identity import Identity
-from ansible_collections.edpm.compute.plugins.module_utils._nova_request import claim
+from ansible_collections.edpm.compute.plugins.module_utils._core import records as _state
+from ansible_collections.edpm.compute.plugins.module_utils._core.errors import OperatorError
+from ansible_collections.edpm.compute.plugins.module_utils._nova import registration as standing
+from ansible_collections.edpm.compute.plugins.module_utils._nova import unit as _nova_unit
+from ansible_collections.edpm.compute.plugins.module_utils._nova import waits as _nova_watch
+from ansible_collections.edpm.compute.plugins.module_utils._nova.identity import Identity
+from ansible_collections.edpm.compute.plugins.module_utils._nova.wanted import claim
+from ansible_collections.edpm.compute.plugins.module_utils._openstack.client import Cloud, CloudError
 
 from tests.support import certificates
 

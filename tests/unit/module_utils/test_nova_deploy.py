@@ -4,14 +4,12 @@ import os
 from types import SimpleNamespace
 
 import pytest
-from ansible_collections.edpm.compute.plugins.module_utils import (
-    _nova_deploy,
-    _nova_request,
-    _nova_unit,
-    _nova_watch,
-    _state,
-)
-from ansible_collections.edpm.compute.plugins.module_utils._errors import OperatorError
+from ansible_collections.edpm.compute.plugins.module_utils._core import records as _state
+from ansible_collections.edpm.compute.plugins.module_utils._core.errors import OperatorError
+from ansible_collections.edpm.compute.plugins.module_utils._nova import component as _nova_deploy
+from ansible_collections.edpm.compute.plugins.module_utils._nova import unit as _nova_unit
+from ansible_collections.edpm.compute.plugins.module_utils._nova import waits as _nova_watch
+from ansible_collections.edpm.compute.plugins.module_utils._nova import wanted as _nova_request
 
 from tests.support import nova, nova_stand_ins
 

@@ -4,11 +4,14 @@ import os
 import runpy
 
 import pytest
-from ansible_collections.edpm.compute.plugins.module_utils import _nova_identity, _nova_ini, _nova_ownership, _state
-from ansible_collections.edpm.compute.plugins.module_utils._errors import OperatorError
-from ansible_collections.edpm.compute.plugins.module_utils._nova_identity import Identity
-from ansible_collections.edpm.compute.plugins.module_utils._nova_unit import excerpt
-from ansible_collections.edpm.compute.plugins.plugin_utils._spec import ROLES_DIR
+from ansible_collections.edpm.compute.plugins.module_utils._core import records as _state
+from ansible_collections.edpm.compute.plugins.module_utils._core.errors import OperatorError
+from ansible_collections.edpm.compute.plugins.module_utils._nova import identity as _nova_identity
+from ansible_collections.edpm.compute.plugins.module_utils._nova import ownership as _nova_ownership
+from ansible_collections.edpm.compute.plugins.module_utils._nova.identity import Identity
+from ansible_collections.edpm.compute.plugins.module_utils._nova.unit import excerpt
+from ansible_collections.edpm.compute.plugins.module_utils._openstack import ini as _nova_ini
+from ansible_collections.edpm.compute.plugins.plugin_utils._inputs.spec import ROLES_DIR
 from hypothesis import given, settings
 from hypothesis import strategies as st
 

@@ -2,10 +2,11 @@ from xml.etree import ElementTree
 
 import pytest
 from ansible.module_utils.testing import patch_module_args
-from ansible_collections.edpm.compute.plugins.module_utils import _secret_guests, _secret_plan
-from ansible_collections.edpm.compute.plugins.module_utils._errors import OperatorError
-from ansible_collections.edpm.compute.plugins.module_utils._quiet_module import QuietModule
-from ansible_collections.edpm.compute.plugins.module_utils._secret_model import (
+from ansible_collections.edpm.compute.plugins.module_utils._core.errors import OperatorError
+from ansible_collections.edpm.compute.plugins.module_utils._core.module import QuietModule
+from ansible_collections.edpm.compute.plugins.module_utils._virt import secret_guests as _secret_guests
+from ansible_collections.edpm.compute.plugins.module_utils._virt import secret_plan as _secret_plan
+from ansible_collections.edpm.compute.plugins.module_utils._virt.secret_model import (
     Secret,
     Usage,
     from_xml,

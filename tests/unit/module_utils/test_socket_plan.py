@@ -1,10 +1,10 @@
 from dataclasses import replace
 
 import pytest
-from ansible_collections.edpm.compute.plugins.module_utils._errors import OperatorError
-from ansible_collections.edpm.compute.plugins.module_utils._socket_plan import Socket, Step, plan, switch
-from ansible_collections.edpm.compute.plugins.module_utils._socket_request import Request, drop_in, parse
-from ansible_collections.edpm.compute.plugins.module_utils._systemd import Unit
+from ansible_collections.edpm.compute.plugins.module_utils._core.errors import OperatorError
+from ansible_collections.edpm.compute.plugins.module_utils._sockets.plan import Socket, Step, plan, switch
+from ansible_collections.edpm.compute.plugins.module_utils._sockets.request import Request, drop_in, parse
+from ansible_collections.edpm.compute.plugins.module_utils._system.systemd import Unit
 from hypothesis import given, settings
 from hypothesis import strategies as st
 

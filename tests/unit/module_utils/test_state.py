@@ -1,6 +1,6 @@
 import pytest
-from ansible_collections.edpm.compute.plugins.module_utils import _state
-from ansible_collections.edpm.compute.plugins.module_utils._errors import OperatorError
+from ansible_collections.edpm.compute.plugins.module_utils._core import records as _state
+from ansible_collections.edpm.compute.plugins.module_utils._core.errors import OperatorError
 
 
 @pytest.fixture(autouse=True)

@@ -6,10 +6,11 @@ from xml.etree import ElementTree
 import pytest
 from ansible.module_utils.basic import AnsibleModule
 from ansible.module_utils.testing import patch_module_args
-from ansible_collections.edpm.compute.plugins.module_utils import _nova_ini, _verify_drift, _verify_traits
-from ansible_collections.edpm.compute.plugins.module_utils._errors import OperatorError
-from ansible_collections.edpm.compute.plugins.module_utils._files_plan import Entry, Step, describe
-from ansible_collections.edpm.compute.plugins.module_utils._patience import NoAnswerError, within
+from ansible_collections.edpm.compute.plugins.module_utils import _verify_drift, _verify_traits
+from ansible_collections.edpm.compute.plugins.module_utils._core.errors import OperatorError
+from ansible_collections.edpm.compute.plugins.module_utils._core.timeouts import NoAnswerError, within
+from ansible_collections.edpm.compute.plugins.module_utils._openstack import ini as _nova_ini
+from ansible_collections.edpm.compute.plugins.module_utils._system.files_plan import Entry, Step, describe
 from ansible_collections.edpm.compute.plugins.module_utils._verify_diff import differences
 from hypothesis import given, settings
 from hypothesis import strategies as st

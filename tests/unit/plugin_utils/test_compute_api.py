@@ -3,11 +3,13 @@
 from types import SimpleNamespace
 
 import pytest
-from ansible_collections.edpm.compute.plugins.module_utils._errors import OperatorError
-from ansible_collections.edpm.compute.plugins.plugin_utils import _cloud, _reboot, _verify_cloud
-from ansible_collections.edpm.compute.plugins.plugin_utils._compute_api import ComputeApi
-from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import Inputs
-from ansible_collections.edpm.compute.plugins.plugin_utils._visit import Visit
+from ansible_collections.edpm.compute.plugins.module_utils._core.errors import OperatorError
+from ansible_collections.edpm.compute.plugins.plugin_utils._inputs.reader import Inputs
+from ansible_collections.edpm.compute.plugins.plugin_utils._maintenance import reboot as _reboot
+from ansible_collections.edpm.compute.plugins.plugin_utils._maintenance.job import Visit
+from ansible_collections.edpm.compute.plugins.plugin_utils._openstack import connection as _cloud
+from ansible_collections.edpm.compute.plugins.plugin_utils._openstack.compute import ComputeApi
+from ansible_collections.edpm.compute.plugins.plugin_utils._verify import cloud as _verify_cloud
 
 UP = {"forced_down": False, "state": "up", "status": "enabled", "disabled_reason": None, "zone": "nova"}
 PAGE = 1000

@@ -9,11 +9,16 @@ from unittest import mock
 
 import pytest
 from ansible.template import Templar, trust_as_template
-from ansible_collections.edpm.compute.plugins.module_utils._errors import OperatorError
-from ansible_collections.edpm.compute.plugins.plugin_utils import _cloud, _reboot, _scale_in, _spec, _verify_report
-from ansible_collections.edpm.compute.plugins.plugin_utils._roles import edpm_ceph_client, edpm_verify
-from ansible_collections.edpm.compute.plugins.plugin_utils._variables import inputs_for
-from ansible_collections.edpm.compute.plugins.plugin_utils._visit import Visit
+from ansible_collections.edpm.compute.plugins.module_utils._core.errors import OperatorError
+from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import spec as _spec
+from ansible_collections.edpm.compute.plugins.plugin_utils._inputs.variables import inputs_for
+from ansible_collections.edpm.compute.plugins.plugin_utils._maintenance import reboot as _reboot
+from ansible_collections.edpm.compute.plugins.plugin_utils._maintenance import scale_in as _scale_in
+from ansible_collections.edpm.compute.plugins.plugin_utils._maintenance.job import Visit
+from ansible_collections.edpm.compute.plugins.plugin_utils._openstack import connection as _cloud
+from ansible_collections.edpm.compute.plugins.plugin_utils._roles.ceph_client import resolver as edpm_ceph_client
+from ansible_collections.edpm.compute.plugins.plugin_utils._verify import report as _verify_report
+from ansible_collections.edpm.compute.plugins.plugin_utils._verify import settings as edpm_verify
 
 from tests.support import ceph
 from tests.support.actions import action

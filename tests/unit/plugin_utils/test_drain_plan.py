@@ -3,11 +3,12 @@
 import time
 
 import pytest
-from ansible_collections.edpm.compute.plugins.module_utils._errors import OperatorError
-from ansible_collections.edpm.compute.plugins.plugin_utils import _reboot, _scale_in
-from ansible_collections.edpm.compute.plugins.plugin_utils._compute_api import Instance, Migration
-from ansible_collections.edpm.compute.plugins.plugin_utils._drain_plan import Policy, Scene, plan
-from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import Inputs
+from ansible_collections.edpm.compute.plugins.module_utils._core.errors import OperatorError
+from ansible_collections.edpm.compute.plugins.plugin_utils._inputs.reader import Inputs
+from ansible_collections.edpm.compute.plugins.plugin_utils._maintenance import reboot as _reboot
+from ansible_collections.edpm.compute.plugins.plugin_utils._maintenance import scale_in as _scale_in
+from ansible_collections.edpm.compute.plugins.plugin_utils._maintenance.drain_plan import Policy, Scene, plan
+from ansible_collections.edpm.compute.plugins.plugin_utils._openstack.compute import Instance, Migration
 
 REBOOT, SHUTDOWN, REMOVAL = Policy(for_good=False), Policy(for_good=False, shut_down=True), Policy(for_good=True)
 DAYS = 2 * 24 * 3600

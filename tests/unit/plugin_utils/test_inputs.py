@@ -2,9 +2,10 @@ import errno
 import os
 
 import pytest
-from ansible_collections.edpm.compute.plugins.module_utils._errors import OperatorError
-from ansible_collections.edpm.compute.plugins.plugin_utils import _spec, _typos
-from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import Inputs
+from ansible_collections.edpm.compute.plugins.module_utils._core.errors import OperatorError
+from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import spec as _spec
+from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import typos as _typos
+from ansible_collections.edpm.compute.plugins.plugin_utils._inputs.reader import Inputs
 
 FOLDER = "edpm_ceph_client_files_source"
 

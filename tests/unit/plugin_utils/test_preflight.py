@@ -4,7 +4,9 @@ import re
 
 import pytest
 from ansible.utils.display import Display
-from ansible_collections.edpm.compute.plugins.plugin_utils import _preflight, _spec, _typos
+from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import spec as _spec
+from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import typos as _typos
+from ansible_collections.edpm.compute.plugins.plugin_utils._run import preflight as _preflight
 
 from tests.support.actions import action
 

@@ -6,10 +6,12 @@ import pytest
 import yaml
 from ansible.template import Templar
 from ansible.vars.manager import VariableManager
-from ansible_collections.edpm.compute.plugins.plugin_utils import _fingerprint, _sharing, _variables
-from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import Inputs
-from ansible_collections.edpm.compute.plugins.plugin_utils._preflight import judge
-from ansible_collections.edpm.compute.plugins.plugin_utils._variables import look_up_in
+from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import fingerprint as _fingerprint
+from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import sharing as _sharing
+from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import variables as _variables
+from ansible_collections.edpm.compute.plugins.plugin_utils._inputs.reader import Inputs
+from ansible_collections.edpm.compute.plugins.plugin_utils._inputs.variables import look_up_in
+from ansible_collections.edpm.compute.plugins.plugin_utils._run.preflight import judge
 
 from edpm_runner.playbooks import ROLES
 from tests.bench import fleet

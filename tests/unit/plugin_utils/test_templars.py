@@ -9,7 +9,7 @@ from ansible.parsing.dataloader import DataLoader
 from ansible.plugins.loader import init_plugin_loader
 from ansible.template import Templar, trust_as_template
 from ansible.utils.collection_loader import AnsibleCollectionConfig
-from ansible_collections.edpm.compute.plugins.plugin_utils import _templars
+from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import templars as _templars
 from jinja2 import Environment
 
 TEMPLATES = [

@@ -4,18 +4,16 @@ import collections
 import datetime
 
 import pytest
-from ansible_collections.edpm.compute.plugins.module_utils._nova_standing import DISABLED_REASON
-from ansible_collections.edpm.compute.plugins.module_utils._verify_finding import Finding
-from ansible_collections.edpm.compute.plugins.plugin_utils import (
-    _rollout,
-    _verify_certificates,
-    _verify_cloud,
-    _verify_compare,
-    _verify_report,
-    _verify_routes,
-)
-from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import Inputs
-from ansible_collections.edpm.compute.plugins.plugin_utils._resolver import resolver
+from ansible_collections.edpm.compute.plugins.module_utils._core.finding import Finding
+from ansible_collections.edpm.compute.plugins.module_utils._nova.registration import DISABLED_REASON
+from ansible_collections.edpm.compute.plugins.plugin_utils._inputs.reader import Inputs
+from ansible_collections.edpm.compute.plugins.plugin_utils._roles.catalog import resolver
+from ansible_collections.edpm.compute.plugins.plugin_utils._run import rollout as _rollout
+from ansible_collections.edpm.compute.plugins.plugin_utils._verify import certificates as _verify_certificates
+from ansible_collections.edpm.compute.plugins.plugin_utils._verify import cloud as _verify_cloud
+from ansible_collections.edpm.compute.plugins.plugin_utils._verify import compare as _verify_compare
+from ansible_collections.edpm.compute.plugins.plugin_utils._verify import report as _verify_report
+from ansible_collections.edpm.compute.plugins.plugin_utils._verify import routes as _verify_routes
 
 from tests.support import certificates, nova
 

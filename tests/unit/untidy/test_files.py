@@ -3,8 +3,9 @@
 import re
 
 import pytest
-from ansible_collections.edpm.compute.plugins.module_utils._errors import OperatorError
-from ansible_collections.edpm.compute.plugins.plugin_utils._roles import _nova_sources, edpm_ceph_client
+from ansible_collections.edpm.compute.plugins.module_utils._core.errors import OperatorError
+from ansible_collections.edpm.compute.plugins.plugin_utils._roles.ceph_client import resolver as edpm_ceph_client
+from ansible_collections.edpm.compute.plugins.plugin_utils._roles.nova import sources as _nova_sources
 from cryptography.hazmat.primitives import serialization
 
 from tests.support import ceph, certificates, nova, untidy

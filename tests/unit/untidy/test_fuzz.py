@@ -5,9 +5,11 @@ import json
 from xml.dom import minidom
 
 import pytest
-from ansible_collections.edpm.compute.plugins.module_utils import _nova_cell_urls, _secret_model, _socket_request
-from ansible_collections.edpm.compute.plugins.module_utils._errors import OperatorError
-from ansible_collections.edpm.compute.plugins.plugin_utils import _spec
+from ansible_collections.edpm.compute.plugins.module_utils._core.errors import OperatorError
+from ansible_collections.edpm.compute.plugins.module_utils._nova_cells import urls as _nova_cell_urls
+from ansible_collections.edpm.compute.plugins.module_utils._sockets import request as _socket_request
+from ansible_collections.edpm.compute.plugins.module_utils._virt import secret_model as _secret_model
+from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import spec as _spec
 from hypothesis import given
 from hypothesis import strategies as st
 

@@ -5,10 +5,13 @@ import pstats
 import tracemalloc
 
 import pytest
-from ansible_collections.edpm.compute.plugins.module_utils import _nova_cell_plan, _nova_ini, _secret_model
-from ansible_collections.edpm.compute.plugins.module_utils._errors import OperatorError
-from ansible_collections.edpm.compute.plugins.plugin_utils import _inputs, _tidy
-from ansible_collections.edpm.compute.plugins.plugin_utils._roles import edpm_nova_cells
+from ansible_collections.edpm.compute.plugins.module_utils._core.errors import OperatorError
+from ansible_collections.edpm.compute.plugins.module_utils._nova_cells import plan as _nova_cell_plan
+from ansible_collections.edpm.compute.plugins.module_utils._openstack import ini as _nova_ini
+from ansible_collections.edpm.compute.plugins.module_utils._virt import secret_model as _secret_model
+from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import normalize as _tidy
+from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import reader as _inputs
+from ansible_collections.edpm.compute.plugins.plugin_utils._roles.nova_cells import resolver as edpm_nova_cells
 
 from tests.support import ceph
 from tests.support.runner import CHECKOUT

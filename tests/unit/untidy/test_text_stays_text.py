@@ -11,8 +11,8 @@ import shlex
 
 import pytest
 import yaml
-from ansible_collections.edpm.compute.plugins.module_utils._errors import OperatorError
-from ansible_collections.edpm.compute.plugins.plugin_utils import _spec
+from ansible_collections.edpm.compute.plugins.module_utils._core.errors import OperatorError
+from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import spec as _spec
 
 from tests.support import nova, untidy
 

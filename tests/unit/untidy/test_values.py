@@ -6,8 +6,9 @@ import re
 import pytest
 import yaml
 from ansible.parsing.splitter import parse_kv
-from ansible_collections.edpm.compute.plugins.module_utils._errors import OperatorError
-from ansible_collections.edpm.compute.plugins.plugin_utils import _spec, _typos
+from ansible_collections.edpm.compute.plugins.module_utils._core.errors import OperatorError
+from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import spec as _spec
+from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import typos as _typos
 
 from tests.support import ceph, nova, untidy
 

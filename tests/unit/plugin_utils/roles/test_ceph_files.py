@@ -2,9 +2,11 @@ import base64
 import contextlib
 
 import pytest
-from ansible_collections.edpm.compute.plugins.module_utils._errors import OperatorError
-from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import Inputs, SourceFile
-from ansible_collections.edpm.compute.plugins.plugin_utils._roles import _ceph_files, _ceph_ini, edpm_ceph_client
+from ansible_collections.edpm.compute.plugins.module_utils._core.errors import OperatorError
+from ansible_collections.edpm.compute.plugins.plugin_utils._inputs.reader import Inputs, SourceFile
+from ansible_collections.edpm.compute.plugins.plugin_utils._roles.ceph_client import files as _ceph_files
+from ansible_collections.edpm.compute.plugins.plugin_utils._roles.ceph_client import ini as _ceph_ini
+from ansible_collections.edpm.compute.plugins.plugin_utils._roles.ceph_client import resolver as edpm_ceph_client
 from hypothesis import given
 from hypothesis import strategies as st
 

@@ -4,11 +4,11 @@ import re
 
 import pytest
 import yaml
-from ansible_collections.edpm.compute.plugins.module_utils._errors import OperatorError
-from ansible_collections.edpm.compute.plugins.plugin_utils import _spec
-from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import Inputs
-from ansible_collections.edpm.compute.plugins.plugin_utils._resolver import host_for
-from ansible_collections.edpm.compute.plugins.plugin_utils._roles import edpm_ceph_client as role
+from ansible_collections.edpm.compute.plugins.module_utils._core.errors import OperatorError
+from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import spec as _spec
+from ansible_collections.edpm.compute.plugins.plugin_utils._inputs.reader import Inputs
+from ansible_collections.edpm.compute.plugins.plugin_utils._roles.catalog import host_for
+from ansible_collections.edpm.compute.plugins.plugin_utils._roles.ceph_client import resolver as role
 
 from tests.support import ceph
 

@@ -1,9 +1,9 @@
 import pytest
-from ansible_collections.edpm.compute.plugins.module_utils._errors import OperatorError
-from ansible_collections.edpm.compute.plugins.module_utils._host_plan import HEADROOM_KIB, Pool, affordable, plan
-from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import Inputs
-from ansible_collections.edpm.compute.plugins.plugin_utils._resolver import Host
-from ansible_collections.edpm.compute.plugins.plugin_utils._roles import edpm_host
+from ansible_collections.edpm.compute.plugins.module_utils._core.errors import OperatorError
+from ansible_collections.edpm.compute.plugins.module_utils._host.hugepages import HEADROOM_KIB, Pool, affordable, plan
+from ansible_collections.edpm.compute.plugins.plugin_utils._inputs.reader import Inputs
+from ansible_collections.edpm.compute.plugins.plugin_utils._roles.catalog import Host
+from ansible_collections.edpm.compute.plugins.plugin_utils._roles.host import resolver as edpm_host
 
 GIB = 1 << 20
 SERVER = {

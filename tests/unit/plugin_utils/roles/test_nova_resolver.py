@@ -2,8 +2,8 @@ import re
 
 import pytest
 import yaml
-from ansible_collections.edpm.compute.plugins.module_utils._errors import OperatorError
-from ansible_collections.edpm.compute.plugins.plugin_utils._roles import edpm_nova as role
+from ansible_collections.edpm.compute.plugins.module_utils._core.errors import OperatorError
+from ansible_collections.edpm.compute.plugins.plugin_utils._roles.nova import resolver as role
 
 from tests.support import ceph, nova
 

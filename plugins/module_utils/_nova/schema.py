@@ -1,0 +1,190 @@
+"""Holds a configuration against the options that the installed Nova knows.
+
+Importing Nova is slow, so its options are listed once for each installed version, and the list is kept on the host.
+"""
+
+from __future__ import annotations
+
+import difflib
+import ipaddress
+import json
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+from urllib.parse import urlsplit
+
+from .._core import records as _state
+from .._core.errors import OperatorError
+from .._openstack import ini
+
+# Section to option to description. An old name's description has "now", the section and option that replaced it.
+Schema = Mapping[str, Mapping[str, Any]]
+
+# Run by the Python that has Nova, which may be a container's.
+LISTER = """
+import json
+from oslo_config import generator
+
+NAMESPACES = '''nova.conf oslo.log oslo.messaging oslo.concurrency oslo.policy oslo.privsep oslo.reports oslo.cache
+    oslo.service.periodic_task oslo.service.service oslo.versionedobjects osprofiler os_brick os_vif
+    castellan.config'''.split()
+
+def describe(kind):
+    found = {"kind": type(kind).__name__, "min": getattr(kind, "min", None), "max": getattr(kind, "max", None),
+             "choices": [str(choice) for choice in getattr(kind, "choices", None) or () if choice is not None],
+             "ignore_case": getattr(kind, "ignore_case", None), "bounds": getattr(kind, "bounds", None),
+             "schemes": getattr(kind, "schemes", None),
+             "regex": getattr(getattr(kind, "regex", None), "pattern", None)}
+    if hasattr(kind, "item_type"):
+        found["item"] = describe(kind.item_type)
+    return {key: value for key, value in found.items() if value is not None and value != []}
+
+schema, renamed = {}, []
+for _, groups in generator._list_opts(NAMESPACES):
+    for group, options in groups:
+        section = getattr(group, "name", group) or "DEFAULT"
+        for option in options:
+            entry = dict(describe(option.type), multi=option.multi, secret=option.secret,
+                         deprecated=option.deprecated_for_removal)
+            schema.setdefault(section, {})[option.dest] = entry
+            for old in option.deprecated_opts:
+                name = (old.name or option.dest).replace("-", "_")
+                renamed.append((old.group or section, name, dict(entry, now=[section, option.dest])))
+for section, name, entry in renamed:
+    schema.setdefault(section if section == "DEFAULT" else section.lower(), {}).setdefault(name, entry)
+print(json.dumps(schema))
+"""
+
+# Nova makes these sections as it runs, so it does not list them.
+_DEVICE_SECTION = re.compile(r"(mdev|vgpu)_.+")
+_DEVICE_OPTIONS = {
+    "device_addresses": {"kind": "List", "item": {"kind": "String"}},
+    "mdev_class": {"kind": "String"},
+    "max_instances": {"kind": "Integer", "min": 1},
+}
+_PRIVSEP_SECTION = re.compile(r"nova_sys_admin|privsep_osbrick|vif_plug_\w+_privileged")
+_BOOLEANS = ("true", "false", "1", "0", "on", "off", "yes", "no")
+
+
+def load(module: Any, python: Sequence[str], version: str) -> Schema:
+    """python is the command of an interpreter that can import Nova."""
+    record = _state.read_record("nova/schema")
+    if record.get("version") != version:
+        status, output, errors = module.run_command([*python, "-c", LISTER], expand_user_and_vars=False, cwd="/")
+        schema = json.loads(output.splitlines()[-1]) if status == 0 else {}
+        if "libvirt" not in schema:
+            cause = (errors.strip().splitlines() or ["Nova is not installed there"])[-1]
+            raise OperatorError(f"Cannot list Nova's options with `{' '.join(python)}`: {cause}. Nothing was changed.")
+        record = {"version": version, "schema": schema}
+        if not module.check_mode:
+            _state.write_record("nova/schema", record)
+    return dict(record["schema"])
+
+
+def check(schema: Schema, text: str, origins: Mapping[str, str], allowed: Sequence[str]) -> list[str]:
+    """Raise one error for all that is wrong in a configuration, or return its warnings."""
+    assignments = ini.parse(text, "The configuration")
+    present = {(item.section, item.option) for item in assignments}
+    faults, warnings = [], []
+    for section, option, written, _line in assignments:
+        if f"{section}.{option}" in allowed:
+            continue
+        name = ini.label(section, option)
+        name += f" (from {origins[name]})" if name in origins else ""
+        entry = _options_of(schema, section).get(option)
+        if entry is None:
+            faults.append(f"{name} is not an option of the installed Nova.{_suggestion(schema, section, option)}")
+        elif fault := _value_fault(schema, section, entry, written, entry.get("secret") or ini.is_secret(option)):
+            faults.append(f"{name} {fault}.")
+        elif "now" in entry and tuple(entry["now"]) in present:
+            faults.append(f"{name} is an old name of {ini.label(*entry['now'])}, which is set too. Use the new name.")
+        elif "now" in entry:
+            warnings.append(f"{name} is an old name of {ini.label(*entry['now'])}.")
+        elif entry.get("deprecated"):
+            warnings.append(f"{name} is deprecated, and a later Nova will not have it.")
+    if faults:
+        raise OperatorError(
+            "\n".join(faults) + "\nCorrect that, or list section.option in edpm_nova_allowed_options. "
+            "The configuration was not changed."
+        )
+    return warnings
+
+
+def _options_of(schema: Schema, section: str) -> Mapping[str, Any]:
+    if _DEVICE_SECTION.fullmatch(section):
+        return _DEVICE_OPTIONS
+    return schema.get("privsep" if _PRIVSEP_SECTION.fullmatch(section) else section, {})
+
+
+def _suggestion(schema: Schema, section: str, option: str) -> str:
+    current = [(group, name) for group in schema for name, entry in schema[group].items() if "now" not in entry]
+
+    def likeness(candidate: tuple[str, str]) -> float:
+        of_option = difflib.SequenceMatcher(None, option.lower(), candidate[1]).ratio()
+        return of_option + difflib.SequenceMatcher(None, section, candidate[0]).ratio() / 5
+
+    return f" The nearest is {ini.label(*max(current, key=likeness))}."
+
+
+def _value_fault(schema: Schema, section: str, entry: Mapping[str, Any], written: str, secret: bool) -> str | None:
+    references = ini.references(written)
+    for reference in references:
+        group, _dot, name = reference.rpartition(".")
+        if not any(name in schema.get(place, {}) for place in ([group] if group else [section, "DEFAULT"])):
+            return f"refers to {'an option' if secret else '$' + reference}, which Nova lacks; write \\$ for a dollar"
+    value = ini.unescape(written)
+    expected = None if references else expectation(entry, value)
+    return expected and f"must be {expected}" + ("" if secret else f', but is "{value}"')
+
+
+def expectation(kind: Mapping[str, Any], value: str) -> str | None:
+    """What a value should have been, or None if it is fit for its oslo.config type."""
+    name = kind["kind"]
+    if name == "Boolean":
+        return None if value.lower() in _BOOLEANS else "true or false"
+    if name in ("Integer", "Port", "Float"):
+        return _number_expectation(kind, value.strip())
+    if name == "List" and not kind.get("bounds") and kind["item"]["kind"] != "Dict":
+        items = [item.strip() for item in value.strip().rstrip(",").split(",")] if value.strip(", ") else []
+        return next(
+            (f"a list, each item {fault}" for item in items if (fault := expectation(kind["item"], item))), None
+        )
+    if name == "Dict":
+        return None if not value.strip() or ":" in value.split(",")[0] else "pairs such as key:value,key:value"
+    if "schemes" in kind and value.partition(":")[0] not in kind["schemes"]:
+        return f"a URL that starts with {' or '.join(kind['schemes'])}"
+    if name in ("URI", "IPAddress", "HostAddress", "HostDomain", "Hostname"):
+        return _address_expectation(name, value)
+    fold = str.lower if kind.get("ignore_case") else str
+    if "choices" in kind and fold(value) not in map(fold, kind["choices"]):
+        return f"one of {', '.join(kind['choices'])}"
+    if "regex" in kind and not re.search(kind["regex"], value, re.IGNORECASE if kind.get("ignore_case") else 0):
+        return f"text that matches {kind['regex']}"
+    return None
+
+
+def _number_expectation(kind: Mapping[str, Any], value: str) -> str | None:
+    if not value:  # oslo.config reads this as unset.
+        return None
+    try:
+        number = float(value) if kind["kind"] == "Float" else int(value)
+    except ValueError:
+        return "a number" if kind["kind"] == "Float" else "a whole number"
+    if "choices" in kind and number not in map(float, kind["choices"]):
+        return f"one of {', '.join(kind['choices'])}"
+    if number < kind.get("min", number):
+        return f"at least {kind['min']}"
+    return f"at most {kind['max']}" if number > kind.get("max", number) else None
+
+
+def _address_expectation(kind: str, value: str) -> str | None:
+    try:
+        if kind == "URI":
+            return None if all(urlsplit(value)[:2]) else "a URL"
+        ipaddress.ip_address(value)
+    except ValueError:
+        if kind in ("URI", "IPAddress"):
+            return "a URL" if kind == "URI" else "an IP address"
+        if not re.fullmatch(r"(\w([\w-]*\w)?\.)*(?!\d+\.?$)\w([\w-]*\w)?\.?", value, re.ASCII):
+            return "a host name or an IP address"
+    return None

@@ -1,0 +1,68 @@
+"""The way into libvirt, for every module that needs it."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from .._core.errors import OperatorError
+from .._core.timeouts import NoAnswerError, within
+
+DEFAULT_URI = "qemu:///system"
+_ANSWER_SECONDS = 120  # Ample for a daemon that has to start first.
+
+
+def binding() -> Any:
+    """libvirt-python, for its constants and its error type. It is imported late, as controllers need not have it."""
+    try:
+        import libvirt
+    except ImportError:
+        raise OperatorError(
+            "This host's Python cannot import libvirt. Install python3-libvirt, or point "
+            "ansible_python_interpreter at the Python that has it. Nothing was changed."
+        ) from None
+    # Without a handler, libvirt prints every error to stderr, even one that the caller expects.
+    libvirt.registerErrorHandler(lambda _context, _error: None, None)
+    return libvirt
+
+
+def answer_of(daemon: str, call: Callable[[], Any]) -> Any:
+    try:
+        return within(_ANSWER_SECONDS, call)
+    except NoAnswerError:
+        raise NoAnswerError(
+            f"{daemon} did not answer in {_ANSWER_SECONDS} seconds. Mend what holds it up or restart it, and run again."
+        ) from None
+
+
+@contextlib.contextmanager
+def connect(uri: str = DEFAULT_URI, *, secrets: bool = False) -> Iterator[Any]:
+    """Yield a connection. A libvirtError that the caller does not handle leaves as an OperatorError.
+
+    With secrets, their daemon must answer too: libvirt turns to it only at the first call that needs it.
+    """
+    libvirt = binding()
+    # libvirt offers SASL only to a client that can take credentials. It finds them in auth.conf; nobody is asked.
+    login = [[libvirt.VIR_CRED_AUTHNAME, libvirt.VIR_CRED_PASSPHRASE], lambda _credentials, _context: -1, None]
+
+    def opened() -> Any:
+        connection = libvirt.openAuth(uri, login, 0)
+        if secrets:
+            connection.numOfSecrets()
+        return connection
+
+    try:
+        connection = answer_of(f"libvirt at {uri}", opened)
+    except libvirt.libvirtError as error:
+        raise OperatorError(
+            f"Cannot connect to libvirt at {uri}: {error}. "
+            "Check that its sockets are started, and that the task has become: true."
+        ) from None
+    try:
+        yield connection
+    except libvirt.libvirtError as error:
+        raise OperatorError(f"libvirt at {uri} answered with an error: {error}") from None
+    finally:
+        with contextlib.suppress(libvirt.libvirtError):
+            connection.close()

@@ -1,0 +1,81 @@
+"""The input hash: one keyed digest for each thing that a role read, so that a change can be named."""
+
+from __future__ import annotations
+
+import functools
+import hashlib
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from ansible import constants as C
+from ansible import context
+from ansible.release import __version__ as ansible_version
+
+from .sharing import shared
+from .spec import ROLES_DIR
+
+COLLECTION_DIR = ROLES_DIR.parent
+
+
+def fingerprint(key: bytes, read: Mapping[str, Any], look_up: Callable[[str], Any]) -> dict[str, str]:
+    """read is what `Inputs` noted. The result maps names, fit to be shown, to digests."""
+    covered = {
+        **read,
+        "the host's address": _address(look_up),
+        "the collection": _collection(),
+        "Ansible's version": ansible_version,
+        "the key of the state folder": None,
+    }
+    return {name: _digest((key, name), value) for name, value in covered.items()}
+
+
+def place(key: bytes, look_up: Callable[[str], Any]) -> str:
+    """Equal for two names of one machine."""
+    return _keyed(key, "place", _address(look_up))
+
+
+def _address(look_up: Callable[[str], Any]) -> str:
+    host = look_up("ansible_ssh_host") or look_up("ansible_host") or look_up("inventory_hostname")
+    port = look_up("ansible_ssh_port") or look_up("ansible_port") or C.DEFAULT_REMOTE_PORT or 22
+    connection = look_up("ansible_connection") or context.CLIARGS.get("connection") or "ssh"
+    return f"{str(connection).rpartition('.')[2]} {host} {port}"
+
+
+@shared
+def _digest(label: tuple[bytes, str], value: Any) -> str:
+    return _keyed(*label, _canonical(value))
+
+
+def _keyed(key: bytes, name: str, text: str) -> str:
+    content = f"{name}\0{text}".encode(errors="surrogatepass")
+    return hashlib.blake2b(content, key=key, digest_size=12).hexdigest()
+
+
+def _canonical(value: Any) -> str:
+    """Equal for values that differ only in the order of their keys. Types count: 1 is neither "1" nor true."""
+    if isinstance(value, dict):
+        return "{" + ",".join(sorted(f"{key!r}:{_canonical(item)}" for key, item in value.items())) + "}"
+    if isinstance(value, (list, tuple)):
+        return "[" + ",".join(map(_canonical, value)) + "]"
+    if isinstance(value, (set, frozenset)):
+        return "<" + ",".join(sorted(map(_canonical, value))) + ">"
+    return repr(value)
+
+
+@functools.cache
+def _collection() -> str:
+    """A worker runs code that Ansible loaded earlier, so after an edit in between, neither content was applied."""
+    return "".join(dict.fromkeys((_CONTENT_WHEN_LOADED, _content())))
+
+
+def _content() -> str:
+    total = hashlib.sha256()
+    for folder in ("meta", "playbooks", "plugins", "roles"):
+        for path in sorted((COLLECTION_DIR / folder).rglob("*")):
+            incidental = "__pycache__" in path.parts or path.name.startswith(".") or path.suffix == ".md"
+            if path.is_file() and not incidental:
+                total.update(bytes(path.relative_to(COLLECTION_DIR)) + hashlib.sha256(path.read_bytes()).digest())
+    return total.hexdigest()
+
+
+_CONTENT_WHEN_LOADED = _content()

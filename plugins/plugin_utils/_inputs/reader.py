@@ -1,0 +1,193 @@
+"""A resolver's only window on the operator's variables and files. It notes all that is read, for the input hash."""
+
+from __future__ import annotations
+
+import copy
+import fnmatch
+import functools
+import io
+import os
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ansible.errors import AnsibleError
+from ansible.parsing.vault import VaultLib, VaultSecretsContext
+
+from ...module_utils._core.errors import OperatorError
+from . import spec as _spec
+from .sharing import shared
+
+MAX_FILE_BYTES = 1 << 20
+MAX_FILES = 2000
+# An execution node keeps the controller's files below this folder.
+FILES_ROOT = os.environ.get("EDPM_RUNNER_FILES", "")
+# These may have been given the secret itself in place of its file's name.
+_SECRETS_FILES = ("edpm_libvirt_password_path", "edpm_nova_ssh_private_key")
+
+
+@dataclass(frozen=True)
+class SourceFile:
+    """A text file on the controller, with no BOM and with plain newlines. Hashable, so parsers can cache by it."""
+
+    path: Path
+    text: str
+
+
+class Inputs:
+    """look_up returns a variable as Ansible resolves it, in plain Python types, or None where it is not set."""
+
+    def __init__(self, host: str, look_up: Callable[[str], Any]) -> None:
+        self.host = host
+        self.read: dict[str, Any] = {}
+        self.unknowable: list[str] = []
+        self.warnings: list[str] = []
+        self._look_up = look_up
+
+    def get(self, name: str) -> Any:
+        """A variable from any role's argument spec, typed, else its default, else None."""
+        self.read[name] = value = self._value(name)
+        return value
+
+    def require(self, name: str, hint: str) -> Any:
+        if (value := self.get(name)) in (None, ""):
+            raise OperatorError(f"{name} is not set. {hint}")
+        return value
+
+    def number(self, name: str, least: int, most: int | None = None) -> int:
+        value: int = self.get(name)
+        if value < least or (most is not None and value > most):
+            end = "up" if most is None else f"to {most}"
+            raise OperatorError(f"{name} is {value}. Give a number from {least} {end}.")
+        return value
+
+    def given(self, name: str) -> bool:
+        """Whether the operator set the variable."""
+        self.read[f"whether {name} is set"] = given = self._look_up(name) is not None
+        return given
+
+    def other(self, name: str) -> Any:
+        """A variable that no spec declares, such as ansible_host, untyped."""
+        self.read[name] = value = self._look_up(name)
+        return value
+
+    def group(self, name: str) -> list[str]:
+        """The first host of an inventory group, if it has one. Only that host enters the hash."""
+        self.read[f"the group {name}"] = first = list((self._look_up("groups") or {}).get(name, ())[:1])
+        return first
+
+    def file(self, name: str) -> SourceFile | None:
+        """The file that a variable names. Its content enters the hash, and its location does not."""
+        path = self._path(name)
+        found = _file(name, path) if path else None
+        self.read[f"the file of {name}"] = found and found.text
+        return found
+
+    def folder(self, name: str, *patterns: str, below: str = "") -> dict[str, SourceFile] | None:
+        """The files that match a pattern, in the folder that a variable names or in its subfolder `below`."""
+        path = self._path(name)
+        self.read[f"whether {name} names a folder"] = path is not None
+        if path is None:
+            return None
+        files, near_misses = _folder((name, below, patterns), path)
+        for entry in near_misses:
+            self.warn(f"{name}: {entry} has no effect. Only {', '.join(patterns)} count, in lower case.")
+        self.read.update({f"{os.path.join(below, entry)} in {name}": file.text for entry, file in files.items()})
+        return dict(files)
+
+    def cannot_know(self, reason: str) -> None:
+        """Say that the role depends on something that the controller cannot see, so it must always run."""
+        self.unknowable.append(reason)
+
+    def warn(self, message: str) -> None:
+        self.warnings.append(message)
+
+    def _value(self, name: str) -> Any:
+        value = self._look_up(name)
+        if value is None:
+            default = _spec.options()[name].get("default")
+            return _copy(name, default) if isinstance(default, (list, dict)) else default
+        return _spec.convert(name, value)
+
+    def _path(self, name: str) -> Path | None:
+        """None if the variable is empty, or if it is left at a default that does not exist."""
+        value = self._value(name)
+        value = value and FILES_ROOT + value
+        return _located(self._look_up(name) is not None, value) if value else None
+
+
+@shared
+def _copy(name: str, default: Any) -> Any:
+    return copy.deepcopy(default)
+
+
+@shared
+def _located(given: bool, path: str) -> Path | None:
+    return Path(path).expanduser() if given or not _is_absent(path) else None
+
+
+def _is_absent(path: str) -> bool:
+    """A path that this user may not look at is not absent: reading it then gives the error."""
+    try:
+        os.stat(path)
+    except OSError as error:
+        return not isinstance(error, PermissionError)
+    return False
+
+
+@shared
+def _file(name: str, path: Path) -> SourceFile:
+    return _read(name, path)
+
+
+@shared
+def _folder(label: tuple[str, str, tuple[str, ...]], top: Path) -> tuple[dict[str, SourceFile], list[str]]:
+    """The files that match, and the names of those that would but for their case or the ending that an editor gave."""
+    name, below, patterns = label
+    path = top / below
+    try:
+        names = sorted(entry.name for entry in path.iterdir() if not entry.name.startswith("."))
+    except OSError as error:
+        raise OperatorError(f"{name}: cannot read the folder {path}: {error.strerror}.") from None
+    others = [entry for entry in names if not _matches(entry, patterns)]
+    near_misses = [entry for entry in others if _matches(_as_meant(entry), patterns)]
+    names = [entry for entry in names if _matches(entry, patterns)]
+    if len(names) > MAX_FILES:
+        raise OperatorError(f"{name}: {path} holds {len(names)} files, and the limit is {MAX_FILES}.")
+    # Path.is_dir raises where a folder may be listed but not entered, as after `chmod -R 644`.
+    return {entry: _read(name, path / entry) for entry in names if not os.path.isdir(path / entry)}, near_misses
+
+
+def _matches(entry: str, patterns: Iterable[str]) -> bool:
+    return any(fnmatch.fnmatchcase(entry, pattern) for pattern in patterns)
+
+
+def _as_meant(entry: str) -> str:
+    return re.sub(r"\.yml$", ".yaml", entry.lower().strip().removesuffix(".txt"))
+
+
+def _read(name: str, path: Path) -> SourceFile:
+    try:
+        if path.exists() and not path.is_file():
+            raise OperatorError(f"{name}: {path} is not a regular file.")
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise OperatorError(f"{name}: {path} is larger than the limit of {MAX_FILE_BYTES >> 20} MiB.")
+        text = path.read_text(encoding="utf-8-sig")
+        return SourceFile(path, _decrypted(text) if text.startswith("$ANSIBLE_VAULT;") else text)
+    except AnsibleError:
+        raise OperatorError(f"{name}: {path} cannot be decrypted. Give the right vault password.") from None
+    except OSError as error:
+        shown = "the file that it names" if name in _SECRETS_FILES else path
+        raise OperatorError(f"{name}: cannot read {shown}: {error.strerror}.") from None
+    except UnicodeDecodeError as error:
+        raise OperatorError(f"{name}: {path} is not UTF-8 text (byte {error.start}). Save it as UTF-8.") from None
+
+
+@functools.lru_cache(maxsize=MAX_FILES)
+def _decrypted(ciphertext: str) -> str:
+    """Cached, since deriving a vault's key is slow on purpose and most hosts share most files."""
+    context = VaultSecretsContext.current(optional=True)
+    content = VaultLib(context.secrets if context else []).decrypt(ciphertext)
+    return io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig").read()

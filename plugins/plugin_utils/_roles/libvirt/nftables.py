@@ -1,0 +1,69 @@
+"""The nftables table for the ports in use, and the units that load it."""
+
+from __future__ import annotations
+
+import ipaddress
+from collections.abc import Mapping
+
+from ....module_utils._libvirt.firewall import MARK, REFRESH, RULES, TABLE, UNIT
+from .conf import Value
+from .files import HEADER, File, unit_file
+from .settings import Settings
+
+_LOAD = f"/usr/sbin/nft -f {RULES}"
+_SERVICE = f"""\
+[Unit]
+Description=Firewall rules for libvirt
+After=nftables.service
+Before=network.target
+
+[Service]
+Type=oneshot
+RemainAfterExit=yes
+ExecStart={_LOAD}
+
+[Install]
+WantedBy=multi-user.target
+"""
+# The host's own rules usually begin with `flush ruleset`.
+_AFTER_FLUSH = f"[Service]\nExecStartPost=-{_LOAD}\nExecReload=-{_LOAD}\n"
+
+
+def files(settings: Settings, qemu: Mapping[str, Value]) -> list[File]:
+    table: File = {"path": RULES, "content": _table(settings, qemu), "notify": [REFRESH]}
+    if not settings.manage_services:
+        return [table]
+    return [table, unit_file(UNIT, _SERVICE), unit_file("nftables.service.d/zz-edpm-libvirt.conf", _AFTER_FLUSH)]
+
+
+def _table(settings: Settings, qemu: Mapping[str, Value]) -> str:
+    ranges = [f"{qemu[f'{use}_port_min']}-{qemu[f'{use}_port_max']}" for use in ("remote_display", "migration")]
+    admit = f"meta mark set meta mark | {MARK} accept"
+    rules = [f"tcp dport @ports {admit}"]
+    if settings.firewall_sources:
+        sources: dict[str, list[object]] = {
+            "ip": [each for each in settings.firewall_sources if isinstance(each, ipaddress.IPv4Network)],
+            "ip6": [each for each in settings.firewall_sources if isinstance(each, ipaddress.IPv6Network)],
+        }
+        rules = [
+            f"iif lo tcp dport @ports {admit}",
+            *(f"{ip} saddr {each} tcp dport @ports {admit}" for ip, networks in sources.items() for each in networks),
+            # Only new connections, so that no answer to one of the host's own is lost.
+            "tcp dport @ports tcp flags & (syn | ack) == syn drop",
+        ]
+    lines = [
+        # Declared before it is deleted, so that one transaction replaces it whether or not it exists.
+        f"table inet {TABLE}",
+        f"delete table inet {TABLE}",
+        f"table inet {TABLE} {{",
+        "\tset ports {",
+        "\t\ttype inet_service; flags interval; auto-merge",
+        f"\t\telements = {{ {', '.join([*ranges, *map(str, settings.ports.values())])} }}",
+        "\t}",
+        "\tchain input {",
+        "\t\ttype filter hook input priority filter - 10; policy accept",
+        *(f"\t\t{rule}" for rule in rules),
+        "\t}",
+        "}",
+    ]
+    return HEADER + "".join(f"{line}\n" for line in lines)

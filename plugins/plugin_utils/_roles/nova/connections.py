@@ -1,0 +1,170 @@
+"""How nova-compute reaches the control plane: its brokers, its Keystone credentials and the APIs."""
+
+from __future__ import annotations
+
+import functools
+import re
+import ssl
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import quote, unquote
+
+from ....module_utils._core.errors import OperatorError
+from ....module_utils._openstack import ini
+from ..._inputs import addresses as _addresses
+from ..._inputs.reader import Inputs, SourceFile
+from .layers import Key, Layer, Value, literal, text_of
+
+TRANSPORT_URLS = (("DEFAULT", "transport_url"), ("oslo_messaging_notifications", "transport_url"))
+_CREDENTIALS = ("auth_url", "username", "password", "project_name", "user_domain_name", "project_domain_name")
+_IDS = ("user_id", "project_id", "user_domain_id", "project_domain_id")
+_TLS = ("cafile", "certfile", "keyfile", "insecure")
+_CATALOG = ("region_name", "valid_interfaces", "endpoint_override")
+_ADDRESS = r"(?:[\w.-]+|\[[0-9A-Fa-f:.]+\])(?::\d{1,5})?"
+_BROKER = rf"(?:[^\s/?#,\[\]]*@)?{_ADDRESS}"
+_TRANSPORT_URL = re.compile(rf"[a-z+]+://{_BROKER}(?:,{_BROKER})*(?:/[^\s@#?]*)?(?:\?[^\s@#]*)?")
+_HTTP_URL = re.compile(rf"https?://{_ADDRESS}(?:[/?]\S*)?", re.IGNORECASE)
+_HTTP_URLS = (
+    ("placement", "auth_url"),
+    *((section, "endpoint_override") for section in ("placement", "neutron", "glance")),
+    ("cinder", "endpoint_template"),
+    ("vnc", "novncproxy_base_url"),
+)
+
+
+def options(inputs: Inputs, theirs: Mapping[Key, Value], ca_path: str | None) -> Layer:
+    """theirs is the operator's own options, where credentials may have been given instead."""
+    layer = _messaging(inputs)
+    credentials = _credentials(inputs, theirs)
+    region, interfaces = credentials.pop("region_name"), inputs.get("edpm_nova_interfaces")
+    if not interfaces:
+        raise OperatorError("edpm_nova_interfaces is empty. List at least one of internal, public and admin.")
+    send_token = inputs.get("edpm_nova_send_service_token")
+
+    def put(section: str, option: str, value: Any, origin: str) -> None:
+        layer[section, option] = literal((section, option), value, origin)
+
+    for section in ("placement", "neutron", "cinder", *["service_user"] * send_token):
+        layer.update({(section, option): value for option, value in credentials.items()})
+        put(section, "auth_type", "password", "the role")
+    for section in ("placement", "neutron", "glance"):
+        layer[section, "region_name"] = region
+        put(section, "valid_interfaces", interfaces, "edpm_nova_interfaces")
+        put(section, "endpoint_override", inputs.get(f"edpm_nova_{section}_url") or None, f"edpm_nova_{section}_url")
+    layer["cinder", "os_region_name"] = region
+    catalog_info = f"{inputs.get('edpm_nova_cinder_service_type')}::{interfaces[0]}URL"
+    put("cinder", "catalog_info", catalog_info, "edpm_nova_cinder_service_type")
+    put("cinder", "endpoint_template", inputs.get("edpm_nova_cinder_url") or None, "edpm_nova_cinder_url")
+    put("service_user", "send_service_user_token", send_token, "edpm_nova_send_service_token")
+    if ca_path:
+        for section in ("placement", "neutron", "cinder", "glance", "service_user"):
+            put(section, "cafile", ca_path, "edpm_nova_ca_bundle")
+        put("oslo_messaging_rabbit", "ssl_ca_file", ca_path, "edpm_nova_ca_bundle")
+    return layer
+
+
+def _messaging(inputs: Inputs) -> Layer:
+    url, hosts = inputs.get("edpm_nova_transport_url") or None, inputs.get("edpm_nova_rabbit_hosts")
+    if url and hosts:
+        raise OperatorError("Both edpm_nova_transport_url and edpm_nova_rabbit_hosts are set. Keep one.")
+    if hosts:
+        password = inputs.require("edpm_nova_rabbit_password", "The brokers of edpm_nova_rabbit_hosts need it.")
+        user = f"{quote(inputs.get('edpm_nova_rabbit_user'), safe='')}:{quote(password, safe='')}"
+        port = 5671 if inputs.get("edpm_nova_rabbit_tls") else 5672
+        brokers = ",".join(f"{user}@{_with_port(host, port)}" for host in hosts)
+        url = f"rabbit://{brokers}/{quote(inputs.get('edpm_nova_rabbit_vhost') or '', safe='')}"
+    origin = "edpm_nova_rabbit_hosts" if hosts else "edpm_nova_transport_url"
+    return {TRANSPORT_URLS[0]: literal(TRANSPORT_URLS[0], url and url.strip(), origin)}
+
+
+def _with_port(host: str, port: int) -> str:
+    parts = re.fullmatch(r"(\[.*\]|[^:]*):([0-9]{1,5})", host)
+    try:
+        name = _addresses.name_or_address("", parts[1] if parts else host)
+    except OperatorError:  # Not quoted, since it may be a URL with a password.
+        raise OperatorError("edpm_nova_rabbit_hosts takes only names or addresses, with or without a port.") from None
+    return f"{f'[{name}]' if ':' in name else name}:{parts[2] if parts else port}"
+
+
+def _credentials(inputs: Inputs, theirs: Mapping[Key, Value]) -> dict[str, Value]:
+    """What no variable gives is taken from the first of the operator's sections that has a password."""
+    sections = ("placement", "service_user", "keystone_authtoken", "neutron", "cinder")
+    lender = next((section for section in sections if (section, "password") in theirs), "")
+    if inputs.given("edpm_nova_password"):
+        lender = ""
+    found = {option: theirs[lender, option] for option in _IDS if (lender, option) in theirs}
+    for option in (*_CREDENTIALS, "region_name"):
+        name = f"edpm_nova_{option}"
+        if (lender, option) in theirs and not inputs.given(name):
+            found[option] = theirs[lender, option]
+        else:
+            found[option] = literal(("placement", option), inputs.get(name) or None, name)
+    return found
+
+
+def check(merged: Layer) -> None:
+    needs = {
+        TRANSPORT_URLS[0]: "edpm_nova_transport_url is not set. Give the URL of the cell's broker there, or give "
+        "edpm_nova_rabbit_hosts",
+        ("placement", "auth_url"): "edpm_nova_auth_url is not set. Give Keystone's URL there",
+        ("placement", "password"): "edpm_nova_password is not set. Give the password of Nova's Keystone user there",
+    }
+    for key, message in needs.items():
+        if not text_of(merged, key):
+            raise OperatorError(f"{message}, or give {ini.label(*key)} in a file in edpm_nova_config_src.")
+    for key in TRANSPORT_URLS:
+        if (url := text_of(merged, key)) and not _TRANSPORT_URL.fullmatch(url):
+            raise OperatorError(
+                f"{merged[key].origin} is not a URL like rabbit://user:password@host:5672/. Percent-encode any space "
+                "or ? # , [ ] in the password, or give it as it is in edpm_nova_rabbit_password. "
+                "Nova takes no / there. An IPv6 address goes in brackets."
+            )
+        # oslo.messaging decodes the login and quotes it again, all but a slash. It then dies, and logs the password.
+        if url and "%2f" in url.rpartition("@")[0].lower():
+            raise OperatorError(
+                f"The broker's user or password (for {merged[key].origin}) holds a /, with which Nova cannot log in, "
+                "however it is encoded. Give the broker's user a password without one."
+            )
+    for key in _HTTP_URLS:
+        written = merged[key].written[-1] if key in merged else ""
+        if written and not ini.references(written) and not _HTTP_URL.fullmatch(written):
+            raise OperatorError(
+                f"{merged[key].origin} is not a URL like https://api.example.com:5000/v3 or "
+                f"https://[2001:db8::1]:5000/v3, which {ini.label(*key)} must be."
+            )
+    if text_of(merged, ("placement", "auth_type")) not in ("password", "v3password"):
+        raise OperatorError("[placement] auth_type must be password: the role logs in with it to see the host come up.")
+
+
+def login(merged: Layer, ca_path: str, ca_bundle: str | None) -> dict[str, Any]:
+    """The role asks the control plane with what Nova itself will use for Placement."""
+    names = (*_CREDENTIALS, *_IDS, *_TLS, *_CATALOG)
+    found = {name: text for name in names if (text := text_of(merged, ("placement", name)))}
+    bundle = ca_bundle if found.get("cafile") == ca_path else None
+    return {"password": found.pop("password"), "options": found, "ca_bundle": bundle}
+
+
+def secrets(merged: Layer) -> list[str]:
+    """What to mask, should Nova's log quote it."""
+    found: set[str] = set()
+    for key, value in merged.items():
+        if key in TRANSPORT_URLS:
+            passwords = re.findall(r"(?://|,)[^:,]*:([^,]*)@", ini.unescape(value.written[-1]))
+            found.update(passwords, map(unquote, passwords))
+        elif ini.is_secret(key[1]) and key[1].endswith(("password", "secret")):
+            found.update(map(ini.unescape, value.written))
+    return sorted(found - {""})
+
+
+@functools.lru_cache(maxsize=16)
+def certificates(file: SourceFile) -> str:
+    """Only the certificates, so that a key kept in the same file stays on the controller."""
+    blocks = re.findall(r"-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----", file.text)
+    bundle = "".join(f"{line.strip()}\n" for block in blocks for line in block.splitlines() if line.strip())
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=bundle)
+    except (ValueError, TypeError, ssl.SSLError):
+        raise OperatorError(f"edpm_nova_ca_bundle: {file.path} does not hold PEM certificates.") from None
+    if len(blocks) < file.text.count("-----BEGIN CERTIFICATE-----"):
+        raise OperatorError(f"edpm_nova_ca_bundle: {file.path} holds a certificate that is cut off. Copy it again.")
+    return bundle

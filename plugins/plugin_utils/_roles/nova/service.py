@@ -1,0 +1,104 @@
+"""How nova-compute is started: from the distribution's packages, or in a container."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ....module_utils._core.errors import OperatorError
+from ....module_utils._nova.account import HOME
+from ....module_utils._nova.existing import CONFIG
+from ..._inputs.reader import Inputs
+from . import ssh as _nova_ssh
+
+FOLDER = "/etc/nova/edpm"
+# Each of the two options turns off one of oslo.config's searches, so no packaged file is read. FOLDER has no .conf.
+_ARGUMENTS = [f"--config-file={CONFIG}", f"--config-dir={FOLDER}"]
+# The packages that bring Nova's code or its options.
+_NOVA_PACKAGE = re.compile(r"python3-(nova|oslo[.-].*|os-brick|os-vif|keystoneauth1|castellan)")
+_IMAGE = re.compile(r"[a-z0-9][\w.:/-]*(@sha256:[0-9a-f]{64})?", re.ASCII)
+_MOUNT_PATH = re.compile(r"/[^:\0-\x1f]*")
+
+_DROP_IN = """\
+# Written by edpm.compute. The next run undoes any edit.
+[Service]
+# The packaged Type=notify would hold up a boot, or time out, while the control plane is away.
+Type=exec
+User=nova
+SupplementaryGroups={groups}
+Environment=PATH={scp}:/usr/sbin:/usr/bin:/sbin:/bin
+UMask=0022
+ExecStart=
+ExecStart=/usr/bin/nova-compute {arguments}
+Restart=on-failure
+RestartSec=10
+# Nova takes up to a minute to finish what it was doing.
+TimeoutStopSec=75
+"""
+
+
+@dataclass(frozen=True)
+class Container:
+    image: str
+    extra_mounts: list[str]
+
+
+def container(inputs: Inputs) -> Container | None:
+    if inputs.get("edpm_nova_deployment") != "container":
+        return None
+    image = inputs.require("edpm_nova_compute_image", "edpm_nova_deployment: container needs an image.")
+    if not _IMAGE.fullmatch(image):
+        raise OperatorError(f'edpm_nova_compute_image: "{image}" is not a name like registry.example.com/nova:2025.1.')
+    if "@" not in image:
+        inputs.cannot_know("edpm_nova_compute_image is a tag, which can move")
+    return Container(image, [_mount(mount) for mount in inputs.get("edpm_nova_extra_bind_mounts")])
+
+
+def _mount(mount: Mapping[str, str]) -> str:
+    for path in (mount["src"], mount["dest"]):
+        if not _MOUNT_PATH.fullmatch(path):
+            raise OperatorError(f"edpm_nova_extra_bind_mounts: {path!r} must be an absolute path with no colon.")
+    if not re.fullmatch(r"[\w,=-]*", options := mount["options"] or ""):
+        raise OperatorError(f"edpm_nova_extra_bind_mounts: {options!r} must be mount options, such as ro,z.")
+    return f"{mount['src']}:{mount['dest']}:{options or 'rw'}"
+
+
+def container_arguments(
+    wanted: Container, groups: list[str], state_path: str, instances_path: str, ssh_home: str | None
+) -> dict[str, Any]:
+    shared = [state_path] + [instances_path] * (not instances_path.startswith(f"{state_path}/"))
+    mounts = ["/dev:/dev", "/run:/run", f"{CONFIG}:{CONFIG}:ro", f"{FOLDER}:{FOLDER}:ro"]
+    mounts += [f"{path}:{path}:shared" for path in shared]
+    optional = [f"{path}:{path}:ro" for path in ("/etc/ceph", "/etc/iscsi", "/etc/multipath.conf", "/lib/modules")]
+    optional += [f"{path}:{path}" for path in ("/etc/multipath", "/etc/nvme", "/var/lib/iscsi", "/var/lib/libvirt")]
+    optional += ["/etc/nova/compute_id:/etc/nova/compute_id:ro"]
+    if ssh_home:
+        mounts += [f"{ssh_home}/.ssh:{HOME}/.ssh:ro", f"{_nova_ssh.SCP_FOLDER}/scp:/usr/local/bin/scp:ro"]
+        optional += [f"{_nova_ssh.SYSTEM_KNOWN_HOSTS}:{_nova_ssh.SYSTEM_KNOWN_HOSTS}:ro"]
+    # podman refuses two mounts in one place, so the operator's replaces ours.
+    taken = {mount.split(":")[1].rstrip("/") for mount in wanted.extra_mounts}
+    return {
+        "image": wanted.image,
+        "arguments": _ARGUMENTS,
+        "groups": groups,
+        "mounts": [mount for mount in mounts if mount.split(":")[1] not in taken],
+        "optional_mounts": [mount for mount in optional if mount.split(":")[1] not in taken],
+        "extra_mounts": wanted.extra_mounts,
+    }
+
+
+def drop_in(unit: str, groups: list[str]) -> dict[str, Any]:
+    text = _DROP_IN.format(groups=" ".join(groups), scp=_nova_ssh.SCP_FOLDER, arguments=" ".join(_ARGUMENTS))
+    # Drop-ins apply in order of name, and this one must win over an adopted host's override.conf.
+    return {"path": f"/etc/systemd/system/{unit}.d/zz-edpm-nova.conf", "content": text}
+
+
+def package_version(installed: Mapping[str, str]) -> str:
+    """Changes when Nova or one of its OpenStack libraries does. Empty if Nova is not installed."""
+    if "python3-nova" not in installed:
+        return ""
+    versions = sorted(item for item in installed.items() if _NOVA_PACKAGE.fullmatch(item[0]))
+    return hashlib.sha256(repr(versions).encode()).hexdigest()

@@ -1,0 +1,133 @@
+"""Cold migration and resize: one key that all hosts share, which can only copy instances' files."""
+
+from __future__ import annotations
+
+import functools
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from ....module_utils._core.errors import OperatorError
+from ..._inputs import addresses as _addresses
+from ..._inputs.reader import Inputs, SourceFile
+from ..._inputs.spec import ROLES_DIR
+
+COMMAND = "/usr/local/libexec/edpm-nova-migration"
+# From OpenSSH 9, scp speaks SFTP, which a forced command cannot hold to one folder. Nova has no option for -O.
+SCP_FOLDER = "/usr/local/libexec/edpm-nova"
+SCP = '#!/bin/sh\n# Written by edpm.compute, for nova-compute alone.\nexec /usr/bin/scp -O "$@"\n'
+SYSTEM_KNOWN_HOSTS = "/etc/ssh/ssh_known_hosts"
+_PUBLIC_KEY = r"(?:ssh|ecdsa|sk)-\S+\s+AAAA[A-Za-z0-9+/]+=*"
+_PRIVATE_KEY = re.compile(r"-----BEGIN ([A-Z ]*PRIVATE KEY)-----[A-Za-z0-9+/=\s]+-----END \1-----")
+_NOTICE = "# Written by edpm.compute. The next run undoes any edit.\n"
+
+
+@dataclass(frozen=True)
+class Ssh:
+    private_key: str
+    public_key: str
+    known_hosts: str
+    port: int
+    networks: list[str]
+
+
+def resolve(inputs: Inputs, key_in_folder: SourceFile | None) -> Ssh | None:
+    key = inputs.file("edpm_nova_ssh_private_key") or key_in_folder
+    authorities, peers = inputs.file("edpm_nova_ssh_host_ca"), inputs.file("edpm_nova_ssh_known_hosts")
+    if key is None:
+        if authorities or peers:
+            raise OperatorError("Peers are given for SSH, but no key to log in with. Set edpm_nova_ssh_private_key.")
+        return None
+    if not (authorities or peers):
+        inputs.warn(
+            f"Cold migration will trust only the peers in each host's {SYSTEM_KNOWN_HOSTS}. "
+            "Set edpm_nova_ssh_host_ca or edpm_nova_ssh_known_hosts to trust others."
+        )
+    port = inputs.number("edpm_nova_ssh_port", 1, 65535)
+    networks = _addresses.exact_networks("edpm_nova_ssh_allowed_networks", inputs.get("edpm_nova_ssh_allowed_networks"))
+    known_hosts = (_authorities(authorities) if authorities else "") + (_peers(peers) if peers else "")
+    return Ssh(*_key_pair(key), known_hosts, port, networks)
+
+
+@functools.lru_cache(maxsize=16)
+def _key_pair(file: SourceFile) -> tuple[str, str]:
+    # ansible-test imports this file where cryptography is not installed.
+    from cryptography.exceptions import UnsupportedAlgorithm
+    from cryptography.hazmat.primitives import serialization
+
+    # ssh refuses a key with other text around it or in it, though cryptography reads past that.
+    block = _PRIVATE_KEY.search(file.text)
+    lines = block[0].splitlines() if block else []
+    text = "".join(f"{line.strip()}\n" for line in lines if line.strip())
+    load = serialization.load_ssh_private_key if "OPENSSH PRIVATE" in text else serialization.load_pem_private_key
+    try:
+        public = load(text.encode(), None).public_key()
+        return text, public.public_bytes(serialization.Encoding.OpenSSH, serialization.PublicFormat.OpenSSH).decode()
+    except (ValueError, TypeError, UnsupportedAlgorithm):
+        raise OperatorError(
+            f"{file.path} is not an SSH private key without a passphrase. Make one with `ssh-keygen -t ed25519 -N ''`."
+        ) from None
+
+
+@functools.lru_cache(maxsize=16)
+def _authorities(file: SourceFile) -> str:
+    keys = _lines(file, _PUBLIC_KEY, "edpm_nova_ssh_host_ca", "an authority's public key, as in its .pub file")
+    return "".join(f"@cert-authority * {key}\n" for key in keys)
+
+
+@functools.lru_cache(maxsize=16)
+def _peers(file: SourceFile) -> str:
+    pattern = rf"(?:@(?:cert-authority|revoked)\s+)?\S+\s+{_PUBLIC_KEY}"
+    return "".join(f"{line}\n" for line in _lines(file, pattern, "edpm_nova_ssh_known_hosts", "a host and its key"))
+
+
+def _lines(file: SourceFile, pattern: str, variable: str, expected: str) -> list[str]:
+    found = []
+    for number, line in enumerate(map(str.strip, file.text.split("\n")), 1):
+        if line and not line.startswith("#"):
+            if not (match := re.fullmatch(rf"({pattern})(\s.*)?", line)):
+                raise OperatorError(f"{variable}: {file.path}, line {number}: expected {expected}.")
+            # `cat` joins two lines where a file has no final newline, and the second key would pass for a comment.
+            if re.search(r"\sAAAA[A-Za-z0-9+/]{16}", match[2] or ""):
+                raise OperatorError(f"{variable}: {file.path}, line {number} has two keys. Give each its own line.")
+            found.append(" ".join(match[1].split()))
+    if not found:
+        raise OperatorError(f"{variable}: {file.path} holds no key.")
+    return found
+
+
+def render(ssh: Ssh | None, home: str, instances_path: str) -> dict[str, list[dict[str, Any]]]:
+    if ssh is None:
+        return {"ssh_files": [], "ssh_folders": []}
+    origin = f'from="{",".join(ssh.networks)}",' if ssh.networks else ""
+    client = {
+        "Port": ssh.port,
+        "IdentityFile": "~/.ssh/edpm_migration",
+        "IdentitiesOnly": "yes",
+        "BatchMode": "yes",
+        "StrictHostKeyChecking": "yes",
+        "UpdateHostKeys": "no",
+        "UserKnownHostsFile": "~/.ssh/edpm_known_hosts",
+    }
+    own = {
+        "authorized_keys": f'{_NOTICE}restrict,{origin}command="{COMMAND} {instances_path}" {ssh.public_key}\n',
+        "config": _NOTICE + "".join(f"{name} {value}\n" for name, value in client.items()),
+        "edpm_known_hosts": _NOTICE + ssh.known_hosts,
+        "edpm_migration": ssh.private_key,
+    }
+    nova = {"owner": "nova", "group": "nova"}
+    files = [
+        {"path": f"{home}/.ssh/{name}", "content": text, "mode": "0600", "secret": name == "edpm_migration", **nova}
+        for name, text in own.items()
+    ]
+    files += [
+        {"path": COMMAND, "content": _command(), "mode": "0755"},
+        {"path": f"{SCP_FOLDER}/scp", "content": SCP, "mode": "0755"},
+    ]
+    return {"ssh_files": files, "ssh_folders": [{"path": f"{home}/.ssh", "mode": "0700", **nova}]}
+
+
+@functools.cache
+def _command() -> str:
+    """ansible-test allows no such first line in a collection's file."""
+    return "#!/usr/bin/python3 -I\n" + (ROLES_DIR / "edpm_nova/files/migration_command.py").read_text(encoding="utf-8")

@@ -1,0 +1,60 @@
+"""The collection's side of the folder through which it talks to edpm-runner. edpm_runner.exchange is the other side.
+
+The folder holds names and keyed digests, and never a value.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ...module_utils._core.errors import OperatorError
+
+FORMAT = 1
+
+
+def key_from(content: bytes) -> bytes:
+    return hashlib.blake2b(content.strip()).digest()
+
+
+class Exchange:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self.request = json.loads((folder / "request.json").read_bytes())
+        if self.request["format"] != FORMAT:
+            raise OperatorError("edpm-runner and this copy of edpm.compute do not match. See `edpm-runner --version`.")
+        self.key = key_from(Path(self.request["key_file"]).read_bytes())
+
+    @classmethod
+    def find(cls) -> Exchange | None:
+        """None under plain Ansible."""
+        folder = os.environ.get("EDPM_RUNNER_EXCHANGE")
+        return cls(Path(folder)) if folder else None
+
+    def roles_due(self, host: str) -> list[str]:
+        path = self._folder / "hosts" / hashlib.sha256(host.encode()).hexdigest()
+        if not path.exists():
+            raise OperatorError(
+                f"edpm-runner has not locked {host}, since `ansible-playbook --list-hosts` does not show it for this "
+                "playbook. Put it in the inventory, and name it or its group in a play."
+            )
+        return list(json.loads(path.read_bytes()))
+
+    def question(self) -> Any:
+        """What edpm-runner wants to know of the inventory. The answer is a note."""
+        return json.loads((self._folder / "question.json").read_bytes())
+
+    def note(self, entry: Mapping[str, Any]) -> None:
+        """Append to the journal. Many workers do so at once, and one write keeps a line whole."""
+        line = json.dumps(entry).encode() + b"\n"
+        try:
+            with (self._folder / "journal").open("ab", buffering=0) as journal:
+                complete = journal.write(line) == len(line)
+        except OSError as error:
+            raise OperatorError(f"Cannot write to {self._folder}: {error.strerror}.") from None
+        if not complete:
+            raise OperatorError(f"Cannot write to {self._folder}: the disk is full.")

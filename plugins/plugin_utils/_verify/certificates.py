@@ -1,0 +1,51 @@
+"""The dates of the certificates that a host has installed, and of the authorities above them."""
+
+from __future__ import annotations
+
+import contextlib
+import datetime
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from ...module_utils._core.finding import Finding
+from ...module_utils._core.listing import listed
+
+if TYPE_CHECKING:
+    from cryptography import x509
+
+_ADVICE = "Issue a new one, put it in the host's certificate folder, and run deploy. No guest is restarted."
+
+
+def expiring(installed: Sequence[Mapping[str, Any]], days: int, now: datetime.datetime) -> list[Finding]:
+    paths: dict[tuple[x509.Certificate, bool], list[str]] = {}
+    for item in installed:
+        for leaf in _parsed([item["pem"]]):
+            for certificate in _chain(leaf, _parsed(item["authorities"])):
+                paths.setdefault((certificate, certificate is leaf), []).append(item["path"])
+    findings = []
+    for (certificate, is_leaf), places in paths.items():
+        end = certificate.not_valid_after_utc
+        if end <= now + datetime.timedelta(days=days):
+            what = "certificate in" if is_leaf else f"authority {certificate.subject.rfc4514_string()} above"
+            problem = f"The {what} {listed(places, 1)} {'expires' if end > now else 'expired'} on {end:%Y-%m-%d}."
+            findings.append(Finding("certificate", "", problem, _ADVICE, tolerated=end > now))
+    return findings
+
+
+def _parsed(texts: Iterable[str]) -> list[x509.Certificate]:
+    from cryptography import x509
+
+    found = []
+    for text in texts:
+        with contextlib.suppress(ValueError):  # A damaged file is drift.
+            found.append(x509.load_pem_x509_certificate(text.encode()))
+    return found
+
+
+def _chain(certificate: x509.Certificate, authorities: Sequence[x509.Certificate]) -> Iterator[x509.Certificate]:
+    """A bundle may keep an authority that has been renewed, or that signed nothing here. Those do not count."""
+    yield certificate
+    issuers = [each for each in authorities if each.subject == certificate.issuer != certificate.subject]
+    if issuers:
+        others = [each for each in authorities if each not in issuers]
+        yield from _chain(max(issuers, key=lambda each: each.not_valid_after_utc), others)

@@ -1,0 +1,33 @@
+"""The settings of edpm_verify. The role installs nothing, so it has no more of a resolver than this."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ...module_utils._core.errors import OperatorError
+from .._inputs.reader import Inputs
+
+
+@dataclass(frozen=True)
+class Settings:
+    roles: list[str]
+    group: str
+    peers: int
+    certificate_days: int
+    ignored: list[str]
+    timeout: int
+    canary: bool
+
+
+def resolve(inputs: Inputs) -> Settings:
+    if not (roles := inputs.get("edpm_verify_roles")):
+        raise OperatorError("edpm_verify_roles is empty, so nothing would be checked. Name at least one role.")
+    return Settings(
+        roles=list(dict.fromkeys(roles)),
+        group=inputs.get("edpm_verify_migration_group") or "default",
+        peers=inputs.number("edpm_verify_peers", 0, 8),
+        certificate_days=inputs.number("edpm_verify_certificate_days", 0, 3650),
+        ignored=inputs.get("edpm_verify_ignore"),
+        timeout=inputs.number("edpm_verify_timeout", 1, 3600),
+        canary=inputs.get("edpm_verify_canary"),
+    )

@@ -1,0 +1,5 @@
+---
+order: 30
+playbook: ceph_client
+optional: false
+depends_on: [edpm_libvirt]

@@ -1,0 +1,5 @@
+---
+order: 10
+playbook: host
+optional: false
+depends_on: []

@@ -1,0 +1,5 @@
+---
+order: 20
+playbook: libvirt
+optional: false
+depends_on: []

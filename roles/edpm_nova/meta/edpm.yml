@@ -1,0 +1,5 @@
+---
+order: 80
+playbook: nova
+optional: false
+depends_on: [edpm_host, edpm_libvirt, edpm_ceph_client]

@@ -1,0 +1,5 @@
+---
+order: 90
+playbook: cells
+optional: false
+depends_on: []
