@@ -5,51 +5,45 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: internal_host
-short_description: Set kernel modules, huge pages and the CPU governor (private to the collection)
+short_description: Run a function of the collection's module_utils on a host (private to the collection)
 description:
-  - Installs the files that apply the settings at boot, and then applies them to the running kernel.
-  - Refuses a host that does not run systemd.
-  - Only the collection's roles may call this module. Its options can change in any release.
+  - Ansible sends only the code that a module imports by name, and this one must serve roles that it does not know.
+    So it is given the code too.
+  - Only the collection's actions may call this module. Its options can change in any release.
 author: [The edpm.compute maintainers (!UNKNOWN)]
-extends_documentation_fragment: [edpm.compute.internal_files]
 options:
-  modules: {description: The kernel modules to load., type: list, elements: str, default: []}
-  pools:
-    description: The pools of huge pages. A size that was given before and is not now returns to its earlier number.
-    type: list
-    elements: dict
-    default: []
-    suboptions:
-      size_kib: {description: The size of a page., type: int, required: true}
-      node: {description: The NUMA node. By default the whole host., type: int}
-      count: {description: The number of pages., type: int, required: true}
-  governor: {description: The governor of every CPU. Without it the host's own returns., type: str}
-  notes: {description: Warnings for the operator., type: list, elements: str, default: []}
+  code: {description: The collection's module_utils as a ZIP archive in base64., type: str, required: true}
+  call: {description: The function and its arguments., type: str, required: true}
 """
 
 EXAMPLES = r"""
-- name: Tune the running kernel
-  edpm.compute.internal_host:
-    modules: [nbd]
-    pools:
-      - {size_kib: 2048, count: 512}
 """
 
 RETURN = r"""
-loaded: {description: The kernel modules that the task loaded., type: list, elements: str, returned: success}
-reboot_required: {description: Whether some huge pages can be had only at a boot., type: bool, returned: success}
+reply: {description: What the function returned or raised., type: str, returned: success}
 """
+
+import base64
+import importlib
+import io
+import sys
+import tempfile
+import zipfile
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._core.errors import reported_by
-from ..module_utils._host.component import ARGUMENT_SPEC, tune
-
 
 def main() -> None:
-    module = AnsibleModule(ARGUMENT_SPEC, supports_check_mode=True)
-    with reported_by(module):
-        module.exit_json(**tune(module))
+    option = {"type": "str", "required": True, "no_log": True}
+    module = AnsibleModule({"code": option, "call": option}, supports_check_mode=True)
+    sys.dont_write_bytecode = True
+    with tempfile.TemporaryDirectory(prefix="edpm-") as directory:
+        with zipfile.ZipFile(io.BytesIO(base64.b64decode(module.params["code"]))) as archive:
+            archive.extractall(f"{directory}/edpm_compute")
+        sys.path.insert(0, directory)
+        entry = importlib.import_module("edpm_compute._run.entry")
+        reply = entry.serve(module.params["call"], check_mode=module.check_mode)
+    module.exit_json(changed=False, reply=reply)
 
 
 if __name__ == "__main__":

@@ -1,10 +1,11 @@
-"""The one error that operators see, and the edge of a module where it is caught."""
+"""The one error that operators see."""
 
 from __future__ import annotations
 
 import contextlib
 from collections.abc import Callable, Iterator
-from typing import Any
+
+UNCHANGED = " Nothing was changed."
 
 
 class OperatorError(Exception):
@@ -15,24 +16,23 @@ class OperatorError(Exception):
         self.changed = changed
 
 
-@contextlib.contextmanager
-def reported_by(module: Any) -> Iterator[None]:
-    """End the module with the error's message, and with no traceback."""
-    try:
-        yield
-    except OperatorError as error:
-        module.fail_json(msg=str(error), changed=error.changed)
-    except OSError as error:
-        advice = "Is become: true set?" if isinstance(error, PermissionError) else "Mend that and run again."
-        module.fail_json(msg=f"The host refused an operation: {error}. {advice}")
+class UnhealthyError(OperatorError):
+    """A service does not work. It fails a deploy, and for `verify` it is a finding of this kind, with this advice."""
+
+    def __init__(self, message: str, kind: str, advice: str) -> None:
+        super().__init__(message)
+        self.kind, self.advice = kind, advice
 
 
 @contextlib.contextmanager
-def following(changes: Callable[[], object]) -> Iterator[None]:
+def following(changes: Callable[[], object] = bool) -> Iterator[None]:
     """Have an error own up to what was changed before it. changes is asked only when one comes."""
     try:
         yield
     except OperatorError as error:
         if not changes():
             raise
-        raise OperatorError(str(error).removesuffix(" Nothing was changed."), changed=True) from None
+        raise OperatorError(str(error).removesuffix(UNCHANGED), changed=True) from None
+    except OSError as error:
+        advice = "Is become: true set?" if isinstance(error, PermissionError) else "Fix that and run again."
+        raise OperatorError(f"The host refused an operation: {error}. {advice}", changed=bool(changes())) from None

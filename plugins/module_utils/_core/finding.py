@@ -4,12 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-RERUN = "Run deploy on this host, with --check --diff first to see the change."
-
 
 @dataclass(frozen=True)
 class Finding:
-    """role is the one whose rerun would mend it, if any. A deploy leaves what is tolerated on purpose."""
+    """role is the one whose rerun would fix it, if any. A deploy leaves what is tolerated on purpose."""
 
     kind: str
     role: str

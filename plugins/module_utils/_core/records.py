@@ -1,109 +1,117 @@
-"""What the collection remembers on a host: versioned records, and notes of owed reloads and restarts."""
+"""What the collection remembers on a host: versioned records, pending reloads and restarts, and backups."""
 
 from __future__ import annotations
 
 import contextlib
 import fcntl
 import json
-import os
-from collections.abc import Iterable, Iterator
+import time
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from . import atomic
 from .errors import OperatorError
 
-STATE_DIR = Path("/var/lib/edpm-compute")
+STATE_DIR = "/var/lib/edpm-compute"
 FORMAT = 1
+# A module may wait for migrations, then for a start, and then for a rollback.
+_LOCK_SECONDS = 2 * 3600
+
+Record = dict[str, Any]
 
 
-def sync_folder(folder: Path) -> None:
-    handle = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(handle)
-    finally:
-        os.close(handle)
+class Records:
+    """In check mode nothing reaches the disk, but what was written can be read back."""
 
+    def __init__(self, directory: Path, *, check_mode: bool) -> None:
+        self.directory, self._check_mode = directory, check_mode
+        self._pretended: dict[str, Record] = {}
 
-def stage(path: Path, content: bytes, mode: int = 0o600, uid: int = -1, gid: int = -1) -> Path:
-    """Write content to disk beside path, ready to be renamed over it.
+    def read(self, name: str) -> Record:
+        """Empty if there is none."""
+        if (record := self._load(name)) is None:
+            raise OperatorError(f"{self._path(name)} is damaged. Remove it and run again; the run writes it anew.")
+        return record
 
-    The name is fixed, so the next run reuses what a killed one left, and no *.conf pattern matches it.
-    """
-    staged = staged_name(path)
-    staged.unlink(missing_ok=True)
-    with os.fdopen(os.open(staged, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as handle:
-        handle.write(content)
-        handle.flush()
-        os.fchown(handle.fileno(), uid, gid)
-        os.fchmod(handle.fileno(), mode)
-        os.fsync(handle.fileno())
-    return staged
+    def write(self, name: str, record: Mapping[str, object]) -> None:
+        content = json.dumps({"format": FORMAT, "record": record}, sort_keys=True)
+        if self._check_mode:
+            self._pretended[name] = json.loads(content)["record"]
+        elif json.loads(content)["record"] != self._load(name):
+            self._store(self._path(name), content.encode())
 
+    def remove(self, name: str) -> None:
+        if self._check_mode:
+            self._pretended[name] = {}
+        else:
+            self._path(name).unlink(missing_ok=True)
 
-def staged_name(path: Path) -> Path:
-    return path.with_name(f".{path.name}.edpm-staged")
+    def names(self, below: str) -> set[str]:
+        """A damaged record counts by its name. One in a newer format may ask for more than we know how to do."""
+        stored = (f"{below}/{path.stem}" for path in (self.directory / below).glob("*.json"))
+        names = (name for name in {*stored, *self._pretended} if name.startswith(f"{below}/"))
+        return {name[len(below) + 1 :] for name in names if self._load(name) != {}}
 
+    def pending(self) -> set[str]:
+        """The services whose files changed, and which have not taken the change up yet."""
+        return self.names("owed")
 
-def write_private(name: str, content: bytes) -> Path:
-    """Replace a file under the state folder in one step. Only root can read it."""
-    path = STATE_DIR / name
-    STATE_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    stage(path, content).replace(path)
-    sync_folder(path.parent)
-    return path
+    def pending_details(self, service: str) -> Record:
+        return self._load(f"owed/{service}") or {}
 
+    def mark_pending(self, *services: str, **details: object) -> None:
+        for service in services:
+            self.write(f"owed/{service}", {"service": service, **details})
 
-def read_record(name: str) -> dict[str, Any]:
-    """Return a stored record, or an empty one if there is none."""
-    path = STATE_DIR / f"{name}.json"
-    if (record := _load(path)) is None:
-        raise OperatorError(f"{path} is damaged. Remove it and run again; the run writes it anew.")
-    return record
+    def clear_pending(self, *services: str) -> None:
+        for service in services:
+            self.remove(f"owed/{service}")
 
+    def back_up(self, path: str, content: bytes) -> None:
+        """Keep the first version of a file that someone else wrote."""
+        if not (self._check_mode or (backup := self.directory / f"backups{path}").exists()):
+            self._store(backup, content)
 
-def _load(path: Path) -> dict[str, Any] | None:
-    """None if the file is damaged. The format is judged first, since a newer one may have any other keys."""
-    try:
-        stored = json.loads(path.read_bytes())
-        if (version := stored["format"]) > FORMAT:
-            raise OperatorError(f"{path} has format {version}, from a newer edpm.compute. Upgrade the collection.")
-        return dict(stored["record"]) if version == FORMAT else None
-    except FileNotFoundError:
-        return {}
-    except PermissionError:
-        raise OperatorError(f"{path} cannot be read. Run this task with become: true.") from None
-    except (ValueError, KeyError, TypeError):
-        return None
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        """Wait for a module that a killed run left working on this host."""
+        if self._check_mode:
+            yield
+            return
+        self.directory.mkdir(mode=0o700, parents=True, exist_ok=True)
+        deadline = time.monotonic() + _LOCK_SECONDS
+        with (self.directory / "lock").open("w") as handle:
+            while True:
+                with contextlib.suppress(BlockingIOError):
+                    fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    break
+                if time.monotonic() > deadline:
+                    raise OperatorError(f"Another run has held {handle.name} for {_LOCK_SECONDS} seconds. End it.")
+                time.sleep(0.2)
+            yield
 
+    def _path(self, name: str) -> Path:
+        return self.directory / f"{name}.json"
 
-def write_record(name: str, record: dict[str, Any]) -> None:
-    if record != read_record(name):
-        write_private(f"{name}.json", json.dumps({"format": FORMAT, "record": record}, sort_keys=True).encode())
+    def _store(self, path: Path, content: bytes) -> None:
+        for directory in (self.directory, path.parent):
+            directory.mkdir(mode=0o700, parents=True, exist_ok=True)
+        atomic.write(path, content)
 
-
-def owed() -> set[str]:
-    """The services whose files changed, and which have not taken the change up yet."""
-    # A damaged note still counts by its name. A newer one may ask for more than we know how to do.
-    return {path.stem for path in (STATE_DIR / "owed").glob("*.json") if _load(path) != {}}
-
-
-def owe(services: Iterable[str]) -> None:
-    for service in services:
-        write_record(f"owed/{service}", {"service": service})
-
-
-def settle(service: str) -> None:
-    (STATE_DIR / "owed" / f"{service}.json").unlink(missing_ok=True)
-
-
-@contextlib.contextmanager
-def host_lock(name: str = "lock", *, needed: bool) -> Iterator[None]:
-    """Wait for a module that a killed run left working on this host. Where it is not needed, nothing is written."""
-    if not needed:
-        yield
-        return
-    STATE_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with (STATE_DIR / name).open("w") as handle:
-        fcntl.flock(handle, fcntl.LOCK_EX)
-        yield
+    def _load(self, name: str) -> Record | None:
+        """None if the file is damaged. The format is checked first, since a newer one may have any other keys."""
+        if name in self._pretended:
+            return self._pretended[name]
+        path = self._path(name)
+        try:
+            stored = json.loads(path.read_bytes())
+            if (version := stored["format"]) > FORMAT:
+                raise OperatorError(f"{path} has format {version}, from a newer edpm.compute. Upgrade the collection.")
+            return dict(stored["record"]) if version == FORMAT else None
+        except FileNotFoundError:
+            return {}
+        except PermissionError:
+            raise OperatorError(f"{path} cannot be read. Run this task with become: true.") from None
+        except (ValueError, KeyError, TypeError):
+            return None

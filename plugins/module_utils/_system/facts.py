@@ -1,52 +1,36 @@
-"""All that the roles need to know of a host before they decide, gathered in one round trip."""
+"""What every role needs to know of a host: its distribution and its packages."""
 
 from __future__ import annotations
 
 import platform
 import shlex
-from pathlib import Path
-from typing import Any
+from dataclasses import dataclass
 
-from .. import _adoption
-from .._ceph_client import facts as _ceph_facts
 from .._core.errors import OperatorError
-from .._host import facts as _host_facts
-from .._libvirt import facts as _libvirt_facts
-from .._nova import facts as _nova_facts
-from . import systemd as _systemd
+from .._core.host import Host
+from . import systemd
 
 _PACKAGE_QUERIES = {
     "Debian": ["dpkg-query", "--show", "--showformat", "${db:Status-Status} ${Package} ${Version}\n"],
     "RedHat": ["rpm", "--query", "--all", "--queryformat", "installed %{NAME} %{EVR}\n"],
 }
-_TOPICS = {
-    "edpm_ceph_client": _ceph_facts,
-    "edpm_host": _host_facts,
-    "edpm_libvirt": _libvirt_facts,
-    "edpm_nova": _nova_facts,
-}
 
 
-def gather(module: Any, questions: dict[str, Any]) -> dict[str, Any]:
-    """questions maps each role to what its own gatherer should look at."""
-    release = parse_os_release(_os_release())
+@dataclass(frozen=True)
+class System:
+    family: str
+    distribution: str
+    architecture: str
+    systemd: bool
+    packages: dict[str, str]  # With their versions.
+
+
+def gather(host: Host) -> System:
+    release = parse_os_release(host.read("/etc/os-release") or host.read("/usr/lib/os-release"))
     family = family_of(release)
-    _adoption.check(module, questions)
-    return {
-        "family": family,
-        "distribution": release["ID"],
-        "architecture": platform.machine(),
-        "systemd": _systemd.is_running(),
-        "packages": _packages(module, family),
-        **{role: _TOPICS[role].gather(module, question) for role, question in questions.items()},
-    }
-
-
-def _os_release() -> str:
-    for path in map(Path, ("/etc/os-release", "/usr/lib/os-release")):
-        if path.exists():
-            return path.read_text(errors="replace")
-    return ""
+    rows = (line.split() for line in host.output(*_PACKAGE_QUERIES[family]).splitlines())
+    packages = {row[1]: row[2] for row in rows if row[0] == "installed"}
+    return System(family, release["ID"], platform.machine(), systemd.is_running(host), packages)
 
 
 def parse_os_release(text: str) -> dict[str, str]:
@@ -65,9 +49,3 @@ def family_of(release: dict[str, str]) -> str:
         f"This host runs {release.get('PRETTY_NAME', release['ID'])}, which is not supported. "
         "Use Debian, Ubuntu, or the Red Hat family from 9 on. Nothing was changed."
     )
-
-
-def _packages(module: Any, family: str) -> dict[str, str]:
-    _status, output, _stderr = module.run_command(_PACKAGE_QUERIES[family], check_rc=True, expand_user_and_vars=False)
-    rows = (line.split() for line in output.splitlines())
-    return {row[1]: row[2] for row in rows if row[0] == "installed"}

@@ -2,25 +2,28 @@
 
 from __future__ import annotations
 
-import os
 import time
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Literal
 
 from .._core.errors import OperatorError
+from .._core.host import Host
 
-UNIT_DIR = Path("/etc/systemd/system")
+UNIT_DIR = "/etc/systemd/system"
 NEVER_STOPPED = {
     "virtlogd.service": "holds the logs of running guests",
     "virtlockd.service": "holds the disk locks of running guests",
     "libvirt-guests.service": "shuts the guests down when it stops",
 }
 _PROPERTIES = (
-    "LoadState,ActiveState,UnitFileState,MainPID,Triggers,TriggeredBy,"
+    "LoadState,ActiveState,UnitFileState,MainPID,InvocationID,NeedDaemonReload,Triggers,TriggeredBy,"
     "BoundBy,RequiredBy,ConsistsOf,Conflicts,ConflictedBy"
 )
+_JOB_SECONDS = 1800  # Longer than any unit of ours may take to stop and start.
+
+Verb = Literal["stop", "reload", "try-restart", "restart", "start"]
 
 
 @dataclass(frozen=True)
@@ -29,9 +32,13 @@ class Unit:
     exists: bool = True
     masked: bool = False
     enabled: bool = False
-    active: bool = False
+    generated: bool = False  # As a quadlet is. It can be neither enabled nor disabled.
+    active: bool = False  # Also while it starts, stops or waits to be restarted.
+    running: bool = False
     failed: bool = False
     pid: int = 0
+    invocation: str = ""  # Names one start of the unit.
+    stale: bool = False  # Its files have changed since systemd read them.
     triggers: frozenset[str] = frozenset()
     triggered_by: frozenset[str] = frozenset()
     dependents: frozenset[str] = frozenset()  # These stop when this unit does.
@@ -50,6 +57,10 @@ def parse_unit(name: str, block: str) -> Unit:
         masked=shown["LoadState"] == "masked",
         enabled=shown.get("UnitFileState") == "enabled",
         active=shown["ActiveState"] not in ("inactive", "failed"),
+        running=shown["ActiveState"] == "active",
+        generated=shown.get("UnitFileState") == "generated",
+        invocation=shown.get("InvocationID", ""),
+        stale=shown.get("NeedDaemonReload") == "yes",
         failed=shown["ActiveState"] == "failed",
         pid=int(shown.get("MainPID", 0)),
         triggers=names("Triggers"),
@@ -59,71 +70,62 @@ def parse_unit(name: str, block: str) -> Unit:
     )
 
 
-def is_running() -> bool:
-    return os.path.isdir("/run/systemd/system")
+def is_running(host: Host) -> bool:
+    return host.path("/run/systemd/system").is_dir()
 
 
-def systemctl(module: Any, *arguments: str) -> str:
-    status, output, errors = module.run_command(["systemctl", *arguments], expand_user_and_vars=False)
-    if status:
-        raise OperatorError(f"`systemctl {' '.join(arguments)}` failed: {errors.strip()}")
-    return str(output)
-
-
-def links_to(name: str) -> list[Path]:
+def links_to(host: Host, name: str) -> list[Path]:
     """The links that enable a unit. Removing them spares the units in its Also=, which `disable` takes along."""
-    folders = (*UNIT_DIR.glob("*.wants"), *UNIT_DIR.glob("*.requires"))
-    return [folder / name for folder in folders if (folder / name).is_symlink()]
+    directories = (*host.glob(f"{UNIT_DIR}/*.wants"), *host.glob(f"{UNIT_DIR}/*.requires"))
+    return [directory / name for directory in directories if (directory / name).is_symlink()]
 
 
 class Systemd:
-    def __init__(self, module: Any) -> None:
-        if not is_running():
+    """The only way to systemctl."""
+
+    def __init__(self, host: Host) -> None:
+        if not is_running(host):
             raise OperatorError("systemd is not running on this host, so its units cannot be managed.")
-        self._module = module
+        self._host = host
 
     def show(self, names: Iterable[str]) -> dict[str, Unit]:
-        ordered = sorted(set(names))
-        if not ordered:
+        if not (ordered := sorted(set(names))):
             return {}
-        blocks = systemctl(self._module, "show", f"--property={_PROPERTIES}", "--", *ordered).strip().split("\n\n")
-        return {name: parse_unit(name, block) for name, block in zip(ordered, blocks)}
+        shown = self._host.output("systemctl", "show", f"--property={_PROPERTIES}", "--", *ordered)
+        return {name: parse_unit(name, block) for name, block in zip(ordered, shown.strip().split("\n\n"))}
 
     def reload_units(self) -> None:
-        systemctl(self._module, "daemon-reload")
+        self._host.output("systemctl", "daemon-reload")
 
-    def edit(self, verb: str, names: Iterable[str]) -> None:
-        """Enable, mask or unmask. It takes effect at the next reload_units()."""
+    def edit(self, verb: Literal["enable", "disable", "mask", "unmask"], names: Iterable[str]) -> None:
+        """It takes effect at the next reload_units()."""
         if ordered := sorted(names):
-            systemctl(self._module, verb, "--no-reload", "--", *ordered)
+            self._host.output("systemctl", verb, "--no-reload", "--", *ordered)
 
-    def do(self, verb: str, names: Iterable[str]) -> None:
-        """Start, stop, restart or reload, and on failure give the reason from the journal."""
+    def do(self, verb: Verb, names: Iterable[str]) -> None:
+        """A failure gives the reason from the journal."""
         if not (ordered := sorted(names)):
             return
-        if verb in ("stop", "restart", "try-restart"):
+        if verb not in ("start", "reload"):
             self.refuse_harm(ordered)
         began = time.time()
-        status, _output, error = self._run("systemctl", verb, "--", *ordered)
-        if status:
+        done = self._host.run("systemctl", verb, "--", *ordered, timeout=_JOB_SECONDS)
+        if done.returncode:
             failed = [name for name, unit in self.show(ordered).items() if not unit.active] or ordered
-            raise OperatorError(
-                f"Cannot {verb} {', '.join(failed)}: {self.journal(failed, began) or error.strip()}", changed=True
-            )
+            cause = self.journal(failed, began) or done.stderr.strip()
+            raise OperatorError(f"Cannot {verb} {', '.join(failed)}: {cause}", changed=True)
 
     def forget_failures(self, names: Iterable[str]) -> None:
         """Clear the start limit too. A unit that is not loaded has none, and systemctl's complaint is no matter."""
         if ordered := sorted(names):
-            self._run("systemctl", "reset-failed", "--", *ordered)
+            self._host.run("systemctl", "reset-failed", "--", *ordered)
 
     def journal(self, names: Collection[str], since: float) -> str:
-        self._run("journalctl", "--sync")
+        self._host.run("journalctl", "--sync")
         # --unit often misses why a bind failed: that comes from a helper that is gone before journald can place it.
         units = [*(f"_SYSTEMD_UNIT={name}" for name in names), "+", "_UID=0", *(f"UNIT={name}" for name in names)]
-        _status, output, _errors = self._run(
-            "journalctl", "--quiet", "--output=cat", "--lines=30", f"--since=@{since:.6f}", *units
-        )
-        return " ".join(dict.fromkeys(output.splitlines()))
+        done = self._host.run("journalctl", "--quiet", "--output=cat", "--lines=30", f"--since=@{since:.6f}", *units)
+        return " ".join(dict.fromkeys(done.stdout.splitlines()))
 
     def refuse_harm(self, stopping: Iterable[str]) -> None:
         """Follow all that would stop along with these units."""
@@ -140,7 +142,3 @@ class Systemd:
                         f"stop {unit.name} yourself, and run again."
                     )
             frontier = {name for unit in units for name in unit.dependents} - seen
-
-    def _run(self, *command: str) -> tuple[int, str, str]:
-        result: tuple[int, str, str] = self._module.run_command(list(command), expand_user_and_vars=False)
-        return result

@@ -1,56 +1,96 @@
-"""What each role's resolver offers, and how to find it."""
+"""Finds the roles that deploy something: each has a meta/edpm.yml, and a resolver in a package named after it."""
 
 from __future__ import annotations
 
+import functools
 import importlib
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, Protocol, cast
+from typing import Any, Generic, Protocol, TypeVar, cast
 
+from ...module_utils._core.component import Wanted
+from ...module_utils._core.errors import OperatorError
+from ...module_utils._run.deploy import Survey, Task
+from ...module_utils._system.facts import System
 from .._inputs.reader import Inputs
-from .._inputs.spec import ROLES_DIR, load_yaml, options
+from .._inputs.spec import ROLES_DIR, load_yaml
+
+# The one role that works on the control plane, and so has no component.
+CELLS = "edpm_nova_cells"
+_OPTIONAL = "edpm_optional_roles"
+
+Facts = TypeVar("Facts")
+Platform = TypeVar("Platform")
 
 
 @dataclass(frozen=True)
-class Host:
-    """What the survey found, and the role's data for that distribution."""
+class Target(Generic[Facts, Platform]):
+    """A host as one role sees it: what its component's survey found, and its vars/ for that distribution."""
 
-    facts: Mapping[str, Any]
-    platform: Mapping[str, Any]
+    system: System
+    facts: Facts
+    platform: Platform
 
 
 class Resolver(Protocol):
-    """The module _roles/<role>.py. Its functions are pure, and raise OperatorError."""
+    """The module _roles/<name>/resolver.py of the role edpm_<name>. Its functions are pure, and raise OperatorError.
+
+    It may also have `summary(settings)`, whose lines a run shows once, however many hosts share them.
+    """
 
     def resolve(self, inputs: Inputs) -> Any:
-        """Read and judge all the role's inputs, knowing nothing of the host. Returns the role's settings."""
+        """Read and validate all the role's inputs, knowing nothing of the host. Returns the role's settings."""
 
-    def question(self, settings: Any) -> dict[str, Any] | None:
-        """What the role's gatherer should look at on the host; never a secret. None if it has no gatherer."""
-
-    def packages(self, settings: Any, host: Host) -> list[str]:
+    def packages(self, settings: Any, target: Target[Any, Any]) -> Sequence[str]:
         """The packages that the host needs."""
 
-    def render(self, settings: Any, host: Host) -> dict[str, Any]:
-        """The arguments of the role's tasks."""
+    def render(self, settings: Any, target: Target[Any, Any]) -> Wanted:
+        """What the host should have. Its packages may still be missing."""
 
 
-def resolver(role: str) -> Resolver:
-    return cast(Resolver, importlib.import_module(f"{__package__}.{role.removeprefix('edpm_')}.resolver"))
+@dataclass(frozen=True)
+class Role:
+    name: str
+    order: int
+    playbook: str
+    optional: bool = False
+    depends_on: Sequence[str] = ()
+
+    @property
+    def resolver(self) -> Resolver:
+        return cast(Resolver, importlib.import_module(f".{self.name.removeprefix('edpm_')}.resolver", __package__))
+
+    def summary(self, settings: object) -> list[str]:
+        return list(getattr(self.resolver, "summary", lambda _settings: ())(settings))
+
+    def render(self, settings: object, survey: Survey) -> Task:
+        """vars/<family>.yml holds the role's data, and vars/<distribution>.yml may replace some of its keys."""
+        platform: dict[str, object] = {}
+        for name in dict.fromkeys((survey.system.family, survey.system.distribution.capitalize())):
+            if (path := ROLES_DIR / self.name / "vars" / f"{name}.yml").exists():
+                platform.update(load_yaml(path)[f"{self.name}_platform"])
+        target = Target(survey.system, survey.roles[self.name], platform)
+        missing = [name for name in self.resolver.packages(settings, target) if name not in survey.system.packages]
+        return Task(self.resolver.render(settings, target), missing, self.depends_on)
 
 
-def preload() -> None:
-    """Ansible imports an action plugin before it forks. What is loaded then is not loaded anew for each host."""
-    options()
-    for path in Path(__file__).parent.glob("*/resolver.py"):
-        resolver(path.parent.name)
+@functools.cache
+def roles() -> dict[str, Role]:
+    """In the order in which they run."""
+    found = [Role(path.parents[1].name, **load_yaml(path)) for path in ROLES_DIR.glob("*/meta/edpm.yml")]
+    return {role.name: role for role in sorted(found, key=lambda role: (role.order, role.name))}
 
 
-def host_for(role: str, facts: Mapping[str, Any]) -> Host:
-    """vars/<family>.yml holds the role's data, and vars/<distribution>.yml may replace some of its keys."""
-    platform: dict[str, Any] = {}
-    for name in dict.fromkeys((facts["family"], facts["distribution"].capitalize())):
-        if (path := ROLES_DIR / role / "vars" / f"{name}.yml").exists():
-            platform.update(load_yaml(path)[f"{role}_platform"])
-    return Host(facts, platform)
+def of_playbook(names: Sequence[str]) -> list[str]:
+    """In order. The playbook deploy names none, and has them all."""
+    return [name for name in roles() if name in names or not names]
+
+
+def of_host(names: Sequence[str], inputs: Inputs) -> list[str]:
+    """Those of a playbook's roles that a host gets. An optional role's own playbook needs no switch."""
+    optional = {name.removeprefix("edpm_"): name for name, role in roles().items() if role.optional}
+    chosen = inputs.get(_OPTIONAL)
+    if unknown := [name for name in chosen if name.removeprefix("edpm_") not in optional]:
+        raise OperatorError(f"{_OPTIONAL} names {unknown[0]}. The optional roles are: {', '.join(optional) or 'none'}.")
+    off = set(optional.values()) - {optional[name.removeprefix("edpm_")] for name in chosen}
+    return [name for name in names if name not in off or len(names) == 1]

@@ -15,6 +15,11 @@ argument_specs:
         description: Whether the host's services use TLS.
         type: bool
         default: false
+      edpm_optional_roles:
+        description: The optional roles, without C(edpm_), that are part of the playbooks deploy and verify for the host.
+        type: list
+        elements: str
+        default: []
       edpm_override_hosts:
         description: The pattern of the hosts that a playbook works on. Give it as an extra variable.
         type: raw

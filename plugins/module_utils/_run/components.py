@@ -1,0 +1,20 @@
+"""Finds a role's component by its name, so that no file has to list the roles."""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Mapping
+from typing import Any
+
+from .._core.component import Component, Wanted
+from .._core.host import Host
+
+
+def class_of(role: str) -> type[Component[Any]]:
+    module = importlib.import_module(f"..{role.removeprefix('edpm')}.component", __package__)
+    (found,) = (kind for kind in Component.__subclasses__() if kind.__module__ == module.__name__)
+    return found
+
+
+def for_all(host: Host, wanted: Mapping[str, Wanted]) -> dict[str, Component[Wanted]]:
+    return {role: class_of(role)(host, each) for role, each in wanted.items()}
