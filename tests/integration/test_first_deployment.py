@@ -27,7 +27,7 @@ def test_the_bare_example_says_what_it_lacks(site):
     outcome = site.call(*PLAN)
     assert outcome.status == 2
     assert "it uses vault_rabbit_password, which is undefined" in outcome.stderr
-    assert "edpm_ceph_client_files_source: cannot read the folder" in outcome.stderr
+    assert "edpm_ceph_client_files_source: cannot read the directory" in outcome.stderr
 
 
 def test_with_awkward_passwords_and_cephs_files_the_plan_is_the_manuals(site):

@@ -154,7 +154,7 @@ def test_all_bad_inputs_of_all_hosts_are_named_at_once_and_no_secret_is(site):
             "its filter ansible.builtin.to_datetime failed",
             "number: edpm_nova_password must be text",
             "mistyped: edpm_ceph_client_private_secrets is not valid: it must be true or false",
-            "unreadable: edpm_ceph_client_files_source: cannot read the folder nowhere",
+            "unreadable: edpm_ceph_client_files_source: cannot read the directory nowhere",
         ):
             assert expected in text
         for unexpected in ("sekrit", "7654321", "edpm_network_config_template", "edpm_nova_config_dest"):

@@ -22,7 +22,7 @@ from .sharing import shared
 
 MAX_FILE_BYTES = 1 << 20
 MAX_FILES = 2000
-# An execution node keeps the controller's files below this folder.
+# An execution node keeps the controller's files below this directory.
 FILES_ROOT = os.environ.get("EDPM_RUNNER_FILES", "")
 # These may have been given the secret itself in place of its file's name.
 _SECRETS_FILES = ("edpm_libvirt_password_path", "edpm_nova_ssh_private_key")
@@ -86,12 +86,15 @@ class Inputs:
         return found
 
     def folder(self, name: str, *patterns: str, below: str = "") -> dict[str, SourceFile] | None:
-        """The files that match a pattern, in the folder that a variable names or in its subfolder `below`."""
+        return self.directory(name, *patterns, below=below)
+
+    def directory(self, name: str, *patterns: str, below: str = "") -> dict[str, SourceFile] | None:
+        """The files that match a pattern, in the directory that a variable names or in its subdirectory `below`."""
         path = self._path(name)
         self.read[f"whether {name} names a folder"] = path is not None
         if path is None:
             return None
-        files, near_misses = _folder((name, below, patterns), path)
+        files, near_misses = _directory((name, below, patterns), path)
         for entry in near_misses:
             self.warn(f"{name}: {entry} has no effect. Only {', '.join(patterns)} count, in lower case.")
         self.read.update({f"{os.path.join(below, entry)} in {name}": file.text for entry, file in files.items()})
@@ -143,20 +146,20 @@ def _file(name: str, path: Path) -> SourceFile:
 
 
 @shared
-def _folder(label: tuple[str, str, tuple[str, ...]], top: Path) -> tuple[dict[str, SourceFile], list[str]]:
+def _directory(label: tuple[str, str, tuple[str, ...]], top: Path) -> tuple[dict[str, SourceFile], list[str]]:
     """The files that match, and the names of those that would but for their case or the ending that an editor gave."""
     name, below, patterns = label
     path = top / below
     try:
         names = sorted(entry.name for entry in path.iterdir() if not entry.name.startswith("."))
     except OSError as error:
-        raise OperatorError(f"{name}: cannot read the folder {path}: {error.strerror}.") from None
+        raise OperatorError(f"{name}: cannot read the directory {path}: {error.strerror}.") from None
     others = [entry for entry in names if not _matches(entry, patterns)]
     near_misses = [entry for entry in others if _matches(_as_meant(entry), patterns)]
     names = [entry for entry in names if _matches(entry, patterns)]
     if len(names) > MAX_FILES:
         raise OperatorError(f"{name}: {path} holds {len(names)} files, and the limit is {MAX_FILES}.")
-    # Path.is_dir raises where a folder may be listed but not entered, as after `chmod -R 644`.
+    # Path.is_dir raises where a directory may be listed but not entered, as after `chmod -R 644`.
     return {entry: _read(name, path / entry) for entry in names if not os.path.isdir(path / entry)}, near_misses
 
 

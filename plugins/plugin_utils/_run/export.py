@@ -47,8 +47,8 @@ class _Noting(Inputs):
             self.files[f"the file of {name}"] = found
         return found
 
-    def folder(self, name: str, *patterns: str, below: str = "") -> dict[str, SourceFile] | None:
-        found = super().folder(name, *patterns, below=below)
+    def directory(self, name: str, *patterns: str, below: str = "") -> dict[str, SourceFile] | None:
+        found = super().directory(name, *patterns, below=below)
         if found is not None and (path := self._path(name)):
             self.folders.add(path / below)
             self.files |= {f"{os.path.join(below, entry)} in {name}": file for entry, file in found.items()}
