@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import abc
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
@@ -69,6 +69,10 @@ class Component(abc.ABC, Generic[W]):
     def health(self, *, alone: bool) -> Iterable[Finding]:
         """For `verify`: whether what is installed works. An UnhealthyError is a finding too."""
         self.confirm()
+        return ()
+
+    def libvirt_drivers(self) -> Collection[str]:
+        """Which of "qemu" and "secret" the role needs. `verify` then checks that they answer, once for all roles."""
         return ()
 
     def certificates(self) -> Iterable[Certificate]:
