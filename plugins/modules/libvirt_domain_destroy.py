@@ -70,7 +70,7 @@ domains:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._core.errors import reported_by
+from ..module_utils._core.module import running
 from ..module_utils._virt.connection import DEFAULT_URI, connect
 from ..module_utils._virt.destroy import destroy
 
@@ -90,11 +90,24 @@ def main() -> None:
     )
     params = module.params
     names = [params["name"]] if params["name"] is not None else params["names"] or []
-    with reported_by(module), connect(params["uri"]) as connection:
-        result = destroy(
-            connection, names, params["shutdown_timeout"], undefine=params["undefine"], check_mode=module.check_mode
+    with running(module) as host, connect(params["uri"]) as connection:
+        guests = destroy(
+            connection, names, params["shutdown_timeout"], undefine=params["undefine"], check_mode=host.check_mode
         )
-    (module.fail_json if result.get("failed") else module.exit_json)(**result)
+    result = {
+        "changed": any(guest.state != guest.final_state for guest in guests),
+        "domains": {
+            guest.name: {"outcome": guest.outcome, "seconds": guest.seconds, "undefined": guest.undefined}
+            for guest in guests
+        },
+        "diff": {
+            "before": "".join(f"{guest.name}: {guest.state}\n" for guest in guests),
+            "after": "".join(f"{guest.name}: {guest.final_state}\n" for guest in guests),
+        },
+    }
+    if errors := ", ".join(f"{guest.name} ({guest.error})" for guest in guests if guest.error):
+        module.fail_json(f"libvirt could not end {errors}. The other guests were ended.", **result)
+    module.exit_json(**result)
 
 
 if __name__ == "__main__":

@@ -133,11 +133,12 @@ secrets:
     action: {description: "One of C(created), C(updated), C(removed) and C(unchanged).", type: str}
 """
 
-from ..module_utils._core.errors import reported_by
-from ..module_utils._core.module import QuietModule
+from ..module_utils._core.change import carry_out
+from ..module_utils._core.module import QuietModule, running
 from ..module_utils._virt.connection import DEFAULT_URI
-from ..module_utils._virt.secret_model import USAGE_ELEMENTS
-from ..module_utils._virt.secrets import converge
+from ..module_utils._virt.secret_model import USAGE_ELEMENTS, Item, parse_request, parse_requests
+from ..module_utils._virt.secret_plan import diff
+from ..module_utils._virt.secrets import open_store
 
 ITEM = {
     "uuid": {"type": "str"},
@@ -166,8 +167,20 @@ def main() -> None:
         required_one_of=[("secrets", "uuid", "usage_name")],
         supports_check_mode=True,
     )
-    with reported_by(module):
-        module.exit_json(**converge(module.params, check_mode=module.check_mode))
+    params = module.params
+    with running(module) as host:
+        if params["secrets"] is None:
+            requests = [parse_request(Item(**{name: params[name] for name in ITEM}))]
+        else:
+            requests = parse_requests([Item(**item) for item in params["secrets"]])
+        with host.records.locked(), open_store(host, params["uri"]) as store:
+            steps = store.steps(requests, params["owner"], purge=params["purge"], force=params["force"])
+            changes = carry_out(host, store.plan(steps, params["owner"]))
+    module.exit_json(
+        changed=any(change.changed for change in changes),
+        secrets=[{**step.secret.public(), "action": step.action} for step in steps],
+        diff=diff(steps),
+    )
 
 
 if __name__ == "__main__":

@@ -51,10 +51,11 @@ secrets:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._core.errors import reported_by
+from ..module_utils._core.errors import OperatorError
+from ..module_utils._core.module import running
 from ..module_utils._virt.connection import DEFAULT_URI
-from ..module_utils._virt.secret_model import USAGE_ELEMENTS
-from ..module_utils._virt.secrets import describe
+from ..module_utils._virt.secret_model import USAGE_ELEMENTS, parse_uuid
+from ..module_utils._virt.secrets import open_store
 
 ARGUMENT_SPEC = {
     "uuid": {"type": "str"},
@@ -66,8 +67,24 @@ ARGUMENT_SPEC = {
 
 def main() -> None:
     module = AnsibleModule(ARGUMENT_SPEC, supports_check_mode=True)
-    with reported_by(module):
-        module.exit_json(changed=False, secrets=describe(module.params))
+    wanted = {name: value for name, value in module.params.items() if name != "uri" and value is not None}
+    with running(module) as host:
+        if "uuid" in wanted:
+            wanted["uuid"] = parse_uuid(wanted["uuid"])
+            if wanted["uuid"] is None:
+                raise OperatorError(f'uuid "{module.params["uuid"]}" is not a UUID. Leave it out to list every secret.')
+        with open_store(host, module.params["uri"]) as store:
+            secrets = [
+                {
+                    **secret.public(),
+                    "has_value": None if secret.private else store.value(secret) is not None,
+                    "owner": store.records.owner(uuid),
+                    "guests": store.guests_needing(secret),
+                }
+                for uuid, secret in sorted(store.found.items())
+                if wanted.items() <= secret.public().items()
+            ]
+    module.exit_json(changed=False, secrets=secrets)
 
 
 if __name__ == "__main__":

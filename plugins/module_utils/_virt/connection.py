@@ -4,13 +4,17 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, TypeVar
 
 from .._core.errors import OperatorError
 from .._core.timeouts import NoAnswerError, within
 
 DEFAULT_URI = "qemu:///system"
 _ANSWER_SECONDS = 120  # Ample for a daemon that has to start first.
+
+T = TypeVar("T")
+# libvirt-python's objects, which come without types.
+Connection = Domain = Any
 
 
 def binding() -> Any:
@@ -27,17 +31,28 @@ def binding() -> Any:
     return libvirt
 
 
-def answer_of(daemon: str, call: Callable[[], Any]) -> Any:
+def answer_of(daemon: str, call: Callable[[], T]) -> T:
     try:
         return within(_ANSWER_SECONDS, call)
     except NoAnswerError:
         raise NoAnswerError(
-            f"{daemon} did not answer in {_ANSWER_SECONDS} seconds. Mend what holds it up or restart it, and run again."
+            f"{daemon} did not answer in {_ANSWER_SECONDS} seconds. Fix what holds it up or restart it, and run again."
         ) from None
 
 
 @contextlib.contextmanager
-def connect(uri: str = DEFAULT_URI, *, secrets: bool = False) -> Iterator[Any]:
+def ignoring(*codes: str) -> Iterator[None]:
+    """Suppress libvirt's errors with these names, such as NO_DOMAIN for a guest that has just vanished."""
+    libvirt = binding()
+    try:
+        yield
+    except libvirt.libvirtError as error:
+        if error.get_error_code() not in (getattr(libvirt, f"VIR_ERR_{code}") for code in codes):
+            raise
+
+
+@contextlib.contextmanager
+def connect(uri: str = DEFAULT_URI, *, secrets: bool = False) -> Iterator[Connection]:
     """Yield a connection. A libvirtError that the caller does not handle leaves as an OperatorError.
 
     With secrets, their daemon must answer too: libvirt turns to it only at the first call that needs it.
@@ -46,7 +61,7 @@ def connect(uri: str = DEFAULT_URI, *, secrets: bool = False) -> Iterator[Any]:
     # libvirt offers SASL only to a client that can take credentials. It finds them in auth.conf; nobody is asked.
     login = [[libvirt.VIR_CRED_AUTHNAME, libvirt.VIR_CRED_PASSPHRASE], lambda _credentials, _context: -1, None]
 
-    def opened() -> Any:
+    def opened() -> Connection:
         connection = libvirt.openAuth(uri, login, 0)
         if secrets:
             connection.numOfSecrets()

@@ -7,10 +7,9 @@ import time
 import uuid
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from .._core.errors import OperatorError
-from .connection import binding
+from .connection import Connection, Domain, binding, ignoring
 
 _POLL_SECONDS = 0.25
 _ASK_AGAIN_SECONDS = 5  # A guest that is still booting misses the power button.
@@ -19,7 +18,7 @@ _ASK_AGAIN_SECONDS = 5  # A guest that is still booting misses the power button.
 @dataclass
 class Guest:
     name: str
-    domain: Any  # None if there is no such guest.
+    domain: Domain  # None if there is no such guest.
     state: str  # missing, stopped, running, paused or unresponsive
     persistent: bool = False
     outcome: str = ""
@@ -31,8 +30,16 @@ class Guest:
     def active(self) -> bool:
         return self.state not in ("missing", "stopped")
 
+    @property
+    def final_state(self) -> str:
+        if self.outcome == "failed":
+            return self.state
+        return "stopped" if self.persistent and not self.undefined else "missing"
 
-def destroy(connection: Any, names: Sequence[str], timeout: int, *, undefine: bool, check_mode: bool) -> dict[str, Any]:
+
+def destroy(
+    connection: Connection, names: Sequence[str], timeout: int, *, undefine: bool, check_mode: bool
+) -> list[Guest]:
     if timeout < 0:
         raise OperatorError(f"shutdown_timeout is {timeout}. Give seconds, or 0 to power off at once.")
     guests = [_observe(connection, name) for name in dict.fromkeys(names)]
@@ -49,10 +56,10 @@ def destroy(connection: Any, names: Sequence[str], timeout: int, *, undefine: bo
                 if not check_mode:
                     _undefine(guest)
                 guest.undefined = True
-    return _result(guests)
+    return guests
 
 
-def _observe(connection: Any, name: str) -> Guest:
+def _observe(connection: Connection, name: str) -> Guest:
     libvirt = binding()
     look_ups = [connection.lookupByName]
     with contextlib.suppress(ValueError):
@@ -65,7 +72,7 @@ def _observe(connection: Any, name: str) -> Guest:
         libvirt.VIR_DOMAIN_PMSUSPENDED: "unresponsive",
     }
     for look_up in look_ups:
-        with _unless_gone():
+        with ignoring("NO_DOMAIN"):
             domain = look_up(name)
             return Guest(name, domain, states.get(domain.state()[0], "running"), bool(domain.isPersistent()))
     return Guest(name, None, "missing")
@@ -106,7 +113,7 @@ def _ask(guest: Guest) -> None:
 
 
 def _is_active(guest: Guest) -> bool:
-    with _unless_gone():  # A transient guest vanishes when it stops.
+    with ignoring("NO_DOMAIN"):  # A transient guest vanishes when it stops.
         return bool(guest.domain.isActive())
     return False
 
@@ -125,7 +132,7 @@ def _power_off(guest: Guest) -> bool:
 def _undefine(guest: Guest) -> None:
     """Forget all that libvirt itself keeps of the guest. Its disks stay."""
     libvirt = binding()
-    with _unless_gone():
+    with ignoring("NO_DOMAIN"):
         guest.domain.undefineFlags(
             libvirt.VIR_DOMAIN_UNDEFINE_MANAGED_SAVE
             | libvirt.VIR_DOMAIN_UNDEFINE_SNAPSHOTS_METADATA
@@ -135,41 +142,9 @@ def _undefine(guest: Guest) -> None:
 
 
 @contextlib.contextmanager
-def _unless_gone() -> Iterator[None]:
-    libvirt = binding()
-    try:
-        yield
-    except libvirt.libvirtError as error:
-        if error.get_error_code() != libvirt.VIR_ERR_NO_DOMAIN:
-            raise
-
-
-@contextlib.contextmanager
 def _noting_errors(guest: Guest) -> Iterator[None]:
     """One guest's trouble does not keep the others running."""
     try:
         yield
     except binding().libvirtError as error:
         guest.error, guest.outcome = str(error), guest.outcome or "failed"
-
-
-def _result(guests: Sequence[Guest]) -> dict[str, Any]:
-    def after(guest: Guest) -> str:
-        if guest.outcome == "failed":
-            return guest.state
-        return "stopped" if guest.persistent and not guest.undefined else "missing"
-
-    result = {
-        "changed": any(guest.state != after(guest) for guest in guests),
-        "domains": {
-            guest.name: {"outcome": guest.outcome, "seconds": guest.seconds, "undefined": guest.undefined}
-            for guest in guests
-        },
-        "diff": {
-            "before": "".join(f"{guest.name}: {guest.state}\n" for guest in guests),
-            "after": "".join(f"{guest.name}: {after(guest)}\n" for guest in guests),
-        },
-    }
-    if errors := [f"{guest.name} ({guest.error})" for guest in guests if guest.error]:
-        result.update(failed=True, msg=f"libvirt could not end {', '.join(errors)}. The other guests were ended.")
-    return result

@@ -4,24 +4,24 @@ from __future__ import annotations
 
 import time
 from collections.abc import Collection
-from typing import Any
 
 from .._core.errors import OperatorError
+from .._core.host import Host
 from .._core.timeouts import NoAnswerError
-from .._host.kernel import at
-from .connection import binding, connect
+from .connection import Domain, binding, connect, ignoring
 
 _CARRY_JOBS = frozenset(("libvirtd.service", "virtqemud.service", "virtproxyd.service"))
+_STOPPED = ("NO_DOMAIN", "OPERATION_INVALID")
 
 
-def any_running() -> bool:
+def any_running(host: Host) -> bool:
     """Answers without waking a daemon."""
-    return any(at("/run/libvirt/qemu").glob("*.xml"))
+    return bool(host.glob("/run/libvirt/qemu/*.xml"))
 
 
-def await_jobs(stopping: Collection[str], timeout: int) -> bool:
+def await_jobs(host: Host, stopping: Collection[str], timeout: int) -> bool:
     """Stopping a daemon aborts a migration, a save or a dump, so let those finish. True if libvirt was asked."""
-    if not (_CARRY_JOBS.intersection(stopping) and any_running()):
+    if not (_CARRY_JOBS.intersection(stopping) and any_running(host)):
         return False
     deadline = time.monotonic() + timeout
     while busy := _busy_guests():
@@ -45,33 +45,32 @@ def _busy_guests() -> list[str]:
         return []
 
 
-def _is_busy(guest: Any) -> bool:
+def _is_busy(guest: Domain) -> bool:
     libvirt = binding()
     try:
-        return bool(guest.jobInfo()[0] != libvirt.VIR_DOMAIN_JOB_NONE)
-    except libvirt.libvirtError as error:  # The receiving side of a migration refuses to answer.
-        return not _has_stopped(error)
+        with ignoring(*_STOPPED):
+            return bool(guest.jobInfo()[0] != libvirt.VIR_DOMAIN_JOB_NONE)
+    except libvirt.libvirtError:  # The receiving side of a migration refuses to answer.
+        return True
+    return False
 
 
-def _has_stopped(error: Any) -> bool:
-    return error.get_error_code() in (binding().VIR_ERR_NO_DOMAIN, binding().VIR_ERR_OPERATION_INVALID)
-
-
-def renew_vnc_certificates(module: Any) -> None:
-    if not any_running():
+def renew_vnc_certificates(host: Host) -> None:
+    if not any_running(host):
         return
     libvirt, failures = binding(), []
     with connect() as connection:
         if connection.getLibVersion() < 10_002_000 or not hasattr(libvirt.virDomain, "graphicsReload"):
-            module.warn("libvirt before 10.2 cannot renew a VNC certificate. Each guest gets it when it next starts.")
+            host.warn("libvirt before 10.2 cannot renew a VNC certificate. Each guest gets it when it next starts.")
             return
         for guest in connection.listAllDomains(libvirt.VIR_CONNECT_LIST_DOMAINS_ACTIVE):
             try:
-                if "<graphics type='vnc'" in guest.XMLDesc():
-                    guest.graphicsReload(libvirt.VIR_DOMAIN_GRAPHICS_RELOAD_TYPE_VNC)
+                with ignoring(*_STOPPED):
+                    if "<graphics type='vnc'" in guest.XMLDesc():
+                        guest.graphicsReload(libvirt.VIR_DOMAIN_GRAPHICS_RELOAD_TYPE_VNC)
             except libvirt.libvirtError as error:
                 # A guest from before TLS was turned on has no certificate to renew.
-                if not _has_stopped(error) and "tls is not enabled" not in str(error).lower():
+                if "tls is not enabled" not in str(error).lower():
                     failures.append(f"{guest.name()} ({error})")
     if failures:
         raise OperatorError(f"These guests did not take the new VNC certificate: {', '.join(failures)}. Run again.")

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
 from xml.etree import ElementTree
 
-from .connection import binding
+from .._core.host import Host
+from .connection import Connection, binding, ignoring
 from .secret_model import Secret
 
 Reference = tuple[str, str]
@@ -50,26 +49,22 @@ def _logins(root: ElementTree.Element) -> frozenset[tuple[str, Reference]]:
     return frozenset((auth.get("username", ""), reference) for auth in auths for reference in references(auth))
 
 
-def observe(connection: Any) -> list[Guest]:
-    libvirt, guests = binding(), []
+def observe(connection: Connection) -> list[Guest]:
+    guests = []
     for domain in connection.listAllDomains():
-        try:
+        with ignoring("NO_DOMAIN"):
             live = ElementTree.fromstring(domain.XMLDesc(0) if domain.ID() >= 0 else "<domain/>")
-            stored = ElementTree.fromstring(domain.XMLDesc(libvirt.VIR_DOMAIN_XML_INACTIVE))
-        except libvirt.libvirtError as error:
-            if error.get_error_code() != libvirt.VIR_ERR_NO_DOMAIN:
-                raise
-        else:
+            stored = ElementTree.fromstring(domain.XMLDesc(binding().VIR_DOMAIN_XML_INACTIVE))
             logins = _logins(live) | _logins(stored)
             guests.append(Guest(domain.name(), domain.UUIDString(), references(live), references(stored), logins))
     return sorted(guests, key=lambda guest: guest.name)
 
 
-def started_at(guest: Guest) -> float | None:
-    """The seconds after boot at which the guest's QEMU started, or None if its process cannot be found."""
+def started_at(host: Host, guest: Guest) -> float:
+    """The seconds after boot at which the guest's QEMU started, or 0 if its process cannot be found."""
     try:
-        pid = int(Path(f"/run/libvirt/qemu/{guest.name}.pid").read_text())
-        after_name = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2]
+        pid = int(host.read(f"/run/libvirt/qemu/{guest.name}.pid"))
+        after_name = host.path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2]
     except (OSError, ValueError):
-        return None
+        return 0
     return int(after_name.split()[19]) / os.sysconf("SC_CLK_TCK")

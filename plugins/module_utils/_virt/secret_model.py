@@ -5,9 +5,9 @@ from __future__ import annotations
 import base64
 import re
 import uuid
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from xml.etree import ElementTree
 
 from .._core.errors import OperatorError
@@ -42,7 +42,7 @@ class Secret:
     def __str__(self) -> str:
         return f"{self.uuid} (usage {self.usage})"
 
-    def public(self) -> dict[str, Any]:
+    def public(self) -> dict[str, object]:
         return {
             "uuid": self.uuid,
             "usage_type": self.usage.type,
@@ -54,8 +54,22 @@ class Secret:
 
 
 @dataclass(frozen=True)
+class Item:
+    """The options that libvirt_secret has for one secret, as they were typed."""
+
+    uuid: str | None = None
+    usage_type: str = "ceph"
+    usage_name: str | None = None
+    value: str | None = field(default=None, repr=False)
+    value_encoding: str = "base64"
+    private: bool | None = None
+    description: str | None = None
+    state: str = "present"
+
+
+@dataclass(frozen=True)
 class Request:
-    """One item of a task. What is None stays as the host has it."""
+    """An item that has been validated. What is None stays as the host has it."""
 
     label: str
     uuid: str | None = None
@@ -96,36 +110,27 @@ def to_xml(secret: Secret) -> str:
     return ElementTree.tostring(root, encoding="unicode")
 
 
-def parse_requests(params: Mapping[str, Any]) -> list[Request]:
-    """The items of a libvirt_secret task, whether it gives one or a list."""
-    if params["secrets"] is None:
-        return [_request("The secret", params)]
-    if len(params["secrets"]) > MAX_SECRETS:
-        raise OperatorError(f"secrets has {len(params['secrets'])} items, and the limit is {MAX_SECRETS}.")
-    return [_request(f"secrets[{index}]", item) for index, item in enumerate(params["secrets"])]
+def parse_requests(items: Sequence[Item]) -> list[Request]:
+    if len(items) > MAX_SECRETS:
+        raise OperatorError(f"secrets has {len(items)} items, and the limit is {MAX_SECRETS}.")
+    return [parse_request(item, f"secrets[{index}]") for index, item in enumerate(items)]
 
 
-def _request(label: str, item: Mapping[str, Any]) -> Request:
-    name, description = item["usage_name"], item["description"]
+def parse_request(item: Item, label: str = "The secret") -> Request:
+    name, description = item.usage_name, item.description
     if name and (_NOT_TEXT.search(name) or "\n" in name):
         raise refusal(label, "usage_name holds a control character. Give one line of plain text")
     label += f" ({name})" if name else ""
     if description and _NOT_TEXT.search(description := description.replace("\r\n", "\n")):
         raise refusal(label, "description holds a control character. Give plain text")
-    identifier = None if item["uuid"] is None else parse_uuid(item["uuid"])
-    if item["uuid"] is not None and identifier is None:
-        raise refusal(label, f'uuid "{item["uuid"]}" is not a UUID. Use one that `uuidgen` or `ceph fsid` prints')
+    identifier = None if item.uuid is None else parse_uuid(item.uuid)
+    if item.uuid is not None and identifier is None:
+        raise refusal(label, f'uuid "{item.uuid}" is not a UUID. Use one that `uuidgen` or `ceph fsid` prints')
     if not identifier and not name:
         raise refusal(label, "it has neither uuid nor usage_name. Give one or both")
-    return Request(
-        label=label,
-        uuid=identifier,
-        usage=Usage(item["usage_type"], name) if name else None,
-        value=None if item["value"] is None else _value(label, item["value"], item["value_encoding"]),
-        private=item["private"],
-        description=description,
-        present=item["state"] == "present",
-    )
+    usage = Usage(item.usage_type, name) if name else None
+    value = None if item.value is None else _value(label, item.value, item.value_encoding)
+    return Request(label, identifier, usage, value, item.private, description, item.state == "present")
 
 
 def _value(label: str, text: str, encoding: str) -> bytes:

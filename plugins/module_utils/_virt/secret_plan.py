@@ -6,7 +6,6 @@ import dataclasses
 import uuid
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 from .._core.errors import OperatorError
 from .._core.listing import listed
@@ -121,7 +120,7 @@ def refuse_removing_used(guests: Mapping[Secret, Sequence[str]]) -> None:
         )
 
 
-def diff(steps: Sequence[Step]) -> dict[str, dict[str, Any]]:
+def diff(steps: Sequence[Step]) -> dict[str, Mapping[str, object]]:
     """Says that a value differs, and never shows it."""
     before, after = {}, {}
     for step in steps:

@@ -2,131 +2,123 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import hmac
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from xml.etree import ElementTree
 
-from .._core import records as _state
+from .._core.change import Change, bookkeeping
 from .._core.errors import OperatorError
-from . import secret_guests as _secret_guests
-from . import secret_plan as _secret_plan
-from .connection import binding, connect
-from .secret_model import Secret, from_xml, parse_requests, parse_uuid, to_xml
+from .._core.host import Host
+from . import secret_guests, secret_plan
+from .connection import DEFAULT_URI, Connection, binding, connect, ignoring
+from .secret_model import Request, Secret, from_xml, to_xml
 from .secret_plan import Step
-from .secret_records import Ledger
+from .secret_records import SECRETS_DIR, SecretRecords
+
+_WORDS = {
+    "created": ("define", "is missing"),
+    "updated": ("update", "differs"),
+    "removed": ("remove", "should not be there"),
+}
+
+
+def on_disk(host: Host) -> dict[str, Secret]:
+    """The stored definitions by UUID, for when libvirt may not be set up."""
+    found = []
+    for path in host.glob(f"{SECRETS_DIR}/*.xml"):
+        with contextlib.suppress(FileNotFoundError, ElementTree.ParseError):  # libvirt skips such a file too.
+            found.append(from_xml(path.read_bytes()))
+    return {secret.uuid: secret for secret in found}
+
+
+@contextlib.contextmanager
+def open_store(host: Host, uri: str = DEFAULT_URI) -> Iterator[Store]:
+    with connect(uri, secrets=True) as connection:
+        yield Store(host, connection, uri)
 
 
 class Store:
     """The secrets behind one connection, as they were when it was first looked at."""
 
-    def __init__(self, connection: Any, uri: str) -> None:
-        self.connection, self.libvirt = connection, binding()
-        self.handles: dict[str, Any] = {}
+    def __init__(self, host: Host, connection: Connection, uri: str) -> None:
+        self._connection, self._handles = connection, {}
         self.found: dict[str, Secret] = {}
         for handle in connection.listAllSecrets():
-            if (xml := self._ask(handle.XMLDesc)) is not None:
-                secret = from_xml(xml)
-                self.handles[secret.uuid], self.found[secret.uuid] = handle, secret
-        self.ledger = Ledger(uri, self.found)
+            with ignoring("NO_SECRET"):
+                secret = from_xml(handle.XMLDesc())
+                self._handles[secret.uuid], self.found[secret.uuid] = handle, secret
+        self.records = SecretRecords(host, uri, self.found)
 
-    def value(self, secret: Secret) -> Any:
-        """None if the secret has no value. It must not be private."""
-        return self._ask(self.handles[secret.uuid].value)
+    def value(self, secret: Secret) -> bytes | None:
+        """None if the secret has no value, or is gone. It must not be private."""
+        with ignoring("NO_SECRET"):
+            return bytes(self._handles[secret.uuid].value())
+        return None
 
     def holds(self, secret: Secret, value: bytes) -> bool:
         if secret.private:
-            return self.ledger.holds(secret, value)
+            return self.records.holds(secret, value)
         return hmac.compare_digest(self.value(secret) or b"", value)
 
     @functools.cached_property
-    def guests(self) -> list[_secret_guests.Guest]:
-        return _secret_guests.observe(self.connection)
+    def guests(self) -> list[secret_guests.Guest]:
+        return secret_guests.observe(self._connection)
 
     def guests_needing(self, secret: Secret) -> list[str]:
         return [guest.name for guest in self.guests if guest.needs(secret)]
 
-    def _ask(self, call: Any) -> Any:
-        """libvirt has one code for a secret that is gone and for one with no value."""
+    def steps(self, requests: Sequence[Request], owner: str, *, purge: bool, force: bool) -> list[Step]:
+        steps = secret_plan.plan(self.found, requests, self.holds, self.records.owned_by(owner) if purge else ())
+        leaving = [step.secret for step in steps if step.after is None and not force]
+        secret_plan.refuse_removing_used({secret: self.guests_needing(secret) for secret in leaving})
+        return steps
+
+    def plan(self, steps: Sequence[Step], owner: str) -> Iterator[Change]:
+        """At most one change, to be applied while the store is open."""
+        if steps := [step for step in steps if step.action != "unchanged"]:
+            named = [(f"the libvirt secret {s.secret.uuid} ({s.secret.usage.name})", *_WORDS[s.action]) for s in steps]
+            yield Change(
+                "set the libvirt secrets",
+                lambda: self._apply(steps, owner),
+                details=tuple(f"{name} {fault}" for name, _verb, fault in named),
+                diff="".join(f"{verb} {name}\n" for name, verb, _fault in named),
+            )
+        elif self.records.some_lapsed:
+            yield bookkeeping("forget the libvirt secrets that are gone", lambda: self._apply((), owner))
+
+    def _apply(self, steps: Sequence[Step], owner: str) -> None:
+        records, written = self.records, False
         try:
-            return call()
-        except self.libvirt.libvirtError as error:
-            if error.get_error_code() != self.libvirt.VIR_ERR_NO_SECRET:
-                raise
-            return None
-
-
-def converge(params: Mapping[str, Any], *, check_mode: bool) -> dict[str, Any]:
-    """The whole work of libvirt_secret. Returns its result."""
-    requests, owner = parse_requests(params), params["owner"]
-    with connect(params["uri"], secrets=True) as connection, _state.host_lock(needed=not check_mode):
-        store = Store(connection, params["uri"])
-        purgeable = store.ledger.owned_by(owner) if params["purge"] else []
-        steps = _secret_plan.plan(store.found, requests, store.holds, purgeable)
-        if not params["force"]:
-            leaving = [step.secret for step in steps if step.after is None]
-            _secret_plan.refuse_removing_used({secret: store.guests_needing(secret) for secret in leaving})
-        changes = [step for step in steps if step.action != "unchanged"]
-        if not check_mode:
-            _apply(store, changes, owner)
-    return {
-        "changed": bool(changes),
-        "secrets": [{**step.secret.public(), "action": step.action} for step in steps],
-        "diff": _secret_plan.diff(steps),
-    }
-
-
-def _apply(store: Store, steps: Sequence[Step], owner: str) -> None:
-    ledger, written = store.ledger, False
-    try:
-        # Noted before the first write too, so that a killed run disowns no secret and vouches for no value.
-        for step in steps:
-            if step.before is None:
-                ledger.note_made(step.secret, owner)
-            elif step.sets_value:
-                ledger.note_replaced(step.secret)
-        ledger.save()
-        for step in steps:
-            handle: Any = store.handles.get(step.secret.uuid)
-            if step.after is None:
-                handle.undefine()
-                ledger.forget(step.secret)
-            elif step.after != step.before:
-                handle = store.connection.secretDefineXML(to_xml(step.after))
-            written = written or step.after != step.before
-            if step.sets_value:
-                handle.setValue(step.value)
-                written = True
-                if step.before:
-                    ledger.note_replaced(step.secret)
-            if step.value and step.secret.private:
-                ledger.note_value(step.secret, step.value)
-        ledger.save()
-    except store.libvirt.libvirtError as error:
-        raise OperatorError(
-            f"libvirt refused the change to the secret {step.secret}: {error}. Mend that and run again.",
-            changed=written,
-        ) from None
-    except OSError as error:
-        raise OperatorError(f"Cannot record the secrets: {error}. Mend that and run again.", changed=written) from None
-
-
-def describe(params: Mapping[str, Any]) -> list[dict[str, Any]]:
-    """The whole work of libvirt_secret_info."""
-    wanted = {name: params[name] for name in ("uuid", "usage_type", "usage_name") if params[name] is not None}
-    if "uuid" in wanted:
-        wanted["uuid"] = parse_uuid(params["uuid"])
-        if wanted["uuid"] is None:
-            raise OperatorError(f'uuid "{params["uuid"]}" is not a UUID. Leave it out to list every secret.')
-    with connect(params["uri"], secrets=True) as connection:
-        store = Store(connection, params["uri"])
-        return [
-            {
-                **secret.public(),
-                "has_value": None if secret.private else store.value(secret) is not None,
-                "owner": store.ledger.owner(uuid),
-                "guests": store.guests_needing(secret),
-            }
-            for uuid, secret in sorted(store.found.items())
-            if wanted.items() <= secret.public().items()
-        ]
+            # Noted before the first write too, so that a killed run disowns no secret and vouches for no value.
+            for step in steps:
+                if step.before is None:
+                    records.note_made(step.secret, owner)
+                elif step.sets_value:
+                    records.note_replaced(step.secret)
+            records.save()
+            for step in steps:
+                if step.after is None:
+                    self._handles[step.secret.uuid].undefine()
+                    records.forget(step.secret)
+                elif step.after != step.before:
+                    self._handles[step.secret.uuid] = self._connection.secretDefineXML(to_xml(step.after))
+                written = written or step.after != step.before
+                if step.sets_value:
+                    self._handles[step.secret.uuid].setValue(step.value)
+                    written = True
+                    if step.before:
+                        records.note_replaced(step.secret)
+                if step.value and step.secret.private:
+                    records.note_value(step.secret, step.value)
+            records.save()
+        except OSError as error:
+            raise OperatorError(
+                f"Cannot record the secrets: {error}. Fix that and run again.", changed=written
+            ) from None
+        except binding().libvirtError as error:
+            raise OperatorError(
+                f"libvirt refused the change to the secret {step.secret}: {error}. Fix that and run again.",
+                changed=written,
+            ) from None
