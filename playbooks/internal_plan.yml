@@ -7,6 +7,6 @@
   tasks:
     - name: Check and hash the inputs of all hosts
       edpm.compute.internal_preflight:
-        plan: true
+        step: hash
       run_once: true  # noqa: run-once[task]
       tags: [always]

@@ -13,7 +13,7 @@ from ..plugin_utils._inputs.sharing import across_hosts
 from ..plugin_utils._inputs.variables import NeedsHost, look_ups, plain
 from ..plugin_utils._roles.nova_cells import resolver as role
 from ..plugin_utils._run.exchange import Exchange
-from ..plugin_utils._run.settings import settings_for, warn
+from ..plugin_utils._run.settings import Resolved, warn
 
 _REGISTERED = "edpm_nova_cells_resolved"
 
@@ -35,9 +35,10 @@ class ActionModule(ActionBase):
 
     def _resolve(self, variables: dict[str, Any]) -> dict[str, Any]:
         gathered = bool(variables.get("ansible_facts", {}).get("module_setup"))
-        settings, warnings = settings_for(self, "edpm_nova_cells", variables, with_facts=gathered, applying=True)
-        warn(variables, warnings)
-        return {"request": role.request(settings)}
+        resolved = Resolved(self._templar, variables, "edpm_nova_cells", with_facts=gathered)
+        resolved.note("applying", check_mode=self._task.check_mode)
+        warn(variables, resolved.inputs.warnings)
+        return {"request": role.request(resolved.settings)}
 
     def _merge(self, step: str, variables: dict[str, Any]) -> dict[str, Any]:
         hostvars = variables["hostvars"]

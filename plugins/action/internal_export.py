@@ -17,7 +17,7 @@ from ..plugin_utils._inputs import sharing as _sharing
 from ..plugin_utils._inputs.variables import NeedsHost, look_ups
 from ..plugin_utils._run.exchange import Exchange, key_from
 from ..plugin_utils._run.export import Export
-from ..plugin_utils._run.preflight import Findings
+from ..plugin_utils._run.preflight import Messages
 
 # Ansible's names for the options that say whom to log in as, and how. Each may come from ansible.cfg too.
 _OPTIONS = {"remote_user": "user", "connection": "connection", "timeout": "timeout"}
@@ -43,7 +43,7 @@ class ActionModule(ActionBase):
         super().run(tmp, task_vars)
         if not (exchange := Exchange.find()):
             return {"failed": True, "msg": "Only edpm-runner may run this playbook."}
-        question, errors, exports = exchange.question(), Findings(), {}
+        question, errors, exports = exchange.question(), Messages(), {}
         with _sharing.across_hosts():
             for node, order in question["nodes"].items():
                 exports[node] = export = Export(question["roles"], exchange.key, key_from(order["key"].encode()))

@@ -1,92 +1,105 @@
-"""Judges the inputs of all the play's hosts before any connection, and hashes them for edpm-runner."""
+"""The steps of a playbook that see all its hosts at once, and connect to none."""
 
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ansible.plugins.action import ActionBase
+from ansible.inventory.manager import order_patterns, split_host_pattern
 from ansible.utils.display import Display
 
 from ..module_utils._core.errors import OperatorError
-from ..plugin_utils._inputs import fingerprint as _fingerprint
-from ..plugin_utils._inputs import sharing as _sharing
-from ..plugin_utils._inputs import typos as _typos
+from ..plugin_utils._inputs import fingerprint, sharing, spec, typos
 from ..plugin_utils._inputs.reader import Inputs
-from ..plugin_utils._inputs.variables import NeedsHost, look_ups, play_sees
+from ..plugin_utils._inputs.variables import LookUp, NeedsHost, inputs_for, look_ups, plain, play_sees
+from ..plugin_utils._roles import catalog
+from ..plugin_utils._run import rollout
 from ..plugin_utils._run.exchange import Exchange
-from ..plugin_utils._run.preflight import Findings, Identities, execution_node, judge
-from ..plugin_utils._run.rollout import rollout
-from ..plugin_utils._verify import settings as edpm_verify
+from ..plugin_utils._run.preflight import Preflight, execution_node
+from ..plugin_utils._run.remote import Action
+from ..plugin_utils._run.settings import runs_all_tasks
+from ..plugin_utils._verify import settings as verify_settings
+
+_HOSTS = "edpm_override_hosts"
 
 
-class ActionModule(ActionBase):
+class ActionModule(Action):
     _requires_connection = False
-    _VALID_ARGS = frozenset(("roles", "plan"))
+    _VALID_ARGS = frozenset(("roles", "step"))
 
-    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
-        super().run(tmp, task_vars)
-        self._errors, self._warnings = Findings(), Findings()
-        try:
-            exchange = Exchange.find()
-            planner = exchange if self._task.args.get("plan") else None
-            roles = planner.request["roles"] if planner else self._task.args.get("roles")
-            with _sharing.across_hosts():
-                keywords = self._judge_all((task_vars or {})["ansible_play_hosts"], roles, planner)
-            if exchange:
-                exchange.note({"event": "judged", "errors": self._errors.lines(), "warnings": self._warnings.lines()})
-        except OperatorError as error:
-            return {"failed": True, "msg": str(error)}
-        for warning in self._warnings.lines():
+    def perform(self, args: Mapping[str, Any]) -> Mapping[str, object]:
+        if args.get("step") == "batches":
+            return self._batches()
+        exchange, preflight = Exchange.find(), Preflight()
+        runner = exchange if args.get("step") == "hash" else None
+        with sharing.across_hosts():
+            keywords = self._check(preflight, runner.request["roles"] if runner else args.get("roles"), runner)
+        errors, warnings = preflight.errors.lines(), preflight.warnings.lines()
+        if exchange:
+            exchange.note({"event": "judged", "errors": errors, "warnings": warnings})
+        for warning in warnings:
             Display().warning(warning)
-        if errors := self._errors.lines():
-            return {"failed": True, "msg": "\n".join([*errors, "No host was touched."])}
-        return {"changed": False, "rollout": keywords}
+        if errors:
+            raise OperatorError("\n".join([*errors, "No host was touched."]))
+        for summary in preflight.summaries:
+            Display().display(summary)
+        return {"rollout": keywords}
 
-    def _judge_all(self, hosts: list[str], roles: list[str] | None, planner: Exchange | None) -> dict[str, Any]:
-        """Returns the rollout's keywords, which are the first host's. roles default to a host's edpm_verify_roles."""
-        keywords: dict[str, Any] = {}
-        identities = Identities()
+    def _check(self, preflight: Preflight, roles: Sequence[str] | None, runner: Exchange | None) -> dict[str, object]:
+        """Returns the rollout's keywords, which are the first host's."""
+        hosts, keywords = self.variables["ansible_play_hosts"], {}
         for host, variables, look_up in look_ups(self, hosts, with_facts=False):
-            self._warnings.add(host, _typos.warnings(variables))
-            if "edpm_override_hosts" in variables and not play_sees(self, "edpm_override_hosts"):
-                self._warnings.add(host, ["edpm_override_hosts has no effect in the inventory. Give it with -e."])
+            preflight.warnings.add(host, typos.warnings(variables))
+            if _HOSTS in variables and not play_sees(self, _HOSTS):
+                preflight.warnings.add(host, [f"{_HOSTS} has no effect in the inventory. Give it with -e."])
             try:
+                inputs = Inputs(host, look_up)
                 if host == hosts[0]:
-                    keywords = dataclasses.asdict(rollout(inputs := Inputs(host, look_up)))
-                    self._warnings.add(host, inputs.warnings)
+                    keywords = dataclasses.asdict(rollout.rollout(inputs))
+                    preflight.warnings.add(host, inputs.warnings)
                 # Any host may be verified after a change, which is too late to learn that these are bad.
-                verified = edpm_verify.resolve(Inputs(host, look_up)).roles
-                judged = self._judge(host, verified if roles is None else roles, look_up)
-                for inputs in judged.values():
-                    identities.add(inputs)
-                if planner:
-                    planner.note(_plan_entry(planner.key, host, judged, look_up))
+                verified = verify_settings.resolve(inputs).roles
+                own = verified if roles is None else catalog.of_host(catalog.of_playbook(roles), inputs)
+                valid = preflight.check(host, own, look_up)
+                if runner:
+                    runner.note(_hashes(runner.key, host, valid, look_up))
             except (OperatorError, NeedsHost) as error:
-                self._errors.add(host, [str(error)])
-        identities.warn_of_shared(self._warnings)
+                preflight.errors.add(host, [str(error)])
+        preflight.warn_of_duplicates()
         return keywords
 
-    def _judge(self, host: str, roles: list[str], look_up: Callable[[str], Any]) -> dict[str, Inputs]:
-        judged = {}
-        for role in roles:
-            try:
-                judged[role] = judge(host, role, look_up)
-                self._warnings.add(host, judged[role].warnings)
-            except OperatorError as error:
-                self._errors.add(host, [str(error)])
-        return judged
+    def _batches(self) -> dict[str, object]:
+        keywords = plain(self.variables["edpm_common_preflight"]["rollout"])
+        inputs, hosts = inputs_for(self._templar, self.variables), plain(self.variables["ansible_play_hosts"])
+        canaries: list[str] = []
+        # Check mode and tags leave a host short of its inputs on purpose.
+        if not self._task.check_mode and runs_all_tasks(self.variables) and inputs.get("edpm_verify_canary"):
+            reached = (self.variables["hostvars"][host]["edpm_common_reached"]["roles"] for host in hosts)
+            due = {host: set(roles) - {catalog.CELLS} for host, roles in zip(hosts, reached, strict=True)}
+            canaries, keywords["serial"] = rollout.canaries(keywords["serial"], due)
+            # One batch takes all hosts here, but edpm-runner has other execution nodes wait for it.
+            if not canaries and self.variables.get("edpm_common_others_follow"):
+                canaries = hosts
+        # A pattern in the inventory did not choose this play's hosts, and must not choose the next's.
+        pattern = inputs.get(_HOSTS) if play_sees(self, _HOSTS) else spec.options()[_HOSTS]["default"]
+        ahead = [] if canaries == hosts[: len(canaries)] else canaries
+        lost = sorted(f"!{host}" for host in set(self.variables["ansible_play_hosts_all"]) - set(hosts))
+        return {
+            **keywords,
+            "canaries": canaries,
+            "hosts": [*ahead, *order_patterns(split_host_pattern(pattern)), *lost],
+        }
 
 
-def _plan_entry(key: bytes, host: str, judged: dict[str, Inputs], look_up: Callable[[str], Any]) -> dict[str, Any]:
+def _hashes(key: bytes, host: str, roles: Mapping[str, Inputs], look_up: LookUp) -> dict[str, object]:
     return {
         "event": "planned",
         "host": host,
-        "place": _fingerprint.place(key, look_up),
+        "place": fingerprint.place(key, look_up),
         "node": execution_node(look_up),
         "roles": {
-            role: {"digests": _fingerprint.fingerprint(key, inputs.read, look_up), "unknowable": inputs.unknowable}
-            for role, inputs in judged.items()
+            role: {"digests": fingerprint.fingerprint(key, inputs.read, look_up), "unknowable": inputs.unknowable}
+            for role, inputs in roles.items()
         },
     }

@@ -2,41 +2,45 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ansible.plugins.action import ActionBase
-
-from ..module_utils._core.errors import OperatorError
-from ..plugin_utils._inputs.variables import plain
+from ..plugin_utils._inputs.variables import inputs_for
+from ..plugin_utils._roles import catalog
 from ..plugin_utils._run.exchange import Exchange
+from ..plugin_utils._run.remote import Action
 from ..plugin_utils._run.settings import runs_all_tasks
 
 _FIELDS = ("kind", "role", "problem", "advice")
 
 
-class ActionModule(ActionBase):
+class ActionModule(Action):
     _VALID_ARGS = frozenset(("step", "roles", "findings"))
 
-    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
-        super().run(tmp, task_vars)
-        variables = task_vars or {}
-        host, step = str(variables["inventory_hostname"]), self._task.args["step"]
-        roles = plain(self._task.args.get("roles", []))
-        try:
-            exchange = Exchange.find()
-            if step == "reach":
-                due = exchange.roles_due(host) if exchange else roles
-                return self._reach([role for role in roles if role in due], len(variables["ansible_play_hosts_all"]))
-            if exchange and not (step == "forget" and self._task.check_mode):
-                given = plain(self._task.args.get("findings", []))
-                findings = [{field: str(finding.get(field) or "") for field in _FIELDS} for finding in given]
-                exchange.note({"event": step, "host": host, "whole": runs_all_tasks(variables), "findings": findings})
-        except OperatorError as error:
-            return {"failed": True, "msg": str(error)}
-        return {"changed": False}
+    def perform(self, args: Mapping[str, Any]) -> Mapping[str, object]:
+        step, exchange = args["step"], Exchange.find()
+        if step == "reach":
+            return {"roles": self._reach(catalog.of_playbook(args["roles"]), exchange)}
+        if exchange and not (step == "forget" and self._task.check_mode):
+            findings = [{field: each.get(field) or "" for field in _FIELDS} for each in args.get("findings", [])]
+            whole = runs_all_tasks(self.variables)
+            exchange.note({"event": step, "host": self.host, "whole": whole, "findings": findings})
+        return {}
 
-    def _reach(self, roles: list[str], fleet: int) -> dict[str, Any]:
-        """Connect, so that the canary is picked among hosts that answer. Cell steps do not need the host."""
-        if fleet > 1 and roles != ["edpm_nova_cells"]:
+    def _reach(self, roles: Sequence[str], exchange: Exchange | None) -> list[str]:
+        """Returns the roles that are due. It connects, so that the canary is picked among hosts that answer."""
+        if exchange:
+            due = exchange.roles_due(self.host)
+        else:
+            due = catalog.of_host(roles, inputs_for(self._templar, self.variables))
+        chosen = [name for name in roles if name in due and self._tags_choose(catalog.roles()[name])]
+        if len(self.variables["ansible_play_hosts_all"]) > 1 and chosen != [catalog.CELLS]:
             self._low_level_execute_command("true", sudoable=False)
-        return {"changed": False, "roles": roles}
+        return chosen
+
+    def _tags_choose(self, role: catalog.Role) -> bool:
+        """Whether Ansible would run a task in this one's place that had the role's tags."""
+        task = self._task.copy()
+        task.tags = [role.playbook, role.name, *(tag for tag in self._task.tags if tag != "always")]
+        only, skip = (set(self.variables[name]) for name in ("ansible_run_tags", "ansible_skip_tags"))
+        return bool(task.evaluate_tags(only, skip, self.variables))

@@ -5,24 +5,24 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: internal_preflight
-short_description: Judge the inputs of all hosts (private to the collection)
+short_description: Check the inputs of all hosts (private to the collection)
 description:
   - Resolves each role for each host of the play in one pass on the controller, and connects to none.
   - Only the collection may call this action. Its options can change in any release.
 author: [The edpm.compute maintainers (!UNKNOWN)]
 options:
   roles:
-    description: The roles whose inputs to judge. By default, each host's C(edpm_verify_roles).
+    description: The playbook's roles, or an empty list for all. By default, each host's C(edpm_verify_roles).
     type: list
     elements: str
-  plan: {description: Take the roles from edpm-runner and hand it the input hashes., type: bool, default: false}
+  step:
+    description:
+      - V(hash) takes the roles from edpm-runner, and hands it the input hashes.
+      - V(batches) checks nothing. It picks the canaries, and returns the keywords of the play that deploys.
+    choices: [hash, batches]
 """
 
 EXAMPLES = r"""
-- name: Judge the inputs of all hosts
-  edpm.compute.internal_preflight:
-    roles: [edpm_libvirt]
-  run_once: true
 """
 
 RETURN = r"""

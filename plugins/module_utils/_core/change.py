@@ -59,3 +59,15 @@ def carry_out(host: Host, plan: Iterable[Change]) -> list[Change]:
 
 def diff_of(changes: Iterable[Change]) -> str:
     return "".join(change.diff or f"{change.summary}\n" for change in changes if change.changed)
+
+
+def result_of(changes: Iterable[Change]) -> dict[str, object]:
+    """As a task's result."""
+    shown = [change for change in changes if change.changed]
+    return {
+        "changed": bool(shown),
+        "changes": [line for change in shown for line in change.details or [change.summary]],
+        "restarts": [unit for change in shown for unit in change.restarts],
+        "reloads": [unit for change in shown for unit in change.reloads],
+        "diff": {"prepared": diff_of(shown)},
+    }

@@ -12,7 +12,7 @@ from ...module_utils._core.component import Wanted
 from ...module_utils._core.errors import OperatorError
 from ...module_utils._run.deploy import Survey, Task
 from ...module_utils._system.facts import System
-from .._inputs.reader import Inputs
+from .._inputs.reader import Inputs, SourceFile
 from .._inputs.spec import ROLES_DIR, load_yaml
 
 # The one role that works on the control plane, and so has no component.
@@ -35,7 +35,8 @@ class Target(Generic[Facts, Platform]):
 class Resolver(Protocol):
     """The module _roles/<name>/resolver.py of the role edpm_<name>. Its functions are pure, and raise OperatorError.
 
-    It may also have `summary(settings)`, whose lines a run shows once, however many hosts share them.
+    It may also have `summary(settings)`, whose lines a run shows once however many hosts share them, and
+    `uses(settings, file)`, which is false for a file that was read but must not go to an execution node.
     """
 
     def resolve(self, inputs: Inputs) -> Any:
@@ -55,6 +56,8 @@ class Role:
     playbook: str
     optional: bool = False
     depends_on: Sequence[str] = ()
+    # The variables whose values no two hosts should share.
+    unique: Sequence[str] = ()
 
     @property
     def resolver(self) -> Resolver:
@@ -62,6 +65,9 @@ class Role:
 
     def summary(self, settings: object) -> list[str]:
         return list(getattr(self.resolver, "summary", lambda _settings: ())(settings))
+
+    def uses(self, settings: object, file: SourceFile) -> bool:
+        return bool(getattr(self.resolver, "uses", lambda _settings, _file: True)(settings, file))
 
     def render(self, settings: object, survey: Survey) -> Task:
         """vars/<family>.yml holds the role's data, and vars/<distribution>.yml may replace some of its keys."""
@@ -79,6 +85,11 @@ def roles() -> dict[str, Role]:
     """In the order in which they run."""
     found = [Role(path.parents[1].name, **load_yaml(path)) for path in ROLES_DIR.glob("*/meta/edpm.yml")]
     return {role.name: role for role in sorted(found, key=lambda role: (role.order, role.name))}
+
+
+def preload() -> list[Resolver]:
+    """Ansible imports an action plugin before it forks a worker for each host, so what it loads then is loaded once."""
+    return [role.resolver for role in roles().values()]
 
 
 def of_playbook(names: Sequence[str]) -> list[str]:

@@ -19,8 +19,7 @@ from .._inputs import spec as _spec
 from .._inputs.fingerprint import fingerprint, place
 from .._inputs.reader import Inputs, SourceFile
 from .._inputs.variables import plain
-from .._roles.catalog import resolver
-from .._roles.ceph_client import resolver as edpm_ceph_client
+from .._roles import catalog
 from .rollout import rollout
 
 _LOGIN = re.compile(
@@ -75,7 +74,7 @@ class Export:
         self._roles, self._state_key, self._job_key = roles, state_key, job_key
         self._variables: dict[str, dict[str, Any]] = {}
         self._read: dict[str, tuple[Callable[[str], Any], dict[str, _Noting]]] = {}
-        self._ceph_keys: set[str] = set()
+        self._used: set[Path] = set()
         self.canary = False
 
     def add(self, host: str, names: Iterable[str], look_up: Callable[[str], Any]) -> None:
@@ -89,11 +88,10 @@ class Export:
         address = look_up("ansible_ssh_host") or look_up("ansible_host") or host
         if str(look_up("ansible_connection")).rpartition(".")[2] == "local" or address in _LOOPBACK:
             raise OperatorError("Its connection is local, which would deploy its execution node. Give its address.")
-        read = {role: _Noting(host, noting) for role in self._roles}
-        for role, inputs in read.items():
-            resolver(role).resolve(inputs)
-        if any(_is_keyring(name) for inputs in read.values() for name in inputs.files):
-            self._ceph_keys |= {user.key for user in edpm_ceph_client.users(Inputs(host, look_up))}
+        read = {role: _Noting(host, noting) for role in catalog.of_host(self._roles, Inputs(host, look_up))}
+        for name, inputs in read.items():
+            settings = (role := catalog.roles()[name]).resolver.resolve(inputs)
+            self._used |= {file.path for file in inputs.files.values() if role.uses(settings, file)}
         if not self._variables:
             self.canary = rollout(Inputs(host, look_up)).serial[0] not in ("0", "100%")
         shared = {name for role in _SHARED_ROLES for name in _spec.options_of(role)}
@@ -110,7 +108,7 @@ class Export:
         expected: dict[str, dict[str, Any]] = {host: {} for host in self._read}
         for host, (look_up, by_role) in self._read.items():
             for role, inputs in by_role.items():
-                withheld = {name for name, file in inputs.files.items() if self._is_unused(name, file)}
+                withheld = {name for name, file in inputs.files.items() if file.path not in self._used}
                 files |= {
                     os.path.abspath(file.path): file.text for n, file in inputs.files.items() if n not in withheld
                 }
@@ -123,14 +121,6 @@ class Export:
                 }
         inventory = yaml.dump({"compute": {"hosts": self._variables}}, Dumper=_Dumper, sort_keys=False)
         return {"inventory": inventory, "files": files, "folders": sorted(folders), "expected": expected}
-
-    def _is_unused(self, name: str, file: SourceFile) -> bool:
-        """A keyring of excluded users, such as the administrator's, changes nothing on a host."""
-        return _is_keyring(name) and not any(key in file.text for key in self._ceph_keys)
-
-
-def _is_keyring(name: str) -> bool:
-    return name.endswith(f"keyring in {edpm_ceph_client.SOURCE}")
 
 
 def _located(name: str, value: Any) -> Any:

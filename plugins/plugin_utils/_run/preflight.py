@@ -1,30 +1,24 @@
-"""Judges the inputs of a whole fleet in one pass on the controller."""
+"""Checks the inputs of a whole fleet in one pass on the controller."""
 
 from __future__ import annotations
 
 import contextlib
 from collections import defaultdict
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Iterable, Sequence
 
+from ...module_utils._core.errors import OperatorError
 from ...module_utils._core.listing import listed
-from .._inputs import spec as _spec
+from .._inputs import spec
 from .._inputs.reader import Inputs
-from .._inputs.variables import NeedsHost
-from .._roles.catalog import resolver
+from .._inputs.variables import LookUp, NeedsHost
+from .._roles import catalog
 
 _MAX_SHOWN = 20
-_OWN_TO_A_HOST = (
-    "canonical_hostname",
-    "ctlplane_ip",
-    "edpm_libvirt_host_uuid",
-    "edpm_nova_compute_id",
-    "edpm_nova_migration_address",
-)
+_UNIQUE = ("canonical_hostname", "ctlplane_ip")
 
 
-class Findings:
-    """Messages, each said once however many hosts it concerns."""
+class Messages:
+    """Each is said once, however many hosts it concerns."""
 
     def __init__(self) -> None:
         self._hosts: dict[str, dict[str, None]] = defaultdict(dict)
@@ -38,38 +32,45 @@ class Findings:
         return lines if len(lines) <= _MAX_SHOWN else [*lines[:_MAX_SHOWN], f"And {len(lines) - _MAX_SHOWN} more."]
 
 
-class Identities:
-    """Finds the names, addresses and UUIDs that several hosts claim, as after a line of the inventory was copied."""
-
+class Preflight:
     def __init__(self) -> None:
-        self._hosts: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
+        self.errors, self.warnings = Messages(), Messages()
+        self.summaries: dict[str, None] = {}
+        self._claims: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
 
-    def add(self, inputs: Inputs) -> None:
-        for name in _OWN_TO_A_HOST:
-            if value := inputs.read.get(name):
-                self._hosts[name, value.lower()][inputs.host] = None
+    def check(self, host: str, roles: Sequence[str], look_up: LookUp) -> dict[str, Inputs]:
+        """Resolve the roles as far as the controller can. Returns the inputs of those that are valid."""
+        valid = {}
+        for name in roles:
+            try:
+                valid[name] = self._resolve(catalog.roles()[name], Inputs(host, look_up))
+            except OperatorError as error:
+                self.errors.add(host, [str(error)])
+        return valid
 
-    def warn_of_shared(self, warnings: Findings) -> None:
-        """No error, since sites behind different execution nodes may use the same addresses."""
-        for (name, value), hosts in self._hosts.items():
+    def warn_of_duplicates(self) -> None:
+        """As after a line of the inventory was copied. No error, since two sites may use the same addresses."""
+        for (name, value), hosts in self._claims.items():
             for host in hosts if len(hosts) > 1 else ():
-                warnings.add(host, [f"{name} is {value} on each of these hosts. Give each its own."])
+                self.warnings.add(host, [f"{name} is {value} on each of these hosts. Give each its own."])
+
+    def _resolve(self, role: catalog.Role, inputs: Inputs) -> Inputs:
+        try:
+            if lines := role.summary(role.resolver.resolve(inputs)):
+                self.summaries["\n".join(lines)] = None
+        except NeedsHost as need:
+            inputs.cannot_know(str(need))
+            for name in spec.options_of(role.name):
+                with contextlib.suppress(NeedsHost):
+                    inputs.get(name)
+        self.warnings.add(inputs.host, inputs.warnings)
+        for name in (*_UNIQUE, *role.unique):
+            if value := inputs.read.get(name):
+                self._claims[name, value.lower()][inputs.host] = None
+        return inputs
 
 
-def execution_node(look_up: Callable[[str], Any]) -> str:
+def execution_node(look_up: LookUp) -> str:
     """Empty for the controller, which `false` also means."""
     node = look_up("edpm_execution_node")
     return "" if node is None or node is False else str(node).strip()
-
-
-def judge(host: str, role: str, look_up: Callable[[str], Any]) -> Inputs:
-    """Resolve a role as far as the controller can. Raises OperatorError."""
-    inputs = Inputs(host, look_up)
-    try:
-        resolver(role).resolve(inputs)
-    except NeedsHost as need:
-        inputs.cannot_know(str(need))
-        for name in _spec.options_of(role):
-            with contextlib.suppress(NeedsHost):
-                inputs.get(name)
-    return inputs

@@ -1,46 +1,58 @@
-"""Resolves a role for one host in an action plugin, and tells edpm-runner what is about to be applied."""
+"""Resolves a role for one host during a run, and tells edpm-runner which inputs that took."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, Literal
 
+from ansible.template import Templar
 from ansible.utils.display import Display
 
-from .._inputs import typos as _typos
+from ...module_utils._run.deploy import Task
+from .._inputs import typos
 from .._inputs.fingerprint import fingerprint, place
 from .._inputs.reader import Inputs
 from .._inputs.variables import look_up_in
-from .._roles.catalog import resolver
+from .._roles import catalog
+from . import surveys
 from .exchange import Exchange
 
 
-def settings_for(
-    action: Any, role: str, variables: Mapping[str, Any], *, with_facts: bool = True, applying: bool = False
-) -> tuple[Any, list[str]]:
-    """The role's settings and warnings. Say `applying` if tasks will act on the result."""
-    look_up = look_up_in(action._templar, variables, with_facts=with_facts)
-    inputs = Inputs(str(variables["inventory_hostname"]), look_up)
-    settings = resolver(role).resolve(inputs)
-    if not action._task.check_mode and (exchange := Exchange.find()):
-        exchange.roles_due(inputs.host)
-        exchange.note(
-            {
-                "event": "applying" if applying else "reading",
-                "host": inputs.host,
-                "role": role,
-                "place": place(exchange.key, look_up),
-                "digests": fingerprint(exchange.key, inputs.read, look_up),
-                "whole": runs_all_tasks(variables),
-            }
-        )
-    return settings, inputs.warnings
+class Resolved:
+    def __init__(self, templar: Templar, variables: Mapping[str, Any], role: str, *, with_facts: bool = True) -> None:
+        self.role, self._variables = catalog.roles()[role], variables
+        self._look_up = look_up_in(templar, variables, with_facts=with_facts)
+        self.inputs = Inputs(str(variables["inventory_hostname"]), self._look_up)
+        self.settings = self.role.resolver.resolve(self.inputs)
+
+    def render(self) -> Task:
+        return self.role.render(self.settings, surveys.latest(self.inputs.host))
+
+    def note(self, event: Literal["reading", "applying"], *, check_mode: bool) -> None:
+        """After "applying", the role's record is valid only if the host completes the run."""
+        if not check_mode and (exchange := Exchange.find()):
+            exchange.roles_due(self.inputs.host)
+            exchange.note(
+                {
+                    "event": event,
+                    "host": self.inputs.host,
+                    "role": self.role.name,
+                    "place": place(exchange.key, self._look_up),
+                    "digests": fingerprint(exchange.key, self.inputs.read, self._look_up),
+                    "whole": runs_all_tasks(self._variables),
+                }
+            )
+
+
+def in_rollout(variables: Mapping[str, Any]) -> bool:
+    """Whether this is one of the deploying playbooks, which check the inputs of all hosts first."""
+    return "edpm_common_playbook_roles" in variables
 
 
 def warn(variables: Mapping[str, Any], warnings: Iterable[str] = ()) -> None:
-    """Show these, and the mistyped variables. A deploying playbook has done so already, once for all hosts."""
-    if "edpm_common_playbook_roles" not in variables:
-        for warning in (*_typos.warnings(variables), *warnings):
+    """Show these, and the mistyped variables. A rollout has done so already."""
+    if not in_rollout(variables):
+        for warning in (*typos.warnings(variables), *warnings):
             Display().warning(warning)
 
 

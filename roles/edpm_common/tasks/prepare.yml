@@ -1,12 +1,18 @@
 ---
-# Leaves the arguments of the tasks of edpm_common_role in edpm_common_resolved.wanted.
-- name: Survey the host, unless the playbook did so for all its roles
-  ansible.builtin.include_tasks: survey.yml
-  when: edpm_common_role not in edpm_common_roles | default([])
+# Every deploying role starts with this, and then runs its tasks if it is in edpm_common_plan.pending.
+- name: Plan, unless the playbook has done so for all its roles
+  ansible.builtin.include_tasks: plan.yml
+  vars:
+    edpm_common_roles: ["{{ edpm_common_role }}"]
+  when: edpm_common_playbook_roles is not defined
 
-- name: Resolve
-  ansible.builtin.import_tasks: resolve.yml
+- name: List the missing packages
+  edpm.compute.internal_plan:
+    step: packages
+    role: "{{ edpm_common_role }}"
+  register: edpm_common_packages
+  when: edpm_common_role in edpm_common_plan.pending
 
-- name: Install packages
+- name: Install the missing packages
   ansible.builtin.include_tasks: install.yml
-  when: edpm_common_resolved.missing_packages | length > 0
+  when: edpm_common_packages.missing | default([]) | length > 0

@@ -1,0 +1,70 @@
+"""Finds the roles that have work to do on a host, in two round trips however many roles there are."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ansible.utils.display import Display
+
+from ..module_utils._core.change import result_of
+from ..module_utils._core.errors import OperatorError
+from ..module_utils._run import deploy
+from ..plugin_utils._inputs.variables import NeedsHost
+from ..plugin_utils._roles import catalog
+from ..plugin_utils._run import surveys
+from ..plugin_utils._run.remote import Action
+from ..plugin_utils._run.settings import Resolved, in_rollout, warn
+
+catalog.preload()
+
+_NOTHING_PENDING: Mapping[str, Sequence[str]] = {"pending": [], "order": []}
+
+
+class ActionModule(Action):
+    _VALID_ARGS = frozenset(("step", "roles", "role", "with_facts"))
+
+    def perform(self, args: Mapping[str, Any]) -> Mapping[str, object]:
+        if args.get("step") == "packages":
+            resolved = Resolved(self._templar, self.variables, args["role"])
+            resolved.note("applying", check_mode=self._task.check_mode)
+            family = surveys.latest(self.host).system.family
+            return {"missing": list(resolved.render().missing_packages), "family": family}
+        if args.get("step") == "survey":
+            surveys.store(self.host, self.call(deploy.survey, list(surveys.latest(self.host).roles)))
+            return {}
+        names = [name for name in args["roles"] if name != catalog.CELLS]
+        try:
+            roles = self._resolve(names, with_facts=args.get("with_facts", False))
+        except NeedsHost:
+            return {"needs_facts": True}
+        return self._plan(roles) if roles else _NOTHING_PENDING
+
+    def _resolve(self, names: Sequence[str], *, with_facts: bool) -> dict[str, Resolved]:
+        roles = {name: Resolved(self._templar, self.variables, name, with_facts=with_facts) for name in names}
+        warn(self.variables, [warning for role in roles.values() for warning in role.inputs.warnings])
+        for resolved in roles.values():
+            resolved.note("reading", check_mode=self._task.check_mode)
+            if (with_facts or not in_rollout(self.variables)) and (lines := resolved.role.summary(resolved.settings)):
+                Display().display("\n".join(lines))
+        return roles
+
+    def _plan(self, roles: Mapping[str, Resolved]) -> Mapping[str, object]:
+        survey = surveys.store(self.host, self.call(deploy.survey, list(roles)))
+        tasks = {name: resolved.role.render(resolved.settings, survey) for name, resolved in roles.items()}
+        try:
+            pending = self.call(deploy.plan, tasks)
+        except OperatorError:
+            self._done_with(roles, but=())
+            raise
+        self._done_with(roles, but=list(pending))
+        if not self._task.check_mode:
+            return {"pending": list(pending), "order": list(catalog.roles())} if pending else _NOTHING_PENDING
+        result = result_of([change for changes in pending.values() for change in changes])
+        return {**_NOTHING_PENDING, **result, "_ansible_verbose_always": result["changed"]}
+
+    def _done_with(self, roles: Mapping[str, Resolved], *, but: Sequence[str]) -> None:
+        """The plan was the whole run of these roles: they are converged, or the host has failed."""
+        for name, resolved in roles.items():
+            if name not in but:
+                resolved.note("applying", check_mode=self._task.check_mode)

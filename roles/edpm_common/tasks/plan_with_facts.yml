@@ -1,0 +1,10 @@
+---
+- name: Gather facts
+  ansible.builtin.setup:
+
+- name: Plan
+  edpm.compute.internal_plan:
+    roles: "{{ edpm_common_roles }}"
+    with_facts: true
+  become: true
+  register: edpm_common_plan
