@@ -1,4 +1,5 @@
 import contextlib
+import functools
 import os
 import sys
 from pathlib import Path
@@ -12,14 +13,26 @@ from tests.lab.lease import Lease
 os.environ["PATH"] = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
 
 
+@functools.cache
+def _cost(path):
+    """Machines with Nova take longest, then other machines, then boxes and Ansible alone."""
+    if "integration" not in path.parts:
+        return 0
+    text = path.read_text()
+    machines = ".vm(" in text or "fresh_vm" in text
+    return 1 + machines + (machines and ".control(" in text)
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """The quick tests go first, and then the scenarios that show most."""
-    items.sort(key=lambda item: ("integration" in item.path.parts, item.path.name != "test_molecule.py"))
+    """After the shuffle, the slow files move to the front, so that the quick ones fill the cores at the end."""
+    yield
+    items.sort(key=lambda item: -_cost(item.path))
 
 
 def pytest_runtest_logreport(report):
     """A run takes long, so say at once why a test failed."""
-    if report.failed:
+    if report.failed and "PYTEST_XDIST_WORKER" not in os.environ:
         print(f"\n{report.nodeid}:\n{report.longreprtext[-6000:]}", file=sys.__stderr__, flush=True)
 
 
@@ -32,8 +45,23 @@ def lab(tmp_path_factory):
         yield lease
 
 
+@pytest.fixture
+def fresh_box(lab):
+    """A box for this test alone."""
+    box = lab.box()
+    yield box
+    lab.release(box)
+
+
+@pytest.fixture
+def fresh_vm(lab):
+    """A machine for this test alone. Tests that share a costly set-up restore a `snapshot()` instead."""
+    machine = lab.vm()
+    yield machine
+    lab.release(machine)
+
+
 @pytest.fixture(scope="session")
 def mesh_trees(tmp_path_factory):
-    """Of the session, so that the layers are built before the tests lose their route out."""
     machine_setup.prepare()
     return mesh.trees(tmp_path_factory.mktemp("node"))

@@ -29,6 +29,7 @@ class Box(Host):
         commands = f"link set eth0 address {mac(self.name)} up\naddress add {self.address}/24 dev eth0\n"
         run("nsenter", f"--net=/proc/{pid}/ns/net", "ip", "-batch", "-", input=commands)
         self.await_login()
+        self.keep_bytecode()
 
     def start(self):
         """A compute host whose libvirt daemons were started by hand."""

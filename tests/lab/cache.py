@@ -4,6 +4,7 @@ import hashlib
 import inspect
 import shutil
 
+from . import namespaces
 from .settings import IMAGES
 from .shell import locked, say, step
 
@@ -19,7 +20,7 @@ def cached(name, build, *inputs):
                 say(f"the cached {name} is stale or unfinished")
             shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir()
-            with step(f"building {name}"):
+            with step(f"building {name}"), namespaces.entered(namespaces.HOME):
                 build(folder)
         complete.touch()
     return folder

@@ -3,11 +3,12 @@
 import shutil
 import subprocess
 
-from . import network, processes
+from . import images, network, processes
 from .settings import DOMAIN, KEY, KNOWN_HOSTS, NUMBERS, RUN, address
 from .shell import LabError, wait_for
 
 HOSTS = RUN / "hosts"
+SITE_PACKAGES = "/usr/lib/python3/dist-packages"
 
 
 class Host:
@@ -29,19 +30,22 @@ class Host:
     def running(self):
         return bool(processes.running(self.folder))
 
-    def ssh_command(self, user="root", timeout=120):
+    def ssh_command(self, user="root", timeout=120, **more):
         options = {
             "BatchMode": "yes",
             "ConnectTimeout": timeout,
             "UserKnownHostsFile": KNOWN_HOSTS,
             "LogLevel": "ERROR",
+            "KexAlgorithms": "curve25519-sha256",
+            **more,
         }
         flags = [f"-o{name}={value}" for name, value in options.items()]
         return [*network.ENTER, "ssh", "-F", "none", "-i", str(KEY), *flags, f"{user}@{self.address}"]
 
     def run(self, script, input=None, timeout=600):
-        """Run shell text as root."""
-        command = [*self.ssh_command(), script]
+        """Run shell text as root. Calls share one connection, since a login takes an emulated machine seconds."""
+        shared = {"ControlMaster": "auto", "ControlPersist": 300, "ControlPath": RUN / f"ssh/{self.address}-lab"}
+        command = [*self.ssh_command(**shared, ServerAliveInterval=5, ServerAliveCountMax=60), script]
         return subprocess.run(command, input=input or "", capture_output=True, text=True, timeout=timeout, check=False)
 
     def sh(self, script, input=None, timeout=600):
@@ -50,6 +54,13 @@ class Host:
         if done.returncode:
             raise LabError(f"{self.name}: {script}\nexited {done.returncode}:\n{(done.stdout + done.stderr)[-6000:]}")
         return done.stdout.strip()
+
+    def add_to_python(self, name, source):
+        """Have the host's Python import this source whenever it starts."""
+        self.sh(f"cd {SITE_PACKAGES} && cat > {name}.py && echo import {name} > {name}.pth", input=source)
+
+    def keep_bytecode(self):
+        self.add_to_python("lab_bytecode", (images.FILES / "lab_bytecode.py").read_text())
 
     def check_alive(self):
         if not self.running:
@@ -65,12 +76,16 @@ class Host:
 
         wait_for(f"a login on {self.name} (see {process.folder})", answers, 900, 0.5)
 
-    def stop(self):
-        """End the host at once, or clear away what a dead one left."""
-        processes.end(self.folder)
+    def disconnect(self):
+        """Close the shared SSH connections, the lab's own and Ansible's."""
         for shared in (RUN / "ssh").glob(f"{self.address}-*"):
             processes.succeeds("ssh", "-F", "none", "-S", shared, "-O", "exit", self.address)
             shared.unlink(missing_ok=True)
+
+    def stop(self):
+        """End the host at once, or clear away what a dead one left."""
+        processes.end(self.folder)
+        self.disconnect()
         processes.succeeds(*network.ENTER, "ip", "link", "delete", self.link)
         # A box's processes take a moment to die, and may still be writing.
         wait_for(f"{self.folder} to go", self._remove_folder, 60, 0.2)

@@ -8,7 +8,7 @@ from .variables import for_control
 CONNECTION = {
     "ansible_user": USER,
     "ansible_ssh_private_key_file": str(KEY),
-    "ansible_ssh_common_args": f"-o UserKnownHostsFile={KNOWN_HOSTS}",
+    "ansible_ssh_common_args": f"-o UserKnownHostsFile={KNOWN_HOSTS} -o KexAlgorithms=curve25519-sha256",
     # In a known place, so that a host's shared connections end with it.
     "ansible_control_path": f"{RUN}/ssh/%%h-%%r",
     "ansible_ssh_timeout": 180,

@@ -48,6 +48,6 @@ def ansible_layer():
 
 
 def trees(folder):
-    """The layers of a node, with this checkout's edpm-runner on top. Needs a route out the first time."""
+    """The layers of a node, with this checkout's edpm-runner on top."""
     shutil.copytree(CHECKOUT / "src/edpm_runner", folder / _PACKAGES / "edpm_runner")
     return [folder, ansible_layer(), receptor_layer(), *layers.compute(stock=True)]

@@ -1,15 +1,12 @@
 """One bridge in a network namespace with no route out, and the package source on it."""
 
-import contextlib
-import ctypes
-import os
 import shutil
 import sys
 from pathlib import Path
 
-from . import images, layers, processes
+from . import images, layers, namespaces, processes
 from .settings import GATEWAY, KNOWN_HOSTS, NAMESPACE, PACKAGE_PORT, RUN
-from .shell import LabError, locked, run
+from .shell import locked, run
 
 HANDLE = Path("/run/netns", NAMESPACE)
 ENTER = ("nsenter", f"--net={HANDLE}")
@@ -55,17 +52,11 @@ def down():
         run("ip", "netns", "delete", NAMESPACE)
 
 
-def _join(handle):
-    if ctypes.CDLL(None, use_errno=True).setns(handle.fileno(), 0):
-        raise LabError(f"cannot change the network namespace: {os.strerror(ctypes.get_errno())}")
-
-
-@contextlib.contextmanager
 def entered():
     """Put this thread, and all that it starts, on the lab's network."""
-    with open("/proc/thread-self/ns/net") as home, HANDLE.open() as lab:
-        _join(lab)
-        try:
-            yield
-        finally:
-            _join(home)
+    return namespaces.entered(HANDLE)
+
+
+def left():
+    """Give a thread that is on the lab's network the machine's own for a while, to reach a package index."""
+    return namespaces.entered(namespaces.HOME)

@@ -6,11 +6,13 @@ from pathlib import Path
 CHECKOUT = Path(__file__).resolve().parents[2]
 CACHE = Path(os.environ.get("EDPM_LAB_CACHE", "/var/cache/edpm-lab"))
 IMAGES = CACHE / "images"
-RUN = CACHE / "run"
+# A lab with a name runs beside the usual one, from the same images.
+_SUFFIX = f"-{name}" if (name := os.environ.get("EDPM_LAB_NAME")) else ""
+RUN = CACHE / f"run{_SUFFIX}"
 KEY = CACHE / "id_ed25519"
 KNOWN_HOSTS = RUN / "known_hosts"
 
-NAMESPACE = "edpm-lab"
+NAMESPACE = f"edpm-lab{_SUFFIX}"
 GATEWAY = "10.77.0.1"
 DOMAIN = "lab.example.com"
 USER = "deployer"

@@ -5,13 +5,14 @@ import json
 import os
 import re
 import socket
+import time
 import uuid
 from pathlib import Path
 
 from . import images, layers, network, processes
 from .cache import cached
 from .host import Host
-from .settings import RUN, mac
+from .settings import GATEWAY, RUN, mac
 from .shell import LabError, locked, run, wait_for
 
 # Without address randomisation QEMU can reuse the code that it has translated.
@@ -38,6 +39,7 @@ class Machine(Host):
         with locked(RUN / "locks/template"):
             self.launch(saved / "disk.qcow2", "qcow2", "-incoming", f"exec:cat '{saved / 'memory'}'")
             self._take_identity()
+        self.keep_bytecode()
         for number, path in enumerate(disks):
             file = {"driver": "file", "filename": str(path)}
             self.monitor(
@@ -76,13 +78,38 @@ class Machine(Host):
         template.await_login(self)
         rename = f"lab-identity {self.name} {self.address} {mac(self.name)}"
         # The change of address cuts this connection, so it waits until the connection has closed.
-        template.sh(
-            f"echo {uuid.uuid4().hex} > /etc/machine-id; date --set @$(cat) > /dev/null; "
+        run(
+            *template.ssh_command(),
+            f"echo {uuid.uuid4().hex} > /etc/machine-id; date --set @{time.time()}; "
             f"setsid --fork sh -c 'while kill -0 $0; do sleep 0.1; done; {rename}' $PPID <&- >&- 2>&-",
-            input=run("date", "+%s"),
         )
         self.await_login()
-        self.sh("date --set @$(cat) && systemctl restart systemd-journald", input=run("date", "+%s"))
+        self._set_clock()
+        self.sh("systemctl restart systemd-journald")
+
+    def _set_clock(self):
+        self.sh("true")  # The login comes first, or the clock would be behind by as long as that takes.
+        self.sh(f"date --set @{time.time()}")
+
+    def snapshot(self):
+        """Save memory and disk. Returns a function that takes the machine back to this moment, and returns it."""
+        name = uuid.uuid4().hex
+
+        def restore():
+            self.disconnect()
+            self._human_monitor(f"loadvm {name}")
+            self._set_clock()
+            # The peers of the saved connections have moved on. A client that is told so reconnects at once.
+            self.sh(f"ss --kill --tcp state established not dst {GATEWAY} and not dst 127.0.0.0/8 and not dst [::1]")
+            return self
+
+        self.disconnect()
+        self._human_monitor(f"savevm {name}")
+        return restore
+
+    def _human_monitor(self, line):
+        if complaint := self.monitor("human-monitor-command", {"command-line": line}):
+            raise LabError(f"{self.name}: {line}: {complaint}")
 
     def monitor(self, command, arguments=None):
         with socket.socket(socket.AF_UNIX) as connection:
