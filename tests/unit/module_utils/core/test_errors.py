@@ -1,17 +1,13 @@
 import errno
-from types import SimpleNamespace
 
 import pytest
-from ansible_collections.edpm.compute.plugins.module_utils._core.errors import OperatorError, following, reported_by
+from ansible_collections.edpm.compute.plugins.module_utils._core.errors import OperatorError, following
 
 
-@pytest.mark.parametrize(("code", "advice"), [(errno.EACCES, "become: true"), (errno.ENOSPC, "Mend that")])
-def test_an_error_of_the_system_ends_the_module_with_its_cause(code, advice):
-    result = {}
-    with reported_by(SimpleNamespace(fail_json=result.update)):
+@pytest.mark.parametrize(("code", "advice"), [(errno.EACCES, "become: true"), (errno.ENOSPC, "Fix that")])
+def test_an_error_of_the_system_is_given_with_its_cause(code, advice):
+    with pytest.raises(OperatorError, match=f"The cause: '/a/file'.*{advice}"), following():
         raise OSError(code, "The cause", "/a/file")
-    assert "The cause: '/a/file'" in result["msg"]
-    assert advice in result["msg"]
 
 
 @pytest.mark.parametrize(
