@@ -5,49 +5,47 @@ import os
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from tests.lab import commands, demo
+from tests.lab import commands, coverage, demo
 from tests.lab.settings import CHECKOUT
 from tests.lab.shell import LabError, say
 
 CHECKS = (("ruff", "check"), ("ruff", "format", "--check"), ("mypy",), ("ansible-lint", "--offline"))
-# These need no host, so they run on the core that the scenarios leave idle.
-WITHOUT_LAB = (
-    "tests/unit",
-    "tests/integration/test_first_deployment.py",
-    "tests/integration/test_mesh_cargo.py",
-    "tests/integration/test_runner_inputs.py",
-    "tests/integration/test_untidy_inventories.py",
-)
+# A file goes to one worker whole, since its tests share hosts. tests/conftest.py puts the slow files first.
+PYTEST = ("pytest", "--dist=loadfile", "--no-loadscope-reorder")
+# A scenario often waits for a host, so there is one more worker than there are cores. Each may need 6 GiB.
+MEMORY = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+WORKERS = max(1, min(len(os.sched_getaffinity(0)) + 1, MEMORY // (6 << 30), 4))
 
 
 def test(full, pytest_arguments):
     """With arguments for pytest, only the tests that they select run."""
     os.chdir(CHECKOUT)
-    pytest = ["pytest", *(() if full else ("-m", "not full"))]
+    pytest = [*PYTEST, *(() if full else ("-m", "not full"))]
     if pytest_arguments:
         return subprocess.run([*pytest, *pytest_arguments], check=False).returncode
-    for check in CHECKS:
-        print(f"dev: {' '.join(check)}", file=sys.stderr, flush=True)
-        if subprocess.run(check, stdin=subprocess.DEVNULL, check=False).returncode:
+    with ThreadPoolExecutor() as pool:
+        if not all(list(pool.map(passes, CHECKS))):
             return 1
-    scenarios = [*pytest, "-v", "--durations=15", "tests/integration", *(f"--ignore={path}" for path in WITHOUT_LAB)]
     try:
-        return side_by_side(scenarios, [*pytest, "-q", *WITHOUT_LAB])
+        with tempfile.NamedTemporaryFile() as log:
+            command = [*pytest, f"--numprocesses={WORKERS}", "--durations=25"]
+            status = subprocess.run(command, env={**os.environ, coverage.VARIABLE: log.name}, check=False).returncode
+            if not status and (missing := coverage.missing(log.name)):
+                raise LabError(f"no test ran {', '.join(missing)} on a host through lab.playbook(); add one, unmarked")
+            return status
     finally:
         if not os.geteuid():
             commands.down_unless_shared()
 
 
-def side_by_side(shown, held_back):
-    """Run both to their end, and fail if either does. The second's standard output follows the first's."""
-    with tempfile.TemporaryFile("w+", errors="replace") as output:
-        with subprocess.Popen(held_back, stdin=subprocess.DEVNULL, stdout=output) as second:
-            first = subprocess.run(shown, check=False)
-        output.seek(0)
-        print(f"dev: {' '.join(held_back)}\n{output.read()}", end="", flush=True)
-    return int(bool(first.returncode or second.returncode))
+def passes(check):
+    streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    done = subprocess.run(check, **streams, text=True, check=False)
+    print(f"dev: {' '.join(check)}\n{done.stdout}", end="", file=sys.stderr, flush=True)
+    return not done.returncode
 
 
 def _positive(text):

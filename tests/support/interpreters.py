@@ -1,12 +1,12 @@
 """Other Pythons than the one that runs the tests. They come from conda-forge, and are kept with the lab's images."""
 
+import asyncio
 import os
-import shutil
 import subprocess
 
 from tests.lab.cache import cached
 from tests.lab.settings import CACHE
-from tests.lab.shell import LabError, run, step
+from tests.lab.shell import run, step
 
 OLDEST_ON_HOSTS = "3.9"
 
@@ -15,14 +15,18 @@ def python(version):
     """The path of an interpreter that needs nothing outside its own folder, so that it runs on a lab host too."""
 
     def build(folder):
-        if not shutil.which("micromamba"):
-            raise LabError(f"Python {version} comes from conda-forge: install micromamba, and put it on PATH")
-        run(
-            "micromamba", "create", "--yes", "--root-prefix", CACHE / "conda", "--prefix", folder / "root",
-            "--override-channels", "--channel", "conda-forge", f"python={version}", "pip",
-        )  # fmt: skip
+        asyncio.run(_install(folder / "root", f"python {version}.*", "pip"))
 
     return cached(f"python-{version.replace('.', '-')}", build) / f"root/bin/python{version}"
+
+
+async def _install(prefix, *packages):
+    import rattler
+
+    gateway = rattler.Gateway(cache_dir=CACHE / "conda/index")
+    machine = rattler.VirtualPackage.detect()
+    records = await rattler.solve(["conda-forge"], packages, gateway=gateway, virtual_packages=machine)
+    await rattler.install(records, prefix, cache_dir=CACHE / "conda/packages", show_progress=False)
 
 
 def host_packages(*names):
