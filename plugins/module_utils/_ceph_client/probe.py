@@ -6,78 +6,97 @@ import errno
 import os
 import re
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
 
-from .._core import records as _state
 from .._core.errors import OperatorError
-from .._text_files import text_of
+from .._core.host import Host
+from .._system import files
+from .._virt import secrets
+from .wanted import BATCH, CEPH_DIR, Cluster, User
 
 _AT_ONCE = 16
-_FOLDER = Path("/etc/ceph")
 _KEY = re.compile(r"""^[ \t]*key[ \t]*=[ \t]*["']?([A-Za-z0-9+/=]+)""", re.MULTILINE)
 
 
-class Fault(NamedTuple):
-    text: str
+@dataclass(frozen=True)
+class Failure:
+    """Why a user could not log in, and whether a monitor answered at all."""
+
+    cause: str
+    advice: str
     answered: bool
 
+    def __str__(self) -> str:
+        return f"{self.cause}. {self.advice}".strip()
 
-def prove(clusters: Sequence[Mapping[str, Any]], timeout: int, *, need_answer: bool) -> dict[str, list[str]]:
-    """Log in as each user of each cluster. Returns who was proven, and why others could not be.
 
-    Raises if a cluster refuses a key, or with need_answer if one cannot be asked.
-    """
+def prove(host: Host, clusters: Sequence[Cluster], timeout: int, *, need_answer: bool = False) -> None:
+    """Log in as each user. Raises if a cluster refuses a key, or with need_answer if one cannot be asked."""
     for cluster in clusters:
-        _refuse_cutting_off(cluster, timeout)
-    found = faults(clusters, timeout)
-    failed = [f"{name}: {fault.text}" for name, fault in found.items() if fault]
-    if any(fault and (need_answer or fault.answered) for fault in found.values()):
-        raise OperatorError(f"Not every key opens its cluster. {' '.join(failed)} Nothing was changed.")
-    return {"proven": [name for name, fault in found.items() if not fault], "unproven": failed}
+        _refuse_cutting_off(host, cluster, timeout)
+    found = failures(clusters, timeout)
+    texts = [f"{name}: {failure}" for name, failure in found.items()]
+    if any(need_answer or failure.answered for failure in found.values()):
+        raise OperatorError(f"Not every key opens its cluster. {' '.join(texts)} Nothing was changed.")
+    for text in texts:
+        host.warn(f"A key is replaced without proof that it works. {text}")
 
 
-def installed(cluster: Mapping[str, Any], users: Sequence[str]) -> dict[str, Any]:
-    """The cluster with the host's own configuration, and those of the users that have a key on the host."""
-    stem = _FOLDER / cluster["name"]
-    conf = text_of(f"{stem}.conf")
-    keys = {name: _KEY.search(text_of(f"{stem}.client.{name}.keyring")) for name in users if conf}
-    return {**cluster, "conf": conf, "users": [{"name": name, "key": key[1]} for name, key in keys.items() if key]}
+def with_replacing_keys(host: Host, cluster: Cluster) -> Cluster:
+    """With only the users whose key would replace another, in a keyring or perhaps in a secret."""
+    stored = secrets.on_disk(host)
+
+    def replaces(user: User) -> bool:
+        path = host.path(user.keyring_path)
+        return path.read_bytes() != user.keyring.encode() if path.is_file() else user.uuid in stored
+
+    return replace(cluster, users=tuple(filter(replaces, cluster.users)))
 
 
-def _refuse_cutting_off(cluster: Mapping[str, Any], timeout: int) -> None:
+def installed(host: Host, cluster: Cluster, names: Iterable[str]) -> Cluster:
+    """With the host's own configuration, and those of the named users that have a key on the host."""
+    conf = host.read(cluster.conf_path)
+    keys = {name: _KEY.search(host.read(User(cluster.name, name, "").keyring_path)) for name in names if conf}
+    return replace(
+        cluster, conf=conf, users=tuple(User(cluster.name, name, key[1]) for name, key in keys.items() if key)
+    )
+
+
+def _refuse_cutting_off(host: Host, cluster: Cluster, timeout: int) -> None:
     """A silent cluster may be down. If it answers under the installed configuration, the new one is at fault."""
-    prefix = f"{_FOLDER}/{cluster['name']}.client."
-    ours = [path for path in _state.read_record("manifests/ceph") if path.startswith(prefix)]
-    old = installed(cluster, [path.removeprefix(prefix).removesuffix(".keyring") for path in ours[:1]])
-    if old["conf"] == cluster["conf"] or not old["users"]:
+    prefix = f"{CEPH_DIR}/{cluster.name}.client."
+    ours = [path for path in files.manifest(host, BATCH) if path.startswith(prefix)]
+    old = installed(host, cluster, (path.removeprefix(prefix).removesuffix(".keyring") for path in ours[:1]))
+    if old.conf == cluster.conf:
         return
-    (now,) = faults([{**old, "conf": cluster["conf"]}], timeout).values()
-    if now and not now.answered and all(not fault or fault.answered for fault in faults([old], timeout).values()):
-        raise OperatorError(
-            f"The new {cluster['name']}.conf would cut this host off from a cluster that it reaches now: {now.text} "
-            "Nothing was changed."
-        )
+    for failure in failures([replace(old, conf=cluster.conf)], timeout).values():
+        if not failure.answered and all(before.answered for before in failures([old], timeout).values()):
+            raise OperatorError(
+                f"The new {cluster.name}.conf would cut this host off from a cluster that it reaches now: {failure} "
+                "Nothing was changed."
+            )
 
 
-def faults(clusters: Sequence[Mapping[str, Any]], timeout: int) -> dict[str, Fault | None]:
-    """For each user's full name, why it could not log in, if so."""
+def failures(clusters: Iterable[Cluster], timeout: int) -> dict[str, Failure]:
+    """By the full name of each user that cannot log in."""
+    with ThreadPoolExecutor(_AT_ONCE) as pool:
+        logins = {
+            user.full_name: pool.submit(_log_in, cluster, user, timeout)
+            for cluster in clusters
+            for user in cluster.users
+        }
+    return {name: failure for name, login in logins.items() if (failure := login.result())}
+
+
+def _log_in(cluster: Cluster, user: User, timeout: int) -> Failure | None:
     try:
         import rados  # type: ignore[import-not-found]
     except ImportError:
         raise OperatorError("This host's Python cannot import rados. Install python3-rados.") from None
-    logins = {
-        f"{cluster['name']}.client.{user['name']}": (cluster, user) for cluster in clusters for user in cluster["users"]
-    }
-    with ThreadPoolExecutor(_AT_ONCE) as pool:
-        return dict(zip(logins, pool.map(lambda login: _fault(rados, login[0], login[1], timeout), logins.values())))
-
-
-def _fault(rados: Any, cluster: Mapping[str, Any], user: Mapping[str, str], timeout: int) -> Fault | None:
     settings = {
-        "key": user["key"],
+        "key": user.key,
         "keyring": os.devnull,  # The key that is already installed must not stand in for this one.
         "auth_client_required": "cephx",
         "admin_socket": "",
@@ -89,21 +108,25 @@ def _fault(rados: Any, cluster: Mapping[str, Any], user: Mapping[str, str], time
     }
     try:
         with tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=".conf") as conf:
-            conf.write(cluster["conf"])
+            conf.write(cluster.conf)
             conf.flush()
-            client = rados.Rados(rados_id=user["name"], conffile=conf.name, conf=settings)
+            client = rados.Rados(rados_id=user.name, conffile=conf.name, conf=settings)
         with client:
             fsid = client.get_fsid()
     except rados.Error as error:
-        return _explain(abs(getattr(error, "errno", None) or errno.EIO), cluster["name"], timeout)
-    if fsid != cluster["fsid"]:
-        return Fault(f"the monitors in {cluster['name']}.conf serve the FSID {fsid}, not {cluster['fsid']}.", True)
+        return _explain(abs(getattr(error, "errno", None) or errno.EIO), cluster.name, timeout)
+    if fsid != cluster.fsid:
+        return Failure(f"the monitors in {cluster.name}.conf serve the FSID {fsid}, not {cluster.fsid}", "", True)
     return None
 
 
-def _explain(code: int, cluster: str, timeout: int) -> Fault:
+def _explain(code: int, cluster: str, timeout: int) -> Failure:
     if code in (errno.EACCES, errno.EPERM):
-        return Fault("the cluster refused the key. Compare the keyring and the user's caps with `ceph auth get`.", True)
+        return Failure(
+            "the cluster refused the key", "Compare the keyring and the user's caps with `ceph auth get`.", True
+        )
     if code == errno.ETIMEDOUT:
-        return Fault(f"no monitor answered in {timeout} s. Check mon_host in {cluster}.conf, and the network.", False)
-    return Fault(f"librados could not connect ({os.strerror(code)}). Check {cluster}.conf.", False)
+        return Failure(
+            f"no monitor answered in {timeout} s", f"Check mon_host in {cluster}.conf, and the network.", False
+        )
+    return Failure(f"librados could not connect ({os.strerror(code)})", f"Check {cluster}.conf.", False)

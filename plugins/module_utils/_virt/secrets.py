@@ -88,6 +88,10 @@ class Store:
         elif self.records.some_lapsed:
             yield bookkeeping("forget the libvirt secrets that are gone", lambda: self._apply((), owner))
 
+    def removal(self, secret: Secret) -> Change:
+        """Whoever made the secret, and whatever refers to it."""
+        return Change(f"remove the libvirt secret {secret.uuid}", lambda: self._apply([Step(secret, None)], ""))
+
     def _apply(self, steps: Sequence[Step], owner: str) -> None:
         records, written = self.records, False
         try:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any
 
 from ....module_utils._core.errors import OperatorError
 from .users import PRIMARY, UUIDS, CephUser, derived_uuid
@@ -27,10 +26,6 @@ def usage_names(users: Sequence[CephUser], found: Mapping[str, str], made: Colle
                 f"To keep it, set {_setting(user, held)}. Nothing was changed."
             )
     return usages
-
-
-def keyring_owner(facts: Mapping[str, Any]) -> str:
-    return "nova" if facts.get("nova_owns_keyrings") else "root"
 
 
 def _usage_name(user: CephUser, present: str | None, users: Sequence[CephUser], ours: bool) -> str:

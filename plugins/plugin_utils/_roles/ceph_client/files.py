@@ -1,4 +1,4 @@
-"""Turns a folder of Ceph's configuration files and keyrings into clusters and their users' keys."""
+"""Turns a directory of Ceph's configuration files and keyrings into clusters and their users' keys."""
 
 from __future__ import annotations
 
@@ -11,9 +11,10 @@ from dataclasses import dataclass, field
 
 from ....module_utils._core.errors import OperatorError
 from ....module_utils._virt.secret_model import parse_uuid
-from ..._inputs.reader import SourceFile
-from . import ini as _ceph_ini
+from ..._inputs.reader import Inputs, SourceFile
+from . import ini
 
+SOURCE = "edpm_ceph_client_files_source"
 PATTERNS = ("*.conf", "*.keyring", "keyring")
 
 _KEY_HEADER = struct.Struct("<HQH")
@@ -30,15 +31,26 @@ class Key:
 
 
 @dataclass(frozen=True)
-class Cluster:
+class ClusterFiles:
     name: str
     fsid: str
-    sections: tuple[_ceph_ini.Section, ...]
+    sections: tuple[ini.Section, ...]
     keys: Mapping[str, Key]
 
 
+def read(inputs: Inputs) -> tuple[ClusterFiles, ...]:
+    files = inputs.directory(SOURCE, *PATTERNS)
+    found = clusters(tuple((files or {}).values()))
+    if files is not None and not found and inputs.given(SOURCE):
+        raise OperatorError(
+            f"{SOURCE} names a directory with no Ceph cluster in it. Put <cluster>.conf and "
+            '<cluster>.client.<user>.keyring there, or set the variable to "" for hosts without Ceph.'
+        )
+    return found
+
+
 @functools.lru_cache(maxsize=64)
-def clusters(files: tuple[SourceFile, ...]) -> tuple[Cluster, ...]:
+def clusters(files: tuple[SourceFile, ...]) -> tuple[ClusterFiles, ...]:
     """A .conf file is a cluster's if a keyring is named after it, or if it has Ceph's own options."""
     confs = {file.path.stem: file for file in files if file.path.suffix == ".conf"}
     keys: dict[str, dict[str, Key]] = {name: {} for name, file in confs.items() if _LOOKS_LIKE_CEPH.search(file.text)}
@@ -70,8 +82,8 @@ def _first_header(file: SourceFile) -> int:
     return next((number for number, line in enumerate(file.text.split("\n"), 1) if line.lstrip()[:1] == "["), 1)
 
 
-def _cluster(name: str, conf: SourceFile, keys: Mapping[str, Key]) -> Cluster:
-    sections = tuple(_ceph_ini.parse(conf))
+def _cluster(name: str, conf: SourceFile, keys: Mapping[str, Key]) -> ClusterFiles:
+    sections = tuple(ini.parse(conf))
     found = [
         option
         for heading in ("global", "client")  # In rising precedence.
@@ -88,12 +100,12 @@ def _cluster(name: str, conf: SourceFile, keys: Mapping[str, Key]) -> Cluster:
         )
     if (fsid := parse_uuid(found[-1].value)) is None:
         raise OperatorError(f"{conf.path}, line {found[-1].line}: the FSID is not a UUID. Use what `ceph fsid` prints.")
-    return Cluster(name, fsid, sections, keys)
+    return ClusterFiles(name, fsid, sections, keys)
 
 
 def read_keyring(file: SourceFile) -> Iterator[tuple[str, Key]]:
     """Every key of a client, with the client's id. Daemons' keys are checked and passed over."""
-    sections = [section for section in _ceph_ini.parse(file) if section.name != "global"]
+    sections = [section for section in ini.parse(file) if section.name != "global"]
     if not sections:
         raise OperatorError(f"{file.path}, line 1: the keyring is empty. Export it again with `ceph auth get`.")
     keyed = {section.name for section in sections if any(option.name == "key" for option in section.options)}

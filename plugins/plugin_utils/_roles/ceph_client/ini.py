@@ -1,6 +1,6 @@
 """The syntax that Ceph's configuration files and keyrings share.
 
-What Ceph accepts is read as Ceph reads it. Some untidy forms that Ceph refuses, such as an indented header, are
+What Ceph accepts is read as Ceph reads it. Some forms that Ceph refuses, such as an indented header, are
 accepted too, because hosts get the files written anew. No message quotes a line: any line may hold a key.
 """
 

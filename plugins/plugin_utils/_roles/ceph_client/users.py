@@ -6,12 +6,15 @@ import fnmatch
 import re
 import uuid
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
+from ....module_utils._ceph_client.wanted import User
 from ....module_utils._core.errors import OperatorError
 from ....module_utils._virt.secret_model import MAX_SECRETS, parse_uuid
-from .files import Cluster
+from ..._inputs.reader import Inputs
+from . import files
+from .files import SOURCE, ClusterFiles
 
 EXCLUDED = "edpm_ceph_client_exclude_users"
 PRIMARY = "edpm_ceph_client_primary_user"
@@ -21,21 +24,13 @@ _USUAL_PRIMARIES = ("openstack", "cinder")
 _SAFE_NAME = re.compile(r"[\w.@:+-]{1,128}")
 
 
-@dataclass(frozen=True)
-class CephUser:
-    """name is the id without `client.`, as Nova's and Cinder's rbd_user want it."""
+@dataclass(frozen=True, kw_only=True)
+class CephUser(User):
+    """With how its UUID was chosen, which only the controller needs."""
 
-    cluster: str
     fsid: str
-    name: str
-    uuid: str
     primary: bool
-    key: str = field(default="", repr=False)
     uuid_by_hand: bool = False
-
-    @property
-    def full_name(self) -> str:
-        return f"{self.cluster}.client.{self.name}"
 
     @property
     def usage(self) -> str:
@@ -43,6 +38,12 @@ class CephUser:
 
     def __str__(self) -> str:
         return f"client.{self.name} of the cluster {self.cluster}"
+
+
+def users(inputs: Inputs) -> list[CephUser]:
+    """Those that reach the host, in order of cluster and name. Empty if there is no Ceph."""
+    clusters = files.read(inputs)
+    return choose(clusters, inputs.get(EXCLUDED), inputs.get(PRIMARY), inputs.get(UUIDS)) if clusters else []
 
 
 def user_id(name: object) -> str:
@@ -58,7 +59,7 @@ def derived_uuid(fsid: str, name: str) -> str:
     return str(uuid.uuid5(uuid.UUID(fsid), f"client.{name}"))
 
 
-def choose(clusters: Sequence[Cluster], excluded: Sequence[str], primary: Any, uuids: Any) -> list[CephUser]:
+def choose(clusters: Sequence[ClusterFiles], excluded: Sequence[str], primary: Any, uuids: Any) -> list[CephUser]:
     if isinstance(primary, (bool, list)):
         raise OperatorError(f"{PRIMARY} must be a user's name, or a map from cluster to name.")
     primaries = _by_cluster(PRIMARY, primary, clusters) if isinstance(primary, Mapping) else None
@@ -66,17 +67,17 @@ def choose(clusters: Sequence[Cluster], excluded: Sequence[str], primary: Any, u
     users = []
     for cluster in clusters:
         names = _names(cluster, excluded)
-        _refuse_slips(excluded, cluster, names)
+        _refuse_near_misses(excluded, cluster, names)
         asked = primary if primaries is None else primaries.get(cluster.name)
         fixed = _uuids_by_hand(cluster, names, by_hand.get(cluster.name) or {})
         first = _primary(cluster, names, user_id(asked) if asked not in (None, "") else None)
         for name in names:
             takes_fsid = name == first and cluster.fsid not in fixed.values()
             secret = fixed.get(name) or (cluster.fsid if takes_fsid else derived_uuid(cluster.fsid, name))
-            key = cluster.keys[name].text
-            users.append(CephUser(cluster.name, cluster.fsid, name, secret, name == first, key, name in fixed))
+            user = cluster.name, name, cluster.keys[name].text, secret
+            users.append(CephUser(*user, fsid=cluster.fsid, primary=name == first, uuid_by_hand=name in fixed))
     if len(users) > MAX_SECRETS:
-        raise OperatorError(f"edpm_ceph_client_files_source holds {len(users)} users, and the limit is {MAX_SECRETS}.")
+        raise OperatorError(f"{SOURCE} holds {len(users)} users, and the limit is {MAX_SECRETS}.")
     _refuse_shared_uuids(users)
     return users
 
@@ -94,18 +95,18 @@ def retiring(users: Sequence[CephUser], names: Sequence[str]) -> list[CephUser]:
     return found
 
 
-def _by_cluster(variable: str, given: Mapping[Any, Any], clusters: Sequence[Cluster]) -> dict[str, Any]:
+def _by_cluster(variable: str, given: Mapping[Any, Any], clusters: Sequence[ClusterFiles]) -> dict[str, Any]:
     known = [cluster.name for cluster in clusters]
     for name in given:
         if str(name) not in known:
             raise OperatorError(
-                f"{variable} names the cluster {name}, but edpm_ceph_client_files_source holds only "
+                f"{variable} names the cluster {name}, but {SOURCE} holds only "
                 f"{', '.join(known)}. A cluster's name is that of its .conf file."
             )
     return {str(name): value for name, value in given.items()}
 
 
-def _names(cluster: Cluster, excluded: Sequence[str]) -> list[str]:
+def _names(cluster: ClusterFiles, excluded: Sequence[str]) -> list[str]:
     names = sorted(name for name in cluster.keys if not is_excluded(name, excluded))
     for name in names:
         if not _SAFE_NAME.fullmatch(name):
@@ -116,7 +117,7 @@ def _names(cluster: Cluster, excluded: Sequence[str]) -> list[str]:
     return names
 
 
-def _refuse_slips(excluded: Sequence[str], cluster: Cluster, names: list[str]) -> None:
+def _refuse_near_misses(excluded: Sequence[str], cluster: ClusterFiles, names: list[str]) -> None:
     """An item that misses its user would let the key that it was meant to hold back go to every host."""
     sent = {name.lower(): name for name in names}
     for item in excluded:
@@ -128,7 +129,7 @@ def _refuse_slips(excluded: Sequence[str], cluster: Cluster, names: list[str]) -
             raise OperatorError(f"{EXCLUDED}: {item!r} does not match client.{sent[bare]}. Write {sent[bare]}.")
 
 
-def _primary(cluster: Cluster, names: list[str], asked: str | None) -> str | None:
+def _primary(cluster: ClusterFiles, names: list[str], asked: str | None) -> str | None:
     if asked is not None:
         _require_user(PRIMARY, cluster, names, asked)
         return asked
@@ -142,7 +143,7 @@ def _primary(cluster: Cluster, names: list[str], asked: str | None) -> str | Non
     return names[0] if names else None
 
 
-def _require_user(variable: str, cluster: Cluster, names: list[str], name: str) -> None:
+def _require_user(variable: str, cluster: ClusterFiles, names: list[str], name: str) -> None:
     if name in names:
         return
     why = f"is in {EXCLUDED}" if name in cluster.keys else "has no keyring"
@@ -152,7 +153,7 @@ def _require_user(variable: str, cluster: Cluster, names: list[str], name: str) 
     )
 
 
-def _uuids_by_hand(cluster: Cluster, names: list[str], given: Any) -> dict[str, str]:
+def _uuids_by_hand(cluster: ClusterFiles, names: list[str], given: Any) -> dict[str, str]:
     if not isinstance(given, Mapping):
         raise OperatorError(f"{UUIDS}.{cluster.name} must be a map from user to UUID.")
     fixed = {}

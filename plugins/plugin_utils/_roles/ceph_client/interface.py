@@ -1,0 +1,8 @@
+"""What others may know of edpm_ceph_client's inputs."""
+
+from __future__ import annotations
+
+from .files import SOURCE
+from .users import CephUser, users
+
+__all__ = ["SOURCE", "CephUser", "users"]
