@@ -21,7 +21,7 @@ from .._virt.secret_model import parse_requests
 from .._virt.secret_records import SecretRecords
 from . import holders, probe
 from .interface import ROLE, Traits
-from .wanted import BATCH, CephClientWanted, Facts
+from .wanted import BATCH, SOURCE, CephClientWanted, Facts
 
 _SOCKETS = ("/run/libvirt/virtsecretd-sock", "/run/libvirt/libvirt-sock")
 
@@ -71,10 +71,7 @@ class CephClient(Component[CephClientWanted]):
     def prove_all_keys(self) -> Iterator[Change]:
         """The first step of rotate_ceph_key."""
         if not self.wanted.users:
-            raise OperatorError(
-                "There is no Ceph key to rotate. Set edpm_ceph_client_files_source to the directory with the new "
-                "keyrings."
-            )
+            raise OperatorError(f"There is no Ceph key to rotate. Set {SOURCE} to the directory with the new keyrings.")
         clusters, timeout = self.wanted.clusters, self.wanted.probe_timeout
         yield bookkeeping("prove the keys", lambda: probe.prove(self.host, clusters, timeout, need_answer=True))
 
@@ -101,7 +98,7 @@ class CephClient(Component[CephClientWanted]):
         ]
         for name, failure in probe.failures(clusters, self.wanted.probe_timeout).items():
             problem = f"The installed key of {name} does not open its cluster: {failure.cause}."
-            advice = f"{failure.advice} If the files in edpm_ceph_client_files_source are wrong, correct them and run deploy."
+            advice = f"{failure.advice} If the files in {SOURCE} are wrong, correct them and run deploy."
             yield Finding("ceph_key", "", problem, advice.strip(), tolerated=not failure.answered)
 
     def traits(self, key: str) -> Traits | None:

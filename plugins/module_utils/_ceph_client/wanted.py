@@ -8,6 +8,7 @@ from .._core.component import Wanted
 from .._system.files import File
 from .._virt.secret_model import Item
 
+SOURCE = "edpm_ceph_client_files_source"
 CEPH_DIR = "/etc/ceph"
 BATCH = "ceph"
 

@@ -9,12 +9,12 @@ import struct
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
+from ....module_utils._ceph_client.wanted import SOURCE
 from ....module_utils._core.errors import OperatorError
 from ....module_utils._virt.secret_model import parse_uuid
 from ..._inputs.reader import Inputs, SourceFile
 from . import ini
 
-SOURCE = "edpm_ceph_client_files_source"
 PATTERNS = ("*.conf", "*.keyring", "keyring")
 
 _KEY_HEADER = struct.Struct("<HQH")

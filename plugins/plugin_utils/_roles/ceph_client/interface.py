@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .files import SOURCE
+from ....module_utils._ceph_client.wanted import SOURCE
 from .users import CephUser, users
 
 __all__ = ["SOURCE", "CephUser", "users"]

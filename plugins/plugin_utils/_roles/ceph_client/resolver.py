@@ -6,14 +6,14 @@ import re
 from dataclasses import dataclass, replace
 from typing import TypedDict
 
-from ....module_utils._ceph_client.wanted import CephClientWanted, Cluster, Facts, User
+from ....module_utils._ceph_client.wanted import SOURCE, CephClientWanted, Cluster, Facts, User
 from ....module_utils._core.errors import OperatorError
 from ....module_utils._system.files import File
 from ....module_utils._virt.secret_model import Item
-from ..._inputs.reader import Inputs
+from ..._inputs.reader import Inputs, SourceFile
 from ..catalog import Target
 from . import adoption, files, ini, users
-from .files import SOURCE, ClusterFiles
+from .files import ClusterFiles
 from .users import CephUser
 
 _NOTICE = "# Written by edpm.compute. Changes made here are overwritten.\n"
@@ -64,6 +64,11 @@ def summary(settings: Settings) -> list[str]:
     rows += [(user.cluster, user.name, user.uuid, "primary" * user.primary) for user in settings.users]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows if settings.users]
+
+
+def uses(settings: Settings, file: SourceFile) -> bool:
+    """A keyring of excluded users, such as the administrator's, changes nothing on a host."""
+    return file.path.suffix == ".conf" or any(user.key in file.text for user in settings.users)
 
 
 def packages(settings: Settings, target: Target[Facts, Platform]) -> list[str]:

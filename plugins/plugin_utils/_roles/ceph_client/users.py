@@ -9,12 +9,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ....module_utils._ceph_client.wanted import User
+from ....module_utils._ceph_client.wanted import SOURCE, User
 from ....module_utils._core.errors import OperatorError
 from ....module_utils._virt.secret_model import MAX_SECRETS, parse_uuid
 from ..._inputs.reader import Inputs
 from . import files
-from .files import SOURCE, ClusterFiles
+from .files import ClusterFiles
 
 EXCLUDED = "edpm_ceph_client_exclude_users"
 PRIMARY = "edpm_ceph_client_primary_user"
