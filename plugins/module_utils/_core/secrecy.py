@@ -12,6 +12,7 @@ _NAME = re.compile(
 # These say where a secret is or how it is used, and hold none.
 _ABOUT_ONE = re.compile(r".*_(uuid|path|file|dir|engine|length)|send_service_user_token|inject_(key|password)")
 _SETTING = re.compile(r"""([\w-]+)["']?[ \t]*[=:][ \t]*(?=\S)""")
+_SPACED_SETTING = re.compile(r"^[-+]?[ \t]*([\w-]+)[ \t]+\S", re.MULTILINE)
 _LOGIN = re.compile(r"://\S*@")
 # Long base64, as in Ceph's keys and in PEM, which a comment may hold with no name before it.
 _ENCODED = re.compile(r"(?=[\w+/]*[A-Z])[A-Za-z0-9+/]{32,}")
@@ -25,7 +26,8 @@ def is_secret(name: str) -> bool:
 
 def holds_secret(text: str) -> bool:
     """Whether a value, a line or a file has a secret's setting, a URL with a login, or what looks like a key."""
-    return bool(_LOGIN.search(text) or _ENCODED.search(text)) or any(map(is_secret, _SETTING.findall(text)))
+    names = *_SETTING.findall(text), *_SPACED_SETTING.findall(text)
+    return bool(_LOGIN.search(text) or _ENCODED.search(text)) or any(map(is_secret, names))
 
 
 def masked(text: str, secrets: Iterable[str] = ()) -> str:

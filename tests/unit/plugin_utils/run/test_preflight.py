@@ -1,12 +1,12 @@
-"""What is judged before a playbook touches a host, and which hosts a rollout then takes."""
+"""What is checked before a playbook touches a host, and which hosts a rollout then takes."""
 
 import re
 
 import pytest
 from ansible.utils.display import Display
-from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import spec as _spec
-from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import typos as _typos
-from ansible_collections.edpm.compute.plugins.plugin_utils._run import preflight as _preflight
+from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import spec
+from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import typos
+from ansible_collections.edpm.compute.plugins.plugin_utils._run import preflight as fleet
 
 from tests.support.actions import action
 
@@ -22,7 +22,16 @@ def test_a_bad_setting_of_verify_stops_the_run_on_whichever_host_it_is():
     assert result["msg"].startswith("b: edpm_verify_timeout is not valid")
 
 
-@pytest.mark.parametrize("name", _preflight._OWN_TO_A_HOST)
+@pytest.mark.parametrize(
+    "name",
+    [
+        "canonical_hostname",
+        "ctlplane_ip",
+        "edpm_libvirt_host_uuid",
+        "edpm_nova_compute_id",
+        "edpm_nova_migration_address",
+    ],
+)
 def test_hosts_that_share_what_must_be_their_own_get_one_warning(monkeypatch, name):
     said = []
     monkeypatch.setattr(Display(), "warning", said.append)
@@ -38,7 +47,7 @@ def test_hosts_that_share_what_must_be_their_own_get_one_warning(monkeypatch, na
 
 @pytest.mark.parametrize(("given", "node"), [(None, ""), (False, ""), (" ", ""), (0, "0"), (" site-a\n", "site-a")])
 def test_a_host_without_an_execution_node_is_the_controllers(given, node):
-    assert _preflight.execution_node({"edpm_execution_node": given}.get) == node
+    assert fleet.execution_node({"edpm_execution_node": given}.get) == node
 
 
 def test_a_reboot_needs_the_inputs_of_only_the_roles_that_are_verified():
@@ -53,7 +62,7 @@ def test_a_reboot_needs_the_inputs_of_only_the_roles_that_are_verified():
     [("[1, 25%]", ["1", "25%"]), ("[1,25%]", ["1", "25%"]), ("1,5", ["1", "5"]), ("00", ["0"]), (3, ["3"])],
 )
 def test_the_sizes_of_the_batches_may_come_as_text(given, serial):
-    assert preflight({"a": {"edpm_serial": given}}, roles=[])["rollout"]["serial"] == serial
+    assert preflight({"a": {"edpm_serial": given}}, roles=["edpm_host"])["rollout"]["serial"] == serial
 
 
 @pytest.mark.parametrize(
@@ -67,11 +76,12 @@ def test_the_batches_come_from_the_pattern_that_chose_the_hosts(source, pattern)
         "ansible_play_hosts": ["a", "b"],
         "ansible_run_tags": ["all"],
         "ansible_skip_tags": [],
-        "edpm_common_playbook_roles": ["edpm_host"],
+        "ansible_play_hosts_all": ["a", "b"],
+        "hostvars": {host: {"edpm_common_reached": {"roles": ["edpm_host"]}} for host in "ab"},
         "edpm_common_preflight": {"rollout": {"serial": ["1", "100%"]}},
     }
-    plugin = action("internal_verify_fleet", {"step": "canaries"}, **{source: override} if "vars" in source else {})
-    assert plugin.run(task_vars=variables)["pattern"] == pattern
+    plugin = action("internal_preflight", {"step": "batches"}, **{source: override} if "vars" in source else {})
+    assert plugin.run(task_vars=variables)["hosts"] == pattern
 
 
 @pytest.mark.parametrize(
@@ -79,7 +89,7 @@ def test_the_batches_come_from_the_pattern_that_chose_the_hosts(source, pattern)
     [
         ("internal_scale_in", {"step": "names"}),
         ("internal_verify_fleet", {"step": "begin"}),
-        ("internal_resolve", {"roles": ["edpm_ceph_client"]}),
+        ("internal_plan", {"roles": []}),
     ],
 )
 def test_a_mistyped_variable_gets_a_warning_outside_a_rollout_too(monkeypatch, name, args):
@@ -91,7 +101,7 @@ def test_a_mistyped_variable_gets_a_warning_outside_a_rollout_too(monkeypatch, n
 
 
 def test_no_name_that_our_tasks_use_is_taken_for_a_mistyped_one():
-    files = [*_spec.ROLES_DIR.glob("*/tasks/*.yml"), *_spec.ROLES_DIR.with_name("playbooks").glob("*.yml")]
+    files = [*spec.ROLES_DIR.glob("*/tasks/*.yml"), *spec.ROLES_DIR.with_name("playbooks").glob("*.yml")]
     names = {name for path in files for name in re.findall(r"\bedpm_\w+", path.read_text())}
     assert "edpm_nova_cells_resolved" in names
-    assert _typos.warnings(names) == []
+    assert typos.warnings(names) == []
