@@ -1,4 +1,4 @@
-"""Writes docs/reference/ from the modules' documentation and the roles' argument specs."""
+"""Writes docs/reference/ and the roles' defaults, from the modules' documentation and the roles' argument specs."""
 
 import json
 import re
@@ -13,7 +13,8 @@ from tests.lab.settings import CHECKOUT
 from tests.lab.shell import run
 
 COMMAND = ".venv/bin/python -m tests.reference"
-FOLDER = CHECKOUT / "docs/reference"
+DIRECTORY = CHECKOUT / "docs/reference"
+GENERATED = ("docs/reference/*.md", "roles/*/defaults/main.yml")
 PREFIX = "edpm.compute."
 
 
@@ -117,10 +118,26 @@ def module_page(name, documented):
     return _page(f"The module {PREFIX}{name}", *blocks)
 
 
+def _specs():
+    paths = sorted(CHECKOUT.glob("roles/*/meta/argument_specs.yml"))
+    return {path.parents[1].name: yaml.safe_load(path.read_text())["argument_specs"] for path in paths}
+
+
+def defaults():
+    """Each file's text by its path. The variables that all roles share have no role's prefix, and belong in none."""
+    files = {}
+    for role, entries in _specs().items():
+        options = {name: spec for name, spec in entries["main"].get("options", {}).items() if name.startswith(role)}
+        if values := {name: option["default"] for name, option in options.items() if "default" in option}:
+            header = f"---\n# Generated from meta/argument_specs.yml by `{COMMAND}`. Do not edit.\n"
+            lines = (f"{name}: {json.dumps(value)}\n" for name, value in values.items())
+            files[CHECKOUT / "roles" / role / "defaults/main.yml"] = header + "".join(lines)
+    return files
+
+
 def pages():
-    """Each page's text by its file's name."""
-    specs = sorted(CHECKOUT.glob("roles/*/meta/argument_specs.yml"))
-    roles = {path.parents[1].name: yaml.safe_load(path.read_text())["argument_specs"] for path in specs}
+    """Each page's text by its path."""
+    roles = _specs()
     names = sorted(path.stem for path in CHECKOUT.glob("plugins/modules/*.py") if _is_public(path.stem))
     # With only the environment's own collection in sight, which is the checkout.
     environment = {"LC_ALL": "C.UTF-8", "ANSIBLE_COLLECTIONS_PATH": f"{sys.prefix}/collections"}
@@ -138,20 +155,23 @@ def pages():
         "Plugins named `internal_*` serve the roles alone, and are not listed.",
     )
     return {
-        "README.md": _page("Reference", *index),
-        **{f"{name}.md": role_page(name, entries) for name, entries in roles.items()},
-        **{f"{name}.md": module_page(name, documented) for name, documented in modules.items()},
+        DIRECTORY / "README.md": _page("Reference", *index),
+        **{DIRECTORY / f"{name}.md": role_page(name, entries) for name, entries in roles.items()},
+        **{DIRECTORY / f"{name}.md": module_page(name, documented) for name, documented in modules.items()},
     }
 
 
+def existing():
+    return {path: path.read_text() for pattern in GENERATED for path in CHECKOUT.glob(pattern)}
+
+
 def write():
-    wanted = pages()
-    FOLDER.mkdir(exist_ok=True)
-    for path in FOLDER.glob("*.md"):
-        if path.name not in wanted:
-            path.unlink()
-    for name, text in wanted.items():
-        (FOLDER / name).write_text(text)
+    wanted = pages() | defaults()
+    for path in existing().keys() - wanted.keys():
+        path.unlink()
+    for path, text in wanted.items():
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(text)
 
 
 if __name__ == "__main__":

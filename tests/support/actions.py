@@ -23,5 +23,5 @@ class _Manager:
         self._hosts, self.extra_vars = hosts, extra_vars
         self._inventory = SimpleNamespace(get_host=lambda name: SimpleNamespace(address=name))
 
-    def get_vars(self, play, host, task):
+    def get_vars(self, play, host, task, **_listings):
         return {"inventory_hostname": host.address, **self._hosts[host.address], **self.extra_vars}

@@ -25,8 +25,7 @@ def test_a_table_shows_nested_options_choices_and_empty_defaults():
     ]
 
 
-def test_the_reference_is_current():
-    wanted = reference.pages()
-    found = {path.name: path.read_text() for path in reference.FOLDER.glob("*.md")}
-    stale = sorted(name for name in {*wanted, *found} if wanted.get(name) != found.get(name))
-    assert not stale, f"docs/reference/ is stale. Run: {reference.COMMAND}"
+def test_the_reference_and_the_roles_defaults_are_current():
+    wanted, found = reference.pages() | reference.defaults(), reference.existing()
+    stale = sorted(str(path) for path in {*wanted, *found} if wanted.get(path) != found.get(path))
+    assert not stale, f"Run: {reference.COMMAND}"

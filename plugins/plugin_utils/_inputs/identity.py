@@ -5,14 +5,14 @@ from __future__ import annotations
 import uuid
 
 from ...module_utils._core.errors import OperatorError
-from . import addresses as _addresses
+from . import addresses
 from .reader import Inputs
 
 
 def host_name(inputs: Inputs) -> str:
     if given := inputs.get("canonical_hostname"):
-        return _addresses.name_or_address("canonical_hostname", given)
-    return _addresses.name_or_address(
+        return addresses.name_or_address("canonical_hostname", given)
+    return addresses.name_or_address(
         "canonical_hostname is not set, and the name in the inventory cannot serve", inputs.other("inventory_hostname")
     )
 

@@ -25,12 +25,12 @@ _CPU_SETS = ("edpm_nova_cpu_dedicated_set", "edpm_nova_cpu_shared_set")
 _DIGITS = (*_CPU_SETS, "edpm_nova_reserved_huge_pages.size")
 
 
-def is_tidy(text: str) -> bool:
+def is_normal(text: str) -> bool:
     """A quick test that spares most text the rest of this file."""
     return text.isprintable() and text == text.strip() and len(text) <= MAX_CHARACTERS
 
 
-def tidied(name: str, option: Mapping[str, Any], value: Any) -> Any:
+def normalized(name: str, option: Mapping[str, Any], value: Any) -> Any:
     """option is the variable's spec. What has another type altogether is left for Ansible's validator to refuse."""
     kind = option.get("type", "str")
     if value is None:
@@ -44,7 +44,8 @@ def tidied(name: str, option: Mapping[str, Any], value: Any) -> Any:
     if isinstance(value, Mapping) and (keys := option.get("options")):
         # An unknown key may be a piece of a password, so it is not named.
         return {
-            str(key): tidied(f"{name}.{key}", keys[key], item) if key in keys else None for key, item in value.items()
+            str(key): normalized(f"{name}.{key}", keys[key], item) if key in keys else None
+            for key, item in value.items()
         }
     return _free(name, value)
 
@@ -66,7 +67,7 @@ def _text(name: str, option: Mapping[str, Any], value: Any) -> str:
         raise OperatorError(f"{name} takes a path on the controller, and not a file's content.")
     if option.get("type") == "path" and os.path.expanduser(text).startswith("~"):
         raise OperatorError(f"{name} starts with ~ and a name that is no user's. Give the whole path.")
-    # A space may be part of a password or of a folder's name. The line break that `echo` or `|` adds never is.
+    # A space may be part of a password or of a directory's name. The line break that `echo` or `|` adds never is.
     return text.rstrip("\r\n") if option.get("no_log") or option.get("type") == "path" else text.strip()
 
 
@@ -78,7 +79,7 @@ def _list(name: str, option: Mapping[str, Any], value: Any) -> Any:
     if None in items:
         raise OperatorError(f"{name} has an empty item. Give it a value, or remove it.")
     element = {**option, "type": option.get("elements", "raw")}
-    items = [tidied(name, element, item) for item in items]
+    items = [normalized(name, element, item) for item in items]
     return items if isinstance(value, list) else items[0]
 
 

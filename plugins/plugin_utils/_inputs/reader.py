@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import fnmatch
 import functools
 import io
@@ -14,18 +13,16 @@ from pathlib import Path
 from typing import Any
 
 from ansible.errors import AnsibleError
-from ansible.parsing.vault import VaultLib, VaultSecretsContext
 
+from ...module_utils._core import secrecy
 from ...module_utils._core.errors import OperatorError
-from . import spec as _spec
+from . import ansible_private, spec
 from .sharing import shared
 
 MAX_FILE_BYTES = 1 << 20
 MAX_FILES = 2000
 # An execution node keeps the controller's files below this directory.
 FILES_ROOT = os.environ.get("EDPM_RUNNER_FILES", "")
-# These may have been given the secret itself in place of its file's name.
-_SECRETS_FILES = ("edpm_libvirt_password_path", "edpm_nova_ssh_private_key")
 
 
 @dataclass(frozen=True)
@@ -37,7 +34,7 @@ class SourceFile:
 
 
 class Inputs:
-    """look_up returns a variable as Ansible resolves it, in plain Python types, or None where it is not set."""
+    """The keys of `read` are stored in edpm-runner's records, and shown as the reasons for a run."""
 
     def __init__(self, host: str, look_up: Callable[[str], Any]) -> None:
         self.host = host
@@ -47,7 +44,7 @@ class Inputs:
         self._look_up = look_up
 
     def get(self, name: str) -> Any:
-        """A variable from any role's argument spec, typed, else its default, else None."""
+        """A variable of any role's argument spec, typed, else its default, else None. Never change it in place."""
         self.read[name] = value = self._value(name)
         return value
 
@@ -64,7 +61,7 @@ class Inputs:
         return value
 
     def given(self, name: str) -> bool:
-        """Whether the operator set the variable."""
+        """Whether the operator set the variable. A boolean that is set to its default counts as not set."""
         self.read[f"whether {name} is set"] = given = self._look_up(name) is not None
         return given
 
@@ -109,21 +106,13 @@ class Inputs:
 
     def _value(self, name: str) -> Any:
         value = self._look_up(name)
-        if value is None:
-            default = _spec.options()[name].get("default")
-            return _copy(name, default) if isinstance(default, (list, dict)) else default
-        return _spec.convert(name, value)
+        return spec.options()[name].get("default") if value is None else spec.convert(name, value)
 
     def _path(self, name: str) -> Path | None:
         """None if the variable is empty, or if it is left at a default that does not exist."""
         value = self._value(name)
         value = value and FILES_ROOT + value
         return _located(self._look_up(name) is not None, value) if value else None
-
-
-@shared
-def _copy(name: str, default: Any) -> Any:
-    return copy.deepcopy(default)
 
 
 @shared
@@ -182,7 +171,8 @@ def _read(name: str, path: Path) -> SourceFile:
     except AnsibleError:
         raise OperatorError(f"{name}: {path} cannot be decrypted. Give the right vault password.") from None
     except OSError as error:
-        shown = "the file that it names" if name in _SECRETS_FILES else path
+        # The variable may have been given a secret itself in place of its file's name.
+        shown = "the file that it names" if secrecy.is_secret(re.sub("_(path|file)$", "", name)) else path
         raise OperatorError(f"{name}: cannot read {shown}: {error.strerror}.") from None
     except UnicodeDecodeError as error:
         raise OperatorError(f"{name}: {path} is not UTF-8 text (byte {error.start}). Save it as UTF-8.") from None
@@ -191,6 +181,4 @@ def _read(name: str, path: Path) -> SourceFile:
 @functools.lru_cache(maxsize=MAX_FILES)
 def _decrypted(ciphertext: str) -> str:
     """Cached, since deriving a vault's key is slow on purpose and most hosts share most files."""
-    context = VaultSecretsContext.current(optional=True)
-    content = VaultLib(context.secrets if context else []).decrypt(ciphertext)
-    return io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig").read()
+    return io.TextIOWrapper(io.BytesIO(ansible_private.decrypt(ciphertext)), encoding="utf-8-sig").read()

@@ -14,7 +14,7 @@ from ansible.module_utils import errors
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
 from ...module_utils._core.errors import OperatorError
-from . import normalize as _tidy
+from . import normalize
 from .sharing import shared
 
 ROLES_DIR = Path(__file__).parents[3] / "roles"
@@ -42,6 +42,11 @@ def options() -> dict[str, dict[str, Any]]:
     return {name: option for role in roles for name, option in options_of(role).items()}
 
 
+@functools.cache
+def defaults() -> dict[str, object]:
+    return {name: option["default"] for name, option in options().items() if "default" in option}
+
+
 def is_secret(name: str) -> bool:
     return _holds_secret(options().get(name, {}))
 
@@ -52,7 +57,7 @@ def convert(name: str, value: Any) -> Any:
     option = options()[name]
     kind = type(value)
     native = kind is _NATIVE.get(option.get("type", "str")) and value in option.get("choices", (value,))
-    if native and (not isinstance(value, str) or _tidy.is_tidy(value)):
+    if native and (not isinstance(value, str) or normalize.is_normal(value)):
         return value
     # Ansible's validator is slow, and most hosts share most values.
     if (key := (name, repr(value))) not in _converted:
@@ -63,7 +68,7 @@ def convert(name: str, value: Any) -> Any:
 
 
 def _validate(name: str, option: Mapping[str, Any], value: Any) -> Any:
-    result = ArgumentSpecValidator({name: option}).validate({name: _tidy.tidied(name, option, value)})
+    result = ArgumentSpecValidator({name: option}).validate({name: normalize.normalized(name, option, value)})
     if result.error_messages:
         faults = dict.fromkeys(_fault(option, error) for error in result.errors.errors)
         raise OperatorError(f"{name} is not valid: {'; '.join(faults)}.")

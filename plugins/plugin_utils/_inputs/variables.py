@@ -3,20 +3,24 @@
 from __future__ import annotations
 
 import functools
-import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 from ansible.errors import AnsibleError
 from ansible.parsing.vault import EncryptedString
+from ansible.plugins.action import ActionBase
+from ansible.template import Templar
 
 from ...module_utils._core.errors import OperatorError
-from . import templars as _templars
-from .fact_use import PLAY_LISTS, fact_used_by
+from . import ansible_private, set_filters, spec
+from .ansible_private import Variables
 from .reader import Inputs
+from .references import PLAY_LISTS, fact_used_by
 from .sharing import shared
 from .template_errors import explain, undefined_name
 
+# Returns a variable as Ansible resolves it, in plain Python types, or None where it is left at its default.
 LookUp = Callable[[str], Any]
 
 
@@ -27,64 +31,66 @@ class NeedsHost(Exception):
         super().__init__(f"{name} uses {fact}, which is known only during a run")
 
 
-def look_up_in(templar: Any, variables: Mapping[str, Any], *, with_facts: bool) -> LookUp:
+def look_up_in(templar: Templar, variables: Variables, *, with_facts: bool) -> LookUp:
     """What `Inputs` needs. Without facts, a variable that uses one raises NeedsHost."""
-    return _look_up(templar.copy_with_new_env(available_variables=variables), variables, with_facts)
+    return _look_up(ansible_private.caching_templar(templar, set_filters.FILTERS), variables, with_facts)
 
 
-def look_ups(action: Any, hosts: Iterable[str], *, with_facts: bool) -> Iterator[tuple[str, dict[str, Any], LookUp]]:
+def look_ups(action: ActionBase, hosts: Iterable[str], *, with_facts: bool) -> Iterator[tuple[str, Variables, LookUp]]:
     """Each host with its variables and its look-up, as the action's task would have them there."""
-    task, templar_for = action._task, _templars.maker(action._templar)
-    manager, play = task.get_variable_manager(), task.get_play()
-    if not hasattr(manager, "_inventory"):
-        raise OperatorError("This edpm.compute cannot read the inventory of this ansible-core. Upgrade the collection.")
-    for name in hosts:
-        host = manager._inventory.get_host(name)
-        variables = manager.get_vars(play=play, host=host, task=task, **_alone(type(manager), name))
+    templar = ansible_private.caching_templar(action._templar, set_filters.FILTERS)
+    for host in hosts:
+        variables = ansible_private.host_variables(action._task, host)
         # They hold this host alone, and will differ in the run. A variable that uses one must wait for that.
         for listing in PLAY_LISTS:
             variables.pop(listing, None)
             variables.get("vars", {}).pop(listing, None)
-        # Ansible gives a task this one even where the inventory does not.
-        variables.setdefault("ansible_host", host.address)
-        yield name, variables, _look_up(templar_for(variables), variables, with_facts)
+        yield host, variables, _look_up(templar, variables, with_facts)
 
 
-def play_sees(action: Any, name: str) -> bool:
+def play_sees(action: ActionBase, name: str) -> bool:
     """Whether a variable reaches the play's keywords, which the inventory's variables do not."""
     return name in action._task.get_variable_manager().extra_vars or name in action._task.get_play().vars
 
 
-def _alone(manager: Any, name: str) -> dict[str, list[str]]:
-    """Left to itself, get_vars lists the play's hosts anew for each host, which grows with the square."""
-    return {private: [name] for private in ("_hosts", "_hosts_all") if private in _parameters(manager.get_vars)}
+def _look_up(templar: Templar, variables: Variables, with_facts: bool) -> LookUp:
+    # Ansible has a role's defaults only within that role.
+    available = {**spec.defaults(), **variables}
 
-
-@functools.cache
-def _parameters(function: Any) -> frozenset[str]:
-    return frozenset(inspect.signature(function).parameters)
-
-
-def _look_up(engine: Any, variables: Mapping[str, Any], with_facts: bool) -> LookUp:
     @functools.cache
     def look_up(name: str) -> Any:
         raw = variables.get(name)
-        if name == "groups" or raw is None:
+        if name == "groups":
             return raw
+        if raw is None or _is_default(name, raw):
+            return None
         if (value := _literal(name, raw)) is not None:
             return value
         if not with_facts and (fact := fact_used_by(name, variables)):
             raise NeedsHost(name, fact)
         try:
-            return plain(engine.template(raw))
+            templar.available_variables = available
+            return plain(templar.template(raw))
         except AnsibleError as error:
             # A fact in a template file shows only now, and so does a setting that only a connection defines.
-            missing = undefined_name(error)
-            if not with_facts and missing and missing.startswith(("ansible_", *PLAY_LISTS)):
+            if not with_facts and (missing := undefined_name(error)).startswith(("ansible_", *PLAY_LISTS)):
                 raise NeedsHost(name, missing) from None
-            raise OperatorError(explain(name, raw, error)) from None
+            raise OperatorError(explain(name, variables, error)) from None
 
     return look_up
+
+
+def _is_default(name: str, raw: object) -> bool:
+    """Whether the value is that of our own defaults/main.yml. Ansible cannot tell where a boolean comes from."""
+    if isinstance(raw, bool):
+        return raw is spec.defaults().get(name)
+    found = name in spec.defaults() and ansible_private.location(raw)
+    return bool(found and _is_ours(found.path))
+
+
+@functools.cache
+def _is_ours(path: str) -> bool:
+    return path.endswith("/defaults/main.yml") and Path(path).resolve().is_relative_to(spec.ROLES_DIR.resolve())
 
 
 @shared
@@ -116,6 +122,6 @@ def plain(value: Any) -> Any:
     return int(value) if isinstance(value, int) and not isinstance(value, bool) else value
 
 
-def inputs_for(templar: Any, variables: Mapping[str, Any]) -> Inputs:
+def inputs_for(templar: Templar, variables: Variables) -> Inputs:
     """For an action plugin that reads variables outside a role's resolver."""
     return Inputs(str(variables["inventory_hostname"]), look_up_in(templar, variables, with_facts=True))

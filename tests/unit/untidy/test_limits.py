@@ -23,7 +23,7 @@ PAGE = (CHECKOUT / "docs/limits.md").read_text()
     ("row", "limit"),
     [
         ("A file on the controller", f"{_inputs.MAX_FILE_BYTES >> 20} MiB"),
-        ("Files that count in one folder", f"{_inputs.MAX_FILES:,}"),
+        ("Files that count in one directory", f"{_inputs.MAX_FILES:,}"),
         ("A text in a variable", f"{_tidy.MAX_CHARACTERS:,} characters"),
         ("Items in a list or a map", f"{_tidy.MAX_ITEMS:,}"),
         ("A value in a Nova file", f"{_nova_ini.MAX_VALUE:,} characters"),

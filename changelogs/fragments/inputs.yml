@@ -1,0 +1,11 @@
+---
+minor_changes:
+  - A role's defaults can be used in an inventory, as in ``{{ edpm_nova_state_path }}/instances``.
+breaking_changes:
+  - The roles now have ``defaults/main.yml``, which, as with any role, wins over the defaults of a role of yours that
+    includes them. Set their variables in your role's ``vars/``, on the including task, or in the inventory.
+bugfixes:
+  - A list made with ``union``, ``intersect``, ``difference`` or ``symmetric_difference`` keeps the order of its
+    arguments, so its host is no longer changed by every run. A file with such a list is rewritten one last time.
+security_fixes:
+  - The error for a password with ``{{`` in it no longer quotes the part between the braces.

@@ -1,0 +1,3 @@
+---
+# edpm-ansible has no role of this name.
+own_prefix: true
