@@ -2,51 +2,42 @@
 
 from __future__ import annotations
 
+import functools
 import grp
 import pwd
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterator
 
-from .._core.errors import OperatorError
-
-USER = "nova"
-HOME = "/var/lib/nova"
-
-
-def on_host() -> pwd.struct_passwd | None:
-    try:
-        return pwd.getpwnam(USER)
-    except KeyError:
-        return None
+from .._core.change import Change
+from .._core.host import Host
+from .._system import accounts
+from .wanted import HOME, USER
 
 
-def group_id(name: str) -> int | None:
-    try:
-        return grp.getgrnam(name).gr_gid
-    except KeyError:
-        return None
-
-
-def allow_login(module: Any, uid: int, gid: int) -> bool:
-    """Peers copy disks in as the host's nova, so it must exist, be the service's own user, and have a shell."""
-    account, commands = on_host(), []
-    if account is None:
-        commands += [_add_group(USER, gid), _add_user(USER, uid, USER, "/bin/sh")]
-    elif account.pw_uid != uid:
-        raise OperatorError(
+def login_conflicts(uid: int) -> Iterator[str]:
+    """Peers copy disks in as the host's nova, so that must be the service's own user."""
+    if (account := accounts.user(USER)) and account.pw_uid != uid:
+        yield (
             f"The user {USER} is number {account.pw_uid} on this host and {uid} in the image, so nova-compute could "
-            "not use the disks that peers copy in. Remove the host's Nova packages and that user. Nothing was changed."
+            "not use the disks that peers copy in. Remove the host's Nova packages and that user."
         )
+
+
+def allow_login(host: Host, uid: int, gid: int) -> Iterator[Change]:
+    commands = []
+    if (account := accounts.user(USER)) is None:
+        commands += [_add_group(USER, gid), _add_user(USER, uid, USER, "/bin/sh")]
     elif account.pw_shell.endswith(("nologin", "false")):
         commands += [["usermod", "--shell", "/bin/sh", USER]]
-    return _run(module, commands, f"Cannot prepare the user {USER} for migration")
+    if commands:
+        yield Change(f"let the user {USER} log in for migrations", functools.partial(_run, host, commands))
 
 
-def make_known(module: Any, uid: int, gid: int) -> bool:
+def give_name(host: Host, uid: int, gid: int) -> Iterator[Change]:
     """libvirt refuses a client whose user or group has no name on the host, as an image's may not."""
     commands = [] if _has(grp.getgrgid, gid) else [_add_group(f"{USER}-{gid}", gid)]
     commands += [] if _has(pwd.getpwuid, uid) else [_add_user(f"{USER}-{uid}", uid, str(gid), "/usr/sbin/nologin")]
-    return _run(module, commands, f"Cannot give the image's user {uid} a name on this host")
+    if commands:
+        yield Change(f"give the image's user {uid} a name on the host", functools.partial(_run, host, commands))
 
 
 def _has(look_up: Callable[[int], object], number: int) -> bool:
@@ -64,9 +55,6 @@ def _add_user(name: str, uid: int, group: str, shell: str) -> list[str]:
     return ["useradd", "-r", "--non-unique", "-u", str(uid), "-g", group, "-d", HOME, "-M", "-s", shell, "-p*", name]
 
 
-def _run(module: Any, commands: list[list[str]], failure: str) -> bool:
-    for command in [] if module.check_mode else commands:
-        status, _output, errors = module.run_command(command, expand_user_and_vars=False)
-        if status:
-            raise OperatorError(f"{failure}: {errors.strip()}")
-    return bool(commands)
+def _run(host: Host, commands: list[list[str]]) -> None:
+    for command in commands:
+        host.output(*command)

@@ -7,12 +7,16 @@ import json
 import posixpath
 import re
 import socket
-from collections.abc import Callable, Collection, Mapping
-from typing import Any
+from collections.abc import Collection, Iterator
 
-from .._host.kernel import at
+from .._core.host import Host
+from .._core.secrecy import holds_secret
 from .._openstack import ini
-from .existing import PROGRAM, Former, Options, value
+from .._system import routes
+from .existing import PROGRAM, ExistingNova
+from .options import Options, parse, value
+from .schema import Schema
+from .wanted import CONFIG, PROVIDERS_DIR, NovaWanted
 
 ACCEPT = "edpm_nova_adoption_accept"
 _HOST, _STATE, _SCHEME = "DEFAULT.host", "DEFAULT.state_path", "libvirt.live_migration_scheme"
@@ -87,52 +91,50 @@ _WAYS = {
     "libvirt.rbd_secret_uuid": "give that UUID to the user in edpm_ceph_client_secret_uuids",
     _SCHEME: "set edpm_tls_certs_enabled to true for tls or false for tcp, or else give [libvirt] live_migration_uri",
 }
-_TELLTALE = re.compile(r"passw|secret|token|key=|://.*@", re.IGNORECASE)
 _TRUTH = {**dict.fromkeys(("true", "yes", "on"), "1"), **dict.fromkeys(("false", "no", "off"), "0")}
 
 
-def concerns(name: str) -> bool:
+def _concerns(name: str) -> bool:
     """Whether the comparison needs an option. None of them is meant for a secret."""
     name = _OLD_NAMES.get(name, name)
     return name in _FIXED or name in _KEPT or name in _INPUTS or bool(_KEPT_IF_SET.fullmatch(name))
 
 
-def obstacles(former: Former, asked: Mapping[str, Any], default_address: str | None) -> list[str]:
-    """asked holds the wanted options that concern us, and what the operator has accepted to lose."""
-    accepted = asked["accepted"]
-    wanted = {"libvirt.virt_type": ["kvm" if at("/dev/kvm").exists() else "qemu"], **asked["options"]}
-    found = [
-        f"nova-compute (process {process.pid}) runs in "
-        f"{'a container' if process.contained else ' in '.join(process.units[::-1]) or 'no service'}, and would run on "
-        "beside ours. Stop it, and see that it stays off after a boot. Its guests run on meanwhile."
-        for process in former.strays[:1]
-    ]
-    if "DEFAULT.transport_url" in former.options:
-        unset = {"DEFAULT.my_ip": [default_address]} if default_address else {}
-        found += differences({_HOST: [socket.gethostname()], **unset, **former.options}, {**unset, **wanted}, accepted)
+def obstacles(host: Host, existing: ExistingNova, wanted: NovaWanted) -> Iterator[str]:
+    accepted = wanted.adoption_accept
+    for process in existing.strays[:1]:
+        place = "a container" if process.contained else " in ".join(process.units[::-1]) or "no service"
+        yield (
+            f"nova-compute (process {process.pid}) runs in {place}, and would run on beside ours. Stop it, and see "
+            "that it stays off after a boot. Its guests run on meanwhile."
+        )
+    if "DEFAULT.transport_url" in existing.options:
+        unset = {"DEFAULT.my_ip": [address]} if (address := routes.default_address(host)) else {}
+        old = {_HOST: [socket.gethostname()], **unset, **existing.options}
+        yield from differences(old, {**unset, **parse([(CONFIG, wanted.config)])}, accepted)
     elif "configuration" not in accepted:
-        found.append(
-            f"Nova has run here, but not from {', '.join(former.sources) or 'any usual file'}, which name no broker. "
+        yield (
+            f"Nova has run here, but not from {', '.join(existing.sources) or 'any usual file'}, which name no broker. "
             "So its settings cannot be compared. Start it, so that its command line shows its files. Or compare them "
             f"yourself, and list configuration in {ACCEPT}."
         )
-    if not (former.has_compute_id or asked["has_compute_id"]):
-        found.append(
-            "Neither Nova's state folder nor /etc/nova has a compute_id. Set edpm_nova_compute_id to this host's ID in "
-            "`openstack hypervisor list`."
+    if not (existing.has_compute_id or wanted.service.compute_id):
+        yield (
+            "Neither Nova's state directory nor /etc/nova has a compute_id. Set edpm_nova_compute_id to this host's ID "
+            "in `openstack hypervisor list`."
         )
-    if former.program != PROGRAM and not asked["container"] and "deployment" not in accepted:
-        found.append(
-            f"nova-compute comes from {former.program or 'a container'}, and would come from the distribution's "
+    if existing.program != PROGRAM and not wanted.container and "deployment" not in accepted:
+        yield (
+            f"nova-compute comes from {existing.program or 'a container'}, and would come from the distribution's "
             "packages, which may be another release of Nova. Set edpm_nova_deployment: container and "
             f"edpm_nova_compute_image. {_or_accept('deployment')}"
         )
-    if former.providers and not asked["providers"] and "providers" not in accepted:
-        found.append(
-            f"The inventories and traits of {', '.join(former.providers)} would no longer be read. Put them in "
+    has_providers = any(file.path.startswith(f"{PROVIDERS_DIR}/") for file in wanted.files)
+    if existing.providers and not has_providers and "providers" not in accepted:
+        yield (
+            f"The inventories and traits of {', '.join(existing.providers)} would no longer be read. Put them in "
             f"edpm_nova_providers, or in edpm_nova_config_src as provider*.yaml. {_or_accept('providers')}"
         )
-    return found
 
 
 def differences(old: Options, new: Options, accepted: Collection[str]) -> list[str]:
@@ -148,7 +150,7 @@ def differences(old: Options, new: Options, accepted: Collection[str]) -> list[s
         before, after = was[name], now.get(name, default)
         if _is_respelt(name, before[0], after[0]):
             continue
-        # A folder that only moves along with the state folder needs no word of its own.
+        # A directory that only moves along with the state directory needs no word of its own.
         moved = [text.replace(f"{was[_STATE][0]}/", f"{now[_STATE][0]}/", 1) for text in before]
         if _meaning(after) not in (_meaning(before), _meaning(moved)) and not (
             name in _KEPT and _meaning(moved) == _meaning(default)
@@ -160,7 +162,7 @@ def differences(old: Options, new: Options, accepted: Collection[str]) -> list[s
 def _in_force(options: Options) -> Options:
     """The options that concern us, under their present names, with Nova's defaults and with no references."""
     given: Options = {}
-    for name in sorted(filter(concerns, options), key=lambda name: name not in _OLD_NAMES):
+    for name in sorted(filter(_concerns, options), key=lambda name: name not in _OLD_NAMES):
         given.setdefault(_OLD_NAMES.get(name, name), []).extend(options[name])
     merged = {**options, **given, **{name: [text] for name, text in _FIXED.items() if not given.get(name, [""])[-1]}}
     found = {
@@ -207,7 +209,7 @@ def _meaning(values: list[str]) -> list[str]:
 
 def _advice(name: str, before: list[str], after: list[str], *, rbd: bool) -> str:
     section, _dot, option = name.rpartition(".")
-    before, after = (["(hidden)" if _TELLTALE.search(text) else text for text in each] for each in (before, after))
+    before, after = (["(hidden)" if holds_secret(text) else text for text in each] for each in (before, after))
     given = json.dumps(before if name in _ADDING_UP else before[0] or None)
     config = f"edpm_nova_config: {{{section}: {{{option}: {given}}}}}"
     way = _WAYS.get(name, "set {config}").format(old=before[0], config=config)
@@ -222,15 +224,13 @@ def _or_accept(name: str) -> str:
     return f"To let it change, list {name} in {ACCEPT}."
 
 
-def describe(former: Former, config: str, is_public: Callable[[str, str], bool]) -> str:
-    """What Nova reads now against what it will read. A value that we did not write shows only if is_public."""
-    new: Options = {}
-    for section, option, written, _number in ini.parse(config, "The configuration"):
-        new.setdefault(f"{section}.{option}", []).append(written)
-    old = []
-    for name, values in former.options.items():
+def describe(existing: ExistingNova, config: str, schema: Schema) -> str:
+    """What Nova reads now against what it will read. An option that Nova does not know may hold anything."""
+    new, old = parse([(CONFIG, config)]), []
+    for name, values in existing.options.items():
         section, _dot, option = name.rpartition(".")
+        is_public = not schema.get(section, {}).get(option, {"secret": True}).get("secret")
         for written in values if name in _ADDING_UP or values == new.get(name) else values[-1:]:
-            shown = written in new.get(name, ()) or (is_public(section, option) and not _TELLTALE.search(written))
-            old.append((section, option, written if shown else "(hidden)"))
-    return f"no longer read, and left as they are: {', '.join(former.sources)}\n{ini.describe(ini.render(old), config)}"
+            old.append((section, option, written if is_public or written in new.get(name, ()) else "(hidden)"))
+    sources = ", ".join(existing.sources)
+    return f"no longer read, and left as they are: {sources}\n{ini.describe(ini.render(old), config)}"

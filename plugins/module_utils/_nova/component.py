@@ -1,244 +1,206 @@
-"""Brings nova-compute to the wanted release: check, wait, install, start, confirm, and else go back."""
+"""edpm_nova on a host."""
 
 from __future__ import annotations
 
-from pathlib import Path
-from typing import Any
+import contextlib
+import functools
+import stat
+from collections.abc import Iterable, Iterator
+from typing import Literal
 
-from .._core import records as _state
-from .._core.errors import OperatorError, following
-from .._openstack import ini as _nova_ini
-from .._openstack.client import Cloud
-from .._openstack.states import Service
-from .._system import files as _files
-from .._system import systemd as _systemd
-from . import account as _nova_account
-from . import adoption as _nova_carryover
-from . import container as _nova_container
-from . import existing as _nova_former
-from . import ownership as _nova_ownership
-from . import registration as standing
-from . import release as _nova_release
-from . import schema as _nova_schema
-from . import unit as _nova_unit
-from . import waits as _nova_watch
-from .identity import Identity
-from .release import OWED, Release
+from .._core.change import Change, bookkeeping, carry_out
+from .._core.component import Component
+from .._core.errors import UNCHANGED, OperatorError, UnhealthyError
+from .._core.finding import Finding
+from .._core.host import Host
+from .._libvirt.interface import puppet_obstacles, refuse_contained_libvirt
+from .._openstack import ini
+from .._openstack.api import Api
+from .._openstack.client import Client
+from .._openstack.models import ComputeService
+from .._openstack.transport import ApiError
+from .._system import accounts, files, routes
+from .._system.systemd import Systemd
+from . import account, adoption, container, identity, ownership, registration, schema, traits, units
+from .existing import existing_nova, running
+from .log import Log
+from .release import RECORD, Release, last_good, owned_by
+from .restart import Restarter
 from .waits import NotUpError
-from .wanted import Request, claim
+from .wanted import CONFIG, HOME, SERVICE, USER, Facts, NovaWanted
+
+_SSH_BATCH = "nova_ssh"
+_RECONFIGURED = "its configuration changed"
+_READ_THE_LOG = "Read nova-compute's log on the host."
 
 
-def deploy(module: Any, request: Request, *, watch: bool = True) -> dict[str, Any]:
-    """Without watch, the control plane is never asked about a service that is left running."""
-    # A lock of its own, since each batch of files takes the default one.
-    with _state.host_lock("nova.lock", needed=not module.check_mode):
-        deployment = _Deployment(module, request, watch)
-        with following(lambda: deployment.changed):
-            return deployment.run()
+class Nova(Component[NovaWanted]):
+    def __init__(self, host: Host, wanted: NovaWanted) -> None:
+        super().__init__(host, wanted)
+        host.secrets.update(wanted.secrets)
+        self.extra_seconds = wanted.start_timeout
+        self._api = Api(Client(wanted.login))
+        self._identity = identity.Identity(host, wanted.service, wanted.state_path)
+        self._restarter = Restarter(host, wanted, self._api, self._identity)
 
+    @staticmethod
+    def survey(host: Host) -> Facts:
+        user, ceph = accounts.user(USER), host.path("/etc/ceph")
+        # edpm-ansible leaves it to root alone, since its container has a copy of the files.
+        found = ceph.stat() if ceph.is_dir() else None
+        closed = bool(found and found.st_uid == found.st_gid == 0 and not found.st_mode & stat.S_IXOTH)
+        return Facts(host.path("/dev/kvm").exists(), user.pw_dir if user else HOME, closed)
 
-class _Deployment:
-    def __init__(self, module: Any, request: Request, watch: bool) -> None:
-        self.module, self.request, self.watch = module, request, watch
-        self.cloud = Cloud(self.request.login)
-        self.identity = Identity(self.request.host, Path(self.request.state_path), self.request.compute_id)
-        self.units = [self.request.package_unit, _nova_container.UNIT]
-        self.changed = False
-        self.diff = ""
-        self.schema: _nova_schema.Schema = {}
+    def obstacles(self) -> Iterable[str]:
+        refuse_contained_libvirt(self.host)
+        self._identity.check()
+        if not (existing := existing_nova(self.host)):
+            return ()
+        found = [*adoption.obstacles(self.host, existing, self.wanted), *puppet_obstacles(self.host)]
+        found += self._user_obstacles()
+        if found or not (self.wanted.enabled or running(self.host)):
+            return found
+        try:  # With the name and the compute_id that the checks above have passed.
+            return list(self._identity.conflicts(self._api))
+        except ApiError as error:
+            return [f"The control plane cannot be asked whose compute_id this host has. {error}"]
 
-    def run(self) -> dict[str, Any]:
-        self.identity.check()
-        release, python = _nova_release.prepare(self.module, self.request)
-        self._check_options(release, python)
-        self._check_takeover(release)
-        statuses = _nova_unit.observe(self.module, self.units)
-        good, invocation = _nova_release.last_good()
-        planned = release.sync(check_mode=True)
-        reasons = self._reasons(release, good, statuses, OWED in planned["owed"] or planned["changed"])
-        if reasons and not self.module.check_mode:
-            self._check_control_plane(statuses)
-            _nova_watch.stop_if_cancelled()
-        self._install_ssh(release)
-        if (
-            self.request.container
-            and release.uid >= 0
-            and _nova_account.make_known(self.module, release.uid, release.gid)
-        ):
-            self._note(f"the image's user {release.uid} gets a name on the host")
-        unconfirmed = False
-        if reasons:
-            self._note(f"nova-compute {'starts anew' if self.request.enabled else 'is off'}: {', '.join(reasons)}")
-            for unit in (unit for unit in self.units if unit != release.unit and not statuses[unit].at_rest):
-                self._note(f"{unit} stops, and stays off")
-            self.diff += planned["diff"]["prepared"] + self._option_changes()
-            if not self.module.check_mode:
-                self._replace(release, good or self._predecessor(release, statuses))
-        elif self.request.enabled:
-            unconfirmed = self._keep(release, statuses[release.unit], invocation)
-        return {
-            "changed": self.changed,
-            "diff": {"prepared": self.diff},
-            "restart_reasons": reasons,
-            **({"claim": claim(self.request, self.identity.compute_id())} if unconfirmed else {}),
-        }
+    def plan(self) -> Iterator[Change]:
+        if self.wanted.container:
+            yield from container.pull(self.host, self.wanted.container.image)
+        yield from self._prepare()
+        if reasons := self._reasons():
+            yield self._restart(reasons)
+        else:
+            yield from self._maintain()
+        if self.wanted.enabled and not (reasons and self.host.check_mode):
+            yield from registration.plan(self.host, self._api, self.wanted.service, self._confirmed())
 
-    def _note(self, change: str) -> None:
-        self.changed = True
-        self.diff += f"{change}\n"
+    def confirm(self) -> None:
+        if self.wanted.enabled:
+            self._confirmed()
 
-    def _option_changes(self) -> str:
-        if former := _nova_former.find():
-            return _nova_carryover.describe(former, self.request.config, self._is_public)
-        path = Path(self.request.config_path)
-        return _nova_ini.describe(path.read_text("utf-8", "replace") if path.exists() else "", self.request.config)
+    def drift(self, *, alone: bool) -> Iterator[Change]:
+        yield from self._prepare()
+        yield from self._reasons() or self._maintain()
+        with contextlib.suppress(ApiError):  # health() reports it.
+            if alone and self.wanted.enabled and (service := self._api.service(self.wanted.service.name)):
+                yield from registration.plan(self.host, self._api, self.wanted.service, service)
 
-    def _is_public(self, section: str, option: str) -> bool:
-        """An option that Nova does not know may be anything."""
-        return not self.schema.get(section, {}).get(option, {"secret": True}).get("secret")
+    def health(self, *, alone: bool) -> Iterable[Finding]:
+        if self.wanted.enabled and not self._restarter.units()[self._release.unit].running:
+            advice = "Read its log for the cause, then run deploy on this host, which starts it."
+            raise UnhealthyError("nova-compute is not running.", "daemon", advice)
+        return super().health(alone=alone) if alone else ()
 
-    def _check_takeover(self, release: Release) -> None:
-        self.identity.check_can_pass_to(release.uid)
-        _nova_ownership.check_hand_over(Path(release.state_path), Path(self.request.instances_path), release.uid)
-        if self.module.check_mode and _nova_former.find():  # A real run asks just before it stops the service.
-            self.identity.check_newcomer(self.cloud, standing.service_of(self.cloud, self.identity.host))
+    def traits(self, key: str) -> traits.Traits:
+        migration = traits.migration(self.wanted, routes.default_address(self.host))
+        return traits.Traits(traits.installed_cpu(self.host), migration)
 
-    def _check_options(self, release: Release, python: list[str] | None) -> None:
-        if python is None:
-            self.module.warn("Nova is not on this host yet, so its options were not checked.")
-            return
-        self.schema = _nova_schema.load(self.module, python, release.version)
-        for warning in _nova_schema.check(
-            self.schema, self.request.config, self.request.origins, self.request.allowed_options
-        ):
-            self.module.warn(warning)
+    def libvirt_drivers(self) -> tuple[str, ...]:
+        return ("qemu",)
 
-    def _reasons(
-        self, release: Release, good: Release | None, statuses: dict[str, _nova_unit.Status], owed: bool
-    ) -> list[str]:
-        enabled, status = self.request.enabled, statuses[release.unit]
-        others = [other for unit, other in statuses.items() if unit != release.unit]
-        tests = {
-            "its configuration changed": owed or self.identity.is_owed_file(),
-            "its package or image changed": enabled and good is not None and good.version != release.version,
-            "it is not running": enabled and not status.running,
-            "it has never been seen up": enabled and status.running and good is None,
-            "edpm_nova_enabled is false": not enabled and not status.at_rest,
-            "it was deployed the other way": not all(other.at_rest for other in others),
-            "its state folder is not its own": not _nova_ownership.owns(Path(release.state_path), release.uid),
-        }
-        return [reason for reason, holds in tests.items() if holds]
+    @staticmethod
+    def retire(host: Host) -> Iterator[Change]:
+        """The drop-in stays, since it keeps nova-compute from starting with the package's own files."""
+        for path in files.manifest(host, _SSH_BATCH):
+            if path.endswith("/authorized_keys") and host.path(path).exists():
+                yield Change(f"remove {path}", host.path(path).unlink, paths=(path,))
+        for record in (RECORD, registration.RECORD, identity.RECORD):
+            yield bookkeeping(f"forget {record}", functools.partial(host.records.remove, record))
 
-    def _check_control_plane(self, statuses: dict[str, _nova_unit.Status]) -> None:
-        """A service is never stopped while the control plane could not tell whether it came back."""
-        running = any(status.running for status in statuses.values())
-        if not running and not self.request.enabled:
-            return
-        try:
-            service = standing.service_of(self.cloud, self.identity.host)
-            self.cloud.get("placement", "/")
-        except OperatorError as error:
-            raise OperatorError(f"{error} Nothing was changed.") from None
-        self.identity.check_newcomer(self.cloud, service)
-        if running and service and self.request.migration_wait >= 0:
-            _nova_watch.await_migrations(self.cloud, self.identity.host, self.request.migration_wait)
+    @functools.cached_property
+    def _release(self) -> Release:
+        return Release.of(self.host, self.wanted)
 
-    def _install_ssh(self, release: Release) -> None:
-        """These files are read at each migration, so they need no restart, and are no part of a release."""
-        ssh = {
-            "files": _nova_release.owned_by(self.request.ssh_files, release.uid, release.gid),
-            "folders": _nova_release.owned_by(self.request.ssh_folders, release.uid, release.gid),
-        }
-        if ssh["files"] and release.uid >= 0 and _nova_account.allow_login(self.module, release.uid, release.gid):
-            self._note("the user nova can log in for migrations")
-        result = _files.sync("nova_ssh", ssh, check_mode=self.module.check_mode)
-        self.changed |= result["changed"]
-        self.diff += result["diff"]["prepared"]
+    def _user_conflicts(self, uid: int) -> list[str]:
+        """Why nova-compute cannot run as the user with this number."""
+        found = list(ownership.conflicts(self.host, self.wanted.state_path, self.wanted.instances_path, uid))
+        return [*found, *(account.login_conflicts(uid) if self.wanted.ssh else ())]
 
-    def _predecessor(self, release: Release, statuses: dict[str, _nova_unit.Status]) -> Release | None:
-        """A service that someone else set up comes back when our files go."""
-        unit = next((unit for unit in self.units if statuses[unit].running), None)
-        if not (unit and self.identity.compute_id() and Path(release.state_path).is_dir()) or OWED in _state.owed():
-            return None
-        found = _nova_release.predecessor(unit, release.state_path)
-        _nova_release.remember(found, "")
-        return found
+    def _user_obstacles(self) -> list[str]:
+        """The packages or the image may still be missing. The image is pulled only if its user's number matters."""
+        if not (wanted := self.wanted.container):
+            return self._user_conflicts(user.pw_uid if (user := accounts.user(USER)) else self.wanted.packages.uid)
+        if not self._user_conflicts(-1):
+            return []
+        if not self.host.which("podman"):
+            return ["The number of the image's user must fit this host's files, and only podman can tell. Install it."]
+        carry_out(self.host, container.pull(self.host, wanted.image))
+        image = container.inspect(self.host, wanted.image)
+        return self._user_conflicts(image.uid) if image else []
 
-    def _keep(self, release: Release, status: _nova_unit.Status, confirmed_invocation: str) -> bool:
-        """Leave the service running. Returns whether the control plane has yet to be asked about it."""
-        if not status.enabled:
-            self._note("nova-compute starts at boot")
-            if not self.module.check_mode:
-                _systemd.systemctl(self.module, "enable", release.unit)
-        fresh = status.invocation != confirmed_invocation
-        if not self.watch or (not (fresh or self.request.confirm) and standing.zone_is_settled(self.request.zone)):
-            return True
-        log = _nova_unit.Log(self.module, release.unit, release.log_file)
-        try:
-            self._arrange(self._confirm(release, log, fresh=fresh))
-        except NotUpError as error:
-            raise OperatorError(_failure("nova-compute is not working", error, log)) from None
-        return False
+    def _prepare(self) -> Iterator[Change]:
+        """Check the release, and plan all that needs no restart."""
+        host, wanted, uid, gid = self.host, self.wanted, self._release.uid, self._release.gid
+        self._identity.check()
+        if self._schema:
+            for warning in schema.check(self._schema, wanted.config, wanted.origins, wanted.allowed_options):
+                host.warn(warning)
+        else:
+            host.warn("Nova is not on this host yet, so its options were not checked.")
+        if uid >= 0:
+            if conflicts := self._user_conflicts(uid):
+                raise OperatorError(f"{conflicts[0]}{UNCHANGED}")
+            yield from account.allow_login(host, uid, gid) if wanted.ssh else ()
+            yield from account.give_name(host, uid, gid) if wanted.container else ()
+        yield from files.plan(host, _SSH_BATCH, owned_by(wanted.ssh, uid, gid))
 
-    def _replace(self, release: Release, good: Release | None) -> None:
-        _nova_release.install(self.module, release, self.units)
-        if not (good and good.version) and (rivals := _nova_former.running()):
-            raise OperatorError(
-                f"nova-compute's units are stopped, but another nova-compute (process {rivals[0].pid}) still runs, so "
-                "ours was not started. Stop it, see that it stays off after a boot, and run again."
-            )
-        self.identity.write_pinned()
-        if not self.request.enabled:
-            _systemd.systemctl(self.module, "disable", release.unit)
-            _state.settle(OWED)
-            return
-        log = _nova_unit.Log(self.module, release.unit, release.log_file)
-        try:
-            service = self._start(release, log)
-        except NotUpError as error:
-            failure = _failure("nova-compute did not come up", error, log)
-            raise OperatorError(f"{failure}\n{self._go_back(release, good)}") from None
-        self._arrange(service)
+    @functools.cached_property
+    def _schema(self) -> schema.Schema:
+        python = self._release.python
+        return schema.load(self.host, python, self._release.version) if python else {}
 
-    def _go_back(self, failed: Release, good: Release | None) -> str:
-        if good is None or good.files == failed.files:
-            return "There is no other good configuration to go back to. Mend the cause and run again."
-        try:
-            _nova_release.install(self.module, good, self.units)
-            self._start(good, _nova_unit.Log(self.module, good.unit, good.log_file))
-        except OperatorError as error:
-            return f"The last good configuration did not come up either: {error}. This host needs attention."
-        return "The last good configuration is back, and nova-compute is up with it."
+    def _reasons(self) -> list[Change]:
+        """Why nova-compute must be stopped or started. The restart applies them all."""
+        host, release, enabled = self.host, self._release, self.wanted.enabled
+        good, others = last_good(host)[0], self._restarter.units()
+        unit = others.pop(release.unit)
+        reasons = [change.replace(summary=_RECONFIGURED) for change in release.plan_files(host) if change.changed]
 
-    def _start(self, release: Release, log: _nova_unit.Log) -> Service:
-        try:
-            status = _nova_unit.observe(self.module, [release.unit])[release.unit]
-            if not (status.enabled or status.generated):
-                _systemd.systemctl(self.module, "enable", release.unit)
-            _systemd.systemctl(self.module, "start", release.unit)
-        except OperatorError as error:
-            raise NotUpError(str(error).splitlines()[0].rstrip(".")) from None
-        service = self._confirm(release, log, fresh=True)
-        _state.settle(OWED)
+        def add(holds: object, text: str, finding: Literal["drift", "owed"] | None, diff: str = "") -> None:
+            details = (f"restart nova-compute, as {text}",) if finding == "owed" else (text,)
+            reasons.extend([Change(text, details=details, diff=diff, finding=finding)] if holds else [])
+
+        add(SERVICE in host.records.pending() or self._identity.lacks_file(), _RECONFIGURED, "owed")
+        add(enabled and good and good.version != release.version, "its package or image changed", "owed")
+        add(enabled and not unit.running, "it is not running", None)
+        add(enabled and unit.running and not good, "it has never been seen up", "owed")
+        add(not enabled and units.is_on(unit), "edpm_nova_enabled is false", "drift")
+        for name, other in others.items():
+            add(units.is_on(other), "it was deployed the other way", "drift", f"{name} stops, and stays off\n")
+        is_own = ownership.owns(host.path(release.state_path), release.uid)
+        add(not is_own, "its state directory is not its own", "drift")
+        return reasons
+
+    def _restart(self, reasons: list[Change]) -> Change:
+        causes = ", ".join(dict.fromkeys(reason.summary for reason in reasons))
+        summary = f"nova-compute {'starts anew' if self.wanted.enabled else 'is off'}: {causes}"
+        if existing := existing_nova(self.host):
+            options = adoption.describe(existing, self.wanted.config, self._schema)
+        else:
+            options = ini.describe(self.host.read(CONFIG), self.wanted.config)
+        diff = "".join([f"{summary}\n", *(reason.diff for reason in reasons), options])
+        paths = tuple(path for reason in reasons for path in reason.paths)
+        return self._restarter.plan(self._release).replace(summary=summary, diff=diff, paths=paths)
+
+    def _maintain(self) -> Iterator[Change]:
+        """What is left to do for a service that stays as it is."""
+        yield from self._release.plan_files(self.host)
+        if self.wanted.enabled and not self._restarter.units()[name := self._release.unit].enabled:
+            yield Change("start nova-compute at boot", lambda: units.enable(Systemd(self.host), name))
+
+    def _confirmed(self) -> ComputeService:
+        """The control plane's record of a service that works. It is asked once."""
+        release = self._release
+        if not (service := self._restarter.service):
+            log = Log(self.host, release.unit, release.log_file)
+            fresh = self._restarter.units()[release.unit].invocation != last_good(self.host)[1]
+            try:
+                service = self._restarter.confirm(release, log, fresh=fresh)
+            except NotUpError as error:
+                failure = log.explain(f"nova-compute is not working: {error}")
+                raise UnhealthyError(failure, "service", _READ_THE_LOG) from None
+        if service.problem:
+            raise UnhealthyError(f"nova-compute runs and reports, but {service.problem}.", "service", _READ_THE_LOG)
         return service
-
-    def _confirm(self, release: Release, log: _nova_unit.Log, *, fresh: bool) -> Service:
-        service, invocation = _nova_watch.await_up(
-            self.module, self.cloud, self.identity, release.unit, log, self.request.start_timeout, fresh=fresh
-        )
-        if not self.module.check_mode:
-            self.identity.remember()
-            _nova_release.remember(release, invocation)
-        return service
-
-    def _arrange(self, service: Service) -> None:
-        if ailment := standing.ailment(service):
-            raise OperatorError(f"nova-compute runs and reports, but {ailment}.")
-        zone, schedulable = self.request.zone, self.request.schedulable
-        for change in standing.arrange(self.cloud, service, zone, schedulable, check_mode=self.module.check_mode):
-            self._note(change)
-
-
-def _failure(what: str, cause: NotUpError, log: _nova_unit.Log) -> str:
-    lines = log.excerpt()
-    return f"{what}: {cause}." + (f" From its log:\n{lines}" if lines else "")

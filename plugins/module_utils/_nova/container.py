@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
-import os
+import dataclasses
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
-from .._core import records as _state
-from .._core.errors import OperatorError
-from . import account as _nova_account
+from .._core.change import Change, bookkeeping
+from .._core.errors import UNCHANGED, OperatorError
+from .._core.host import Host
+from .._system import accounts
+from .._system.files import File
+from .units import CONTAINER_UNIT_FILE
+from .wanted import ARGUMENTS, SERVICE, USER, Container
 
-UNIT = "edpm_nova_compute.service"
 _NAME = "nova_compute"
+_RECORD = "nova/image"
+_PULL_SECONDS = 3600
 _UNIT_TEXT = """\
 # Written by edpm.compute. The next run undoes any edit.
 [Unit]
@@ -42,69 +46,67 @@ WantedBy=multi-user.target
 
 @dataclass(frozen=True)
 class Image:
-    """uid and gid are those of the image's user nova."""
+    """uid and gid are those of the image's user nova. The fields are those of the record."""
 
     id: str
     uid: int
     gid: int
 
-    def command(self, program: str) -> list[str]:
-        return _once(self.id, program)
+
+def pull(host: Host, name: str) -> Iterator[Change]:
+    """Unless the image cannot have changed. If it has, the restart is the change that counts."""
+
+    def apply() -> None:
+        done = host.run("podman", "pull", "--quiet", name, timeout=_PULL_SECONDS)
+        cause = done.stderr.strip().rpartition("\n")[2]
+        if done.returncode and not present:
+            raise OperatorError(f"Cannot pull edpm_nova_compute_image: {cause}.{UNCHANGED}")
+        if done.returncode:
+            host.warn(f"Cannot pull {name}, so the host's copy of it is used: {cause}")
+
+    present = _image_id(host, name)
+    if not (present and ("@sha256:" in name or name.startswith("localhost/"))):
+        yield bookkeeping(f"pull {name}", apply)
 
 
-def obtain(module: Any, name: str) -> Image | None:
-    """Pull the image unless it cannot have changed. None in check mode, if the host lacks it."""
-    image_id = _image_id(module, name)
-    if not module.check_mode and not (image_id and ("@sha256:" in name or name.startswith("localhost/"))):
-        status, _stdout, errors = module.run_command(["podman", "pull", "--quiet", name])
-        cause = (errors.strip().splitlines() or [""])[-1]
-        if status and not image_id:
-            raise OperatorError(f"Cannot pull edpm_nova_compute_image: {cause}. Nothing was changed.")
-        if status:
-            module.warn(f"Cannot pull {name}, so the host's copy of it is used: {cause}")
-        image_id = _image_id(module, name)
-    if not image_id:
+def inspect(host: Host, name: str) -> Image | None:
+    """None if the host lacks it."""
+    if not (image_id := _image_id(host, name)):
         return None
-    record = _state.read_record("nova/image")
-    if record.get("id") != image_id:
-        status, output, errors = module.run_command([*_once(image_id, "id"), _nova_account.USER])
-        if not (found := re.match(r"uid=([1-9]\d*)\S* gid=(\d+)", output)):
-            raise OperatorError(
-                f"{name} has no unprivileged user nova: {errors.strip() or output} Nothing was changed."
-            )
-        record = {"id": image_id, "uid": int(found[1]), "gid": int(found[2])}
-        if not module.check_mode:
-            _state.write_record("nova/image", record)
-    return Image(**record)
+    if (record := host.records.read(_RECORD)).get("id") == image_id:
+        return Image(**record)
+    done = host.run(*command(image_id, "id"), USER)
+    if not (found := re.match(r"uid=([1-9]\d*)\S* gid=(\d+)", done.stdout)):
+        raise OperatorError(f"{name} has no unprivileged user nova: {done.stderr.strip() or done.stdout}{UNCHANGED}")
+    image = Image(image_id, int(found[1]), int(found[2]))
+    host.records.write(_RECORD, dataclasses.asdict(image))
+    return image
 
 
-def unit_text(module: Any, image: str, container: Mapping[str, Any]) -> str:
+def command(image: str, program: str) -> list[str]:
+    return ["podman", "run", "--rm", "--network=none", "--pull=never", f"--entrypoint={program}", image]
+
+
+def unit_file(host: Host, image: str, container: Container) -> File:
     """The unit names the image by its ID, so a tag that moves changes nothing until a run has checked the new one."""
-    podman = module.get_bin_path("podman") or "/usr/bin/podman"
-    mounts = [*container["mounts"], *filter(_has_source, container["optional_mounts"]), *container["extra_mounts"]]
-    groups = [gid for gid in map(_nova_account.group_id, container["groups"]) if gid is not None]
+
+    def has_source(mount: str) -> bool:
+        return host.path(mount.partition(":")[0]).exists()
+
+    if missing := [mount.partition(":")[0] for mount in container.extra_mounts if not has_source(mount)]:
+        raise OperatorError(f"edpm_nova_extra_bind_mounts: this host has no {missing[0]}.{UNCHANGED}")
+    podman = host.which("podman") or "/usr/bin/podman"
+    mounts = [*container.mounts, *filter(has_source, container.optional_mounts), *container.extra_mounts]
     lines: list[Sequence[str]] = [
         [podman, "run", f"--name={_NAME}", "--replace", "--rm", "--detach", "--pull=never"],
         ["--cgroups=split", "--sdnotify=conmon", "--log-driver=journald", "--ulimit=host", "--pids-limit=-1"],
-        ["--privileged", "--network=host", "--pid=host", "--ipc=host", "--uts=host", f"--user={_nova_account.USER}"],
-        *([f"--group-add={gid}"] for gid in groups),
+        ["--privileged", "--network=host", "--pid=host", "--ipc=host", "--uts=host", f"--user={USER}"],
+        *([f"--group-add={gid}"] for gid in map(accounts.group_id, container.groups) if gid is not None),
         *([f"--volume={mount}"] for mount in mounts),
-        ["--entrypoint=nova-compute", image, *container["arguments"]],
+        ["--entrypoint=nova-compute", image, *ARGUMENTS],
     ]
     start = " \\\n    ".join(" ".join(map(_word, line)) for line in lines)
-    return _UNIT_TEXT.format(start=start, podman=podman, name=_NAME)
-
-
-def check_sources(mounts: Sequence[str]) -> None:
-    for mount in mounts:
-        if not _has_source(mount):
-            raise OperatorError(
-                f"edpm_nova_extra_bind_mounts: this host has no {mount.partition(':')[0]}. Nothing was changed."
-            )
-
-
-def _has_source(mount: str) -> bool:
-    return os.path.exists(mount.partition(":")[0])
+    return File(CONTAINER_UNIT_FILE, _UNIT_TEXT.format(start=start, podman=podman, name=_NAME), notify=(SERVICE,))
 
 
 def _word(text: str) -> str:
@@ -114,12 +116,8 @@ def _word(text: str) -> str:
     return '"' + re.sub(r'["\\]', r"\\\g<0>", text).replace("%", "%%").replace("$", "$$") + '"'
 
 
-def _once(image: str, program: str) -> list[str]:
-    return ["podman", "run", "--rm", "--network=none", "--pull=never", f"--entrypoint={program}", image]
-
-
-def _image_id(module: Any, name: str) -> str | None:
-    if not module.get_bin_path("podman"):
+def _image_id(host: Host, name: str) -> str | None:
+    if not host.which("podman"):
         return None
-    status, output, _stderr = module.run_command(["podman", "image", "inspect", "--format={{.Id}}", name])
-    return None if status else str(output).strip()
+    done = host.run("podman", "image", "inspect", "--format={{.Id}}", name)
+    return None if done.returncode else done.stdout.strip()

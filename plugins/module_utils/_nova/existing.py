@@ -3,36 +3,29 @@
 from __future__ import annotations
 
 import posixpath
-import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from .._core import records as _state
-from .._core.errors import OperatorError
-from .._host.kernel import at
-from .._openstack import ini
-from .._system import processes as _processes
-from .._system import unit_files as _unit_files
+from .._core.errors import UNCHANGED, OperatorError
+from .._core.host import Host
+from .._system import files, processes, unit_files
 from .._system.processes import Process
-from .account import HOME
-from .container import UNIT
+from .identity import id_files
+from .options import Options, parse, value
+from .units import CONTAINER_UNIT_FILE, PACKAGE_UNITS
+from .wanted import CONFIG, HOME
 
-CONFIG = "/etc/nova/nova-edpm.conf"
 PROGRAM = "/usr/bin/nova-compute"
 # edpm-ansible starts its container from the first of these, and its earlier releases from the second.
-CONTAINER_UNIT_FILES = ("/etc/containers/systemd/edpm_nova_compute.container", f"/etc/systemd/system/{UNIT}")
-_CONTAINER_FOLDERS = ("/var/lib/openstack/nova", "/var/lib/openstack/config/nova")
-PACKAGE_UNITS = ("nova-compute.service", "openstack-nova-compute.service")
+_UNIT_FILES = ("/etc/containers/systemd/edpm_nova_compute.container", CONTAINER_UNIT_FILE)
+_CONTAINER_DIRS = ("/var/lib/openstack/nova", "/var/lib/openstack/config/nova")
 _DEFAULT_FILES = ("/usr/share/nova/nova-dist.conf", "/etc/nova/nova.conf", "/etc/nova/nova-compute.conf")
-_DEFAULT_FOLDERS = ("/etc/nova/nova.conf.d", "/etc/nova/nova-compute.conf.d")
-
-# Each option as section.option, with its written values in the order in which Nova reads them.
-Options = dict[str, list[str]]
+_DEFAULT_DIRS = ("/etc/nova/nova.conf.d", "/etc/nova/nova-compute.conf.d")
 
 
 @dataclass(frozen=True)
-class Former:
+class ExistingNova:
     """program is None in a container. strays run under no unit that the role knows how to stop."""
 
     options: Options
@@ -43,8 +36,46 @@ class Former:
     strays: list[Process]
 
 
-def running() -> list[Process]:
-    return [process for process in _processes.named("nova-compute", "python") if _program(process.arguments)]
+def existing_nova(host: Host) -> ExistingNova | None:
+    """None once our configuration is in place, and where Nova is only installed and has never run."""
+    if CONFIG in files.manifest(host, "nova"):
+        return None
+    theirs = [process for process in running(host) if CONFIG not in _given(process.arguments, "--config-file")]
+    by_edpm = bool(foreign_unit_files(host))
+    strays = [each for each in theirs if not (by_edpm if each.contained else {*each.units} & {*PACKAGE_UNITS})]
+    process = theirs[0] if theirs else None
+    arguments = process.arguments if process else _packaged_command(host)
+    contained = process.contained if process else by_edpm
+
+    def sees(path: str) -> Path:
+        return host.path(process.sees(path) if process else path)
+
+    directory = next((name for name in _CONTAINER_DIRS if host.glob(f"{name}/*nova*.conf")), None)
+    if contained and directory and not process:
+        sources, providers = host.glob(f"{directory}/*nova*.conf"), host.glob(f"{directory}/provider*.yaml")
+        options = _read(host, sources)
+    else:
+        sources = _files_of(arguments, sees)
+        options = _read(host, sources)
+        place = value(options, "compute.provider_config_location") or "/etc/nova/provider_config"
+        providers = sorted(sees(place).glob("*.yaml"))
+    has_compute_id = any(host.path(path).exists() for path in id_files(value(options, "DEFAULT.state_path") or HOME))
+    if not (process or has_compute_id or _has_instances(host)):
+        return None
+    program = None if contained else _program(arguments) or PROGRAM
+    names, provider_names = (list(map(host.name_of, paths)) for paths in (sources, providers))
+    return ExistingNova(options, names, has_compute_id, program, provider_names, strays)
+
+
+def running(host: Host) -> list[Process]:
+    """Every nova-compute, whoever started it."""
+    return [process for process in processes.named(host, "nova-compute", "python") if _program(process.arguments)]
+
+
+def foreign_unit_files(host: Host) -> list[str]:
+    """Those of edpm-ansible's that the host has."""
+    ours = files.manifest(host, "nova")
+    return [path for path in _UNIT_FILES if host.path(path).is_file() and not (CONFIG in ours and path in ours)]
 
 
 def _program(arguments: Sequence[str]) -> str | None:
@@ -54,73 +85,27 @@ def _program(arguments: Sequence[str]) -> str | None:
     return words[0] if words and posixpath.basename(words[0]) == "nova-compute" else None
 
 
-def unit_files() -> list[Path]:
-    """Those of edpm-ansible's that the host has."""
-    ours = _state.read_record("manifests/nova")
-    return [
-        path for path in map(at, CONTAINER_UNIT_FILES) if path.is_file() and not (CONFIG in ours and str(path) in ours)
-    ]
-
-
-def find() -> Former | None:
-    """None once our configuration is in place, and where Nova is only installed and has never run."""
-    if CONFIG in _state.read_record("manifests/nova"):
-        return None
-    processes = [process for process in running() if CONFIG not in _given(process.arguments, "--config-file")]
-    by_edpm = bool(unit_files())
-    strays = [each for each in processes if not (by_edpm if each.contained else {*each.units} & {*PACKAGE_UNITS})]
-    process = processes[0] if processes else None
-    arguments = process.arguments if process else _packaged_command()
-    contained = process.contained if process else by_edpm
-    folder = next((at(name) for name in _CONTAINER_FOLDERS if any(at(name).glob("*nova*.conf"))), None)
-    if contained and folder and not process:
-        files, providers = sorted(folder.glob("*nova*.conf")), folder.glob("provider*.yaml")
-        options = _read(files)
-    else:
-        files = _files_of(arguments, process.sees if process else at)
-        options = _read(files)
-        place = value(options, "compute.provider_config_location") or "/etc/nova/provider_config"
-        providers = (process.sees if process else at)(place).glob("*.yaml")
-    identities = (f"{value(options, 'DEFAULT.state_path') or HOME}/compute_id", "/etc/nova/compute_id")
-    has_compute_id = any(at(path).exists() for path in identities)
-    if not (process or has_compute_id or _has_instances()):
-        return None
-    program = None if contained else _program(arguments) or PROGRAM
-    return Former(options, list(map(_shown, files)), has_compute_id, program, sorted(map(_shown, providers)), strays)
-
-
-def _has_instances() -> bool:
+def _has_instances(host: Host) -> bool:
     """Nova has kept a compute_id only since 2023.1."""
-    return any(
-        b"openstack.org/xmlns/libvirt/nova" in path.read_bytes() for path in at("/etc/libvirt/qemu").glob("*.xml")
-    )
-
-
-def value(options: Options, name: str) -> str:
-    """The option's last value, with references to the options of [DEFAULT] followed. Empty if it is not set."""
-    known = {"state_path": HOME, **{key[8:]: each[-1] for key, each in options.items() if key.startswith("DEFAULT.")}}
-    known.setdefault("instances_path", "$state_path/instances")
-    text = options.get(name, [""])[-1]
-    for _depth in range(4):  # References may nest, or go round in a circle.
-        text = re.sub(r"(?<![\\$])\$(?:(\w+)|\{(\w+)\})", lambda found: known.get(found[1] or found[2], found[0]), text)
-    return ini.unescape(text)
+    return any("openstack.org/xmlns/libvirt/nova" in host.read(path) for path in host.glob("/etc/libvirt/qemu/*.xml"))
 
 
 def _files_of(arguments: Sequence[str], sees: Callable[[str], Path]) -> list[Path]:
     """In oslo.config's order: what it finds by itself, then what the command line names."""
     places = [] if _given(arguments, "--config-file") else list(_DEFAULT_FILES)
-    places += [] if _given(arguments, "--config-dir") else _DEFAULT_FOLDERS
+    places += [] if _given(arguments, "--config-dir") else _DEFAULT_DIRS
     places += _given(arguments, "--config-file", "--config-dir")
     paths = [each for path in map(sees, places) for each in (sorted(path.glob("*.conf")) if path.is_dir() else [path])]
     return [path for path in paths if path.is_file()]
 
 
-def _packaged_command() -> list[str]:
+def _packaged_command(host: Host) -> list[str]:
     """How a stopped service would be started. Debian's and Ubuntu's units leave that to a script."""
-    for command in (line for unit in PACKAGE_UNITS for line in _unit_files.values(unit, "ExecStart")):
+    for command in (line for unit in PACKAGE_UNITS for line in unit_files.values(host, unit, "ExecStart")):
         if _program(words := [word.strip("\"'") for word in command.lstrip("-+!:").split()]):
             return words
-    return [f"--config-file={path}" for path in _DEFAULT_FILES] if at("/etc/init.d/nova-compute").exists() else []
+    has_script = host.path("/etc/init.d/nova-compute").exists()
+    return [f"--config-file={path}" for path in _DEFAULT_FILES] if has_script else []
 
 
 def _given(arguments: Sequence[str], *flags: str) -> list[str]:
@@ -128,20 +113,10 @@ def _given(arguments: Sequence[str], *flags: str) -> list[str]:
     return [following for word, following in zip(words, words[1:]) if word in flags]
 
 
-def _read(files: Iterable[Path]) -> Options:
-    options: Options = {}
-    for path in files:
-        try:
-            assignments = ini.parse(path.read_text(encoding="utf-8-sig", errors="replace"), _shown(path))
-        except OperatorError as error:
-            raise OperatorError(
-                f"This host's own Nova configuration cannot be read, so nobody knows what would be lost. {error} "
-                "Nothing was changed."
-            ) from None
-        for section, option, written, _number in assignments:
-            options.setdefault(f"{section}.{option}", []).append(written)
-    return options
-
-
-def _shown(path: Path) -> str:
-    return f"/{path.relative_to(at('/'))}"
+def _read(host: Host, paths: Iterable[Path]) -> Options:
+    try:
+        return parse((host.name_of(path), host.read(path)) for path in paths)
+    except OperatorError as error:
+        raise OperatorError(
+            f"This host's own Nova configuration cannot be read, so nobody knows what would be lost. {error}{UNCHANGED}"
+        ) from None

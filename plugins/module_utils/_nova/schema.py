@@ -13,13 +13,15 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 from urllib.parse import urlsplit
 
-from .._core import records as _state
 from .._core.errors import OperatorError
+from .._core.host import Host
+from .._core.secrecy import is_secret
 from .._openstack import ini
 
 # Section to option to description. An old name's description has "now", the section and option that replaced it.
 Schema = Mapping[str, Mapping[str, Any]]
 
+_RECORD = "nova/schema"
 # Run by the Python that has Nova, which may be a container's.
 LISTER = """
 import json
@@ -66,18 +68,15 @@ _PRIVSEP_SECTION = re.compile(r"nova_sys_admin|privsep_osbrick|vif_plug_\w+_priv
 _BOOLEANS = ("true", "false", "1", "0", "on", "off", "yes", "no")
 
 
-def load(module: Any, python: Sequence[str], version: str) -> Schema:
+def load(host: Host, python: Sequence[str], version: str) -> Schema:
     """python is the command of an interpreter that can import Nova."""
-    record = _state.read_record("nova/schema")
-    if record.get("version") != version:
-        status, output, errors = module.run_command([*python, "-c", LISTER], expand_user_and_vars=False, cwd="/")
-        schema = json.loads(output.splitlines()[-1]) if status == 0 else {}
+    if (record := host.records.read(_RECORD)).get("version") != version:
+        done = host.run(*python, "-c", LISTER)
+        schema = {} if done.returncode else json.loads(done.stdout.splitlines()[-1])
         if "libvirt" not in schema:
-            cause = (errors.strip().splitlines() or ["Nova is not installed there"])[-1]
+            cause = done.stderr.strip().rpartition("\n")[2] or "Nova is not installed there"
             raise OperatorError(f"Cannot list Nova's options with `{' '.join(python)}`: {cause}. Nothing was changed.")
-        record = {"version": version, "schema": schema}
-        if not module.check_mode:
-            _state.write_record("nova/schema", record)
+        host.records.write(_RECORD, record := {"version": version, "schema": schema})
     return dict(record["schema"])
 
 
@@ -94,7 +93,7 @@ def check(schema: Schema, text: str, origins: Mapping[str, str], allowed: Sequen
         entry = _options_of(schema, section).get(option)
         if entry is None:
             faults.append(f"{name} is not an option of the installed Nova.{_suggestion(schema, section, option)}")
-        elif fault := _value_fault(schema, section, entry, written, entry.get("secret") or ini.is_secret(option)):
+        elif fault := _value_fault(schema, section, entry, written, entry.get("secret") or is_secret(option)):
             faults.append(f"{name} {fault}.")
         elif "now" in entry and tuple(entry["now"]) in present:
             faults.append(f"{name} is an old name of {ini.label(*entry['now'])}, which is set too. Use the new name.")

@@ -1,17 +1,17 @@
-"""Waits on the control plane: for migrations to end, and for nova-compute to come up."""
+"""Waits on the control plane: until a restart breaks nothing, and until nova-compute is up."""
 
 from __future__ import annotations
 
 import select
 import time
-from typing import Any
 
 from .._core.errors import OperatorError
-from .._openstack.client import Cloud, CloudError
-from .._openstack.states import Service
-from . import registration as standing
-from . import unit as _nova_unit
+from .._openstack.api import Api
+from .._openstack.models import ComputeService
+from .._openstack.transport import ApiError
+from .._system.systemd import Systemd
 from .identity import Identity
+from .log import Log
 
 _PAUSE = 4
 # A starting service may save its record once before it is ready, and its predecessor's last report may come late.
@@ -30,48 +30,49 @@ def stop_if_cancelled(output: int = 1) -> None:
         raise OperatorError("The run was cancelled before nova-compute was touched.")
 
 
-def await_migrations(cloud: Cloud, host: str, timeout: int) -> None:
+def until_idle(api: Api, service: ComputeService, timeout: int) -> None:
     deadline = time.monotonic() + timeout
-    while moving := standing.migrations_in_flight(cloud, host):
+    while moving := [item for item in api.migrations(service.host) if item.in_flight and not item.abandoned]:
         stop_if_cancelled()
         if time.monotonic() >= deadline:
+            names = ", ".join(f"{item.instance} ({item.status})" for item in moving)
             raise OperatorError(
-                f"Stopping nova-compute would break the migration of {', '.join(moving)}, which did not end within "
-                f"{timeout} s (edpm_nova_migration_wait). nova-compute runs on as it was, and the change stays owed: "
+                f"Stopping nova-compute would break the migration of {names}, which did not end within {timeout} s "
+                "(edpm_nova_migration_wait). nova-compute runs on as it was, and the change is still to be made: "
                 "run again later."
             )
         time.sleep(_PAUSE)
 
 
-def await_up(
-    module: Any, cloud: Cloud, identity: Identity, unit: str, log: _nova_unit.Log, timeout: int, *, fresh: bool
-) -> tuple[Service, str]:
+def until_up(
+    api: Api, identity: Identity, unit_name: str, log: Log, timeout: int, *, fresh: bool
+) -> tuple[ComputeService, str]:
     """Return the service's record and the unit's invocation once the service is up with its provider.
 
     A service stays "up" for a minute after it died, so a fresh start counts only once new reports have come.
     They are told apart by their times, which are never compared with this host's clock.
     """
-    deadline, invocation = time.monotonic() + timeout, None
+    deadline, invocation, name = time.monotonic() + timeout, None, identity.wanted.name
     reports: set[str | None] = set()
     while True:
-        status = _nova_unit.observe(module, [unit])[unit]
-        if not status.running or invocation not in (None, status.invocation):
+        unit = Systemd(identity.host).show([unit_name])[unit_name]
+        if not unit.running or invocation not in (None, unit.invocation):
             raise NotUpError("it exited")
-        invocation = status.invocation
+        invocation = unit.invocation
         try:
-            service = standing.service_of(cloud, identity.host)
-            reports.add(service["updated_at"] if service else None)
+            service = api.service(name)
+            reports.add(service.updated_at if service else None)
             if service is None:
-                lack = f"Nova's API lists no service {identity.host}; the broker must be that of a registered cell"
+                lack = f"Nova's API lists no service {name}; the broker must be that of a registered cell"
             elif fresh and len(reports) <= _REPORTS_OF_A_START:
                 lack = "its reports do not reach the control plane"
-            elif not standing.has_provider(cloud, identity.compute_id()):
+            elif not ((compute_id := identity.compute_id()) and api.has_inventory(compute_id)):
                 lack = "Placement has no resource provider with an inventory for it"
             else:
-                lack = "" if service["forced_down"] else standing.ailment(service) or ""
-        except CloudError as error:
+                lack = "" if service.forced_down else service.problem or ""
+        except ApiError as error:
             service, lack = None, str(error).rstrip(".")
-        if fresh and log.is_hopeless():
+        if fresh and log.has_fatal_error():
             raise NotUpError("it logged an error that it will not get over")
         if service and not lack:
             return service, invocation

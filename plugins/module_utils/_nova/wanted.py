@@ -1,64 +1,83 @@
-"""What the controller asks of internal_nova, and the claim that it gets back."""
+"""What a host should have of edpm_nova, and what the resolver must know of the host to say so."""
 
 from __future__ import annotations
 
-import hashlib
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
 
-_ENTRY = {"owner": "root", "group": "root", "mode": "0644"}
+from .._core.component import Wanted
+from .._openstack.client import Login
+from .._system.files import Directory, File
+
+USER = "nova"
+HOME = "/var/lib/nova"
+CONFIG = "/etc/nova/nova-edpm.conf"
+CONFIG_DIR = "/etc/nova/edpm"
+PROVIDERS_DIR = f"{CONFIG_DIR}/providers"
+# Each of the two options turns off one of oslo.config's searches, so no packaged file is read.
+ARGUMENTS = (f"--config-file={CONFIG}", f"--config-dir={CONFIG_DIR}")
+# The name under which a restart is pending.
+SERVICE = "nova-compute"
 
 
 @dataclass(frozen=True)
-class Request:
-    """Files and folders are as internal_files takes them. origins says where each option was given."""
+class Facts:
+    kvm: bool = True
+    home: str = HOME
+    ceph_directory_closed: bool = False
 
-    host: str
-    compute_id: str | None
+
+@dataclass(frozen=True)
+class Packages:
+    """version changes with Nova and its libraries, and is empty without them. uid is the one that they give nova."""
+
+    unit: str
+    version: str
+    uid: int
+
+
+@dataclass(frozen=True)
+class Container:
+    """An optional mount is made where the host has its source. The operator's extra ones must have theirs."""
+
+    image: str
+    groups: tuple[str, ...] = ()
+    mounts: tuple[str, ...] = ()
+    optional_mounts: tuple[str, ...] = ()
+    extra_mounts: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class ExpectedService:
+    """The host as the control plane should know it. compute_id is the one that the operator gave, if any."""
+
+    name: str
+    zone: str | None = None
+    schedulable: bool = True
+    compute_id: str | None = None
+
+
+@dataclass(frozen=True)
+class NovaWanted(Wanted):
+    """origins says where each option was given. ssh is read at each migration, so it needs no restart."""
+
+    service: ExpectedService
+    login: Login
+    enabled: bool
     state_path: str
     instances_path: str
-    enabled: bool
-    schedulable: bool
-    zone: str | None
-    login: dict[str, Any]
+    log_file: str | None
+    packages: Packages
+    container: Container | None
+    files: tuple[File, ...] = field(repr=False)
+    directories: tuple[Directory, ...]
+    ssh: tuple[File | Directory, ...] = field(repr=False)
+    origins: dict[str, str]
+    allowed_options: tuple[str, ...]
+    adoption_accept: tuple[str, ...]
+    secrets: tuple[str, ...] = field(repr=False)
     start_timeout: int
     migration_wait: int
-    files: list[dict[str, Any]]
-    folders: list[dict[str, Any]]
-    ssh_files: list[dict[str, Any]]
-    ssh_folders: list[dict[str, Any]]
-    config_path: str
-    origins: dict[str, str]
-    allowed_options: list[str]
-    log_file: str | None
-    package_unit: str
-    package_version: str
-    container: dict[str, Any] | None
-    confirm: bool
 
     @property
     def config(self) -> str:
-        return str(next(file["content"] for file in self.files if file["path"] == self.config_path))
-
-
-def read(module: Any) -> Request:
-    """Take the request out of the module's arguments, which Ansible would otherwise return with the result."""
-    service = dict(module.params.pop("service"))
-    module.no_log_values.update(service.pop("secrets"))
-    for key in ("files", "folders", "ssh_files", "ssh_folders"):
-        service[key] = [{**_ENTRY, **entry} for entry in service[key]]
-    return Request(**service, confirm=module.params["confirm"])
-
-
-def claim(request: Request, compute_id: str | None) -> dict[str, Any]:
-    """Ansible masks a password wherever it shows in a result, so names that might hold it travel as digests."""
-    return {
-        "compute_id": compute_id,
-        "host": digest(request.host),
-        "zone": request.zone and digest(request.zone),
-        "schedulable": request.schedulable,
-    }
-
-
-def digest(name: str) -> str:
-    return hashlib.sha256(name.encode()).hexdigest()[:32]
+        return next(file.content for file in self.files if file.path == CONFIG)

@@ -8,16 +8,13 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from .._core.errors import OperatorError
+from .._core.secrecy import holds_secret, is_secret
 
 NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]*")
 MAX_VALUE = 65536
 _HEADING = re.compile(rf"\[\s*({NAME.pattern})\s*\]")
 _PAIR = re.compile(rf"({NAME.pattern})\s*[=:]\s*(.*)")
 _DOLLAR = re.compile(r"\$(?:\$|([_a-z][._a-z0-9]*)|\{([_a-z][._a-z0-9]*)\})", re.IGNORECASE | re.ASCII)
-_SECRET = re.compile(
-    r"passw|secret(?!_uuid)|(token|role)_id|(^|_)(token|keys?)$|transport_url|connection_string|backend_argument"
-)
-_SWITCHES = ("send_service_user_token", "inject_key", "inject_password")
 
 
 class Assignment(NamedTuple):
@@ -29,10 +26,6 @@ class Assignment(NamedTuple):
 
 def label(section: str, option: str) -> str:
     return f"[{section}] {option}"
-
-
-def is_secret(option: str) -> bool:
-    return option not in _SWITCHES and bool(_SECRET.search(option.lower()))
 
 
 def section_name(text: str) -> str:
@@ -115,7 +108,7 @@ def describe(old: str, new: str) -> str:
 
     def hidden(line: str) -> str:
         name, _equals, value = line.partition(" = ")
-        return f"{name} = (hidden)" if is_secret(name.split()[-1]) or re.search(r"://.*@", value) else line
+        return f"{name} = (hidden)" if is_secret(name.split()[-1]) or holds_secret(value) else line
 
     changes = list(difflib.unified_diff(lines(old), lines(new), n=0, lineterm=""))[2:]
     return "".join(f"{hidden(line)}\n" for line in changes if not line.startswith("@@"))

@@ -1,6 +1,7 @@
 ---
 edpm_nova_platform:
   unit: nova-compute.service
+  uid: 64060  # The packages give it to the user nova.
   packages: [nova-compute, genisoimage]
   # These conflict, and differ only in a file that is not read, so whichever is installed stays.
   flavours: {kvm: nova-compute-kvm, qemu: nova-compute-qemu}

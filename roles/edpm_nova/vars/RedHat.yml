@@ -1,6 +1,7 @@
 ---
 edpm_nova_platform:
   unit: openstack-nova-compute.service
+  uid: 162  # The packages give it to the user nova.
   packages: [openstack-nova-compute]
   flavours: {}
   feature_packages:

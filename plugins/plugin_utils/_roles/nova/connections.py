@@ -6,12 +6,14 @@ import functools
 import re
 import ssl
 from collections.abc import Mapping
-from typing import Any
 from urllib.parse import quote, unquote
 
+from ....module_utils._core import pem
 from ....module_utils._core.errors import OperatorError
+from ....module_utils._core.secrecy import is_secret
 from ....module_utils._openstack import ini
-from ..._inputs import addresses as _addresses
+from ....module_utils._openstack.client import Login
+from ..._inputs import addresses
 from ..._inputs.reader import Inputs, SourceFile
 from .layers import Key, Layer, Value, literal, text_of
 
@@ -41,7 +43,7 @@ def options(inputs: Inputs, theirs: Mapping[Key, Value], ca_path: str | None) ->
         raise OperatorError("edpm_nova_interfaces is empty. List at least one of internal, public and admin.")
     send_token = inputs.get("edpm_nova_send_service_token")
 
-    def put(section: str, option: str, value: Any, origin: str) -> None:
+    def put(section: str, option: str, value: object, origin: str) -> None:
         layer[section, option] = literal((section, option), value, origin)
 
     for section in ("placement", "neutron", "cinder", *["service_user"] * send_token):
@@ -80,7 +82,7 @@ def _messaging(inputs: Inputs) -> Layer:
 def _with_port(host: str, port: int) -> str:
     parts = re.fullmatch(r"(\[.*\]|[^:]*):([0-9]{1,5})", host)
     try:
-        name = _addresses.name_or_address("", parts[1] if parts else host)
+        name = addresses.name_or_address("", parts[1] if parts else host)
     except OperatorError:  # Not quoted, since it may be a URL with a password.
         raise OperatorError("edpm_nova_rabbit_hosts takes only names or addresses, with or without a port.") from None
     return f"{f'[{name}]' if ':' in name else name}:{parts[2] if parts else port}"
@@ -136,35 +138,35 @@ def check(merged: Layer) -> None:
         raise OperatorError("[placement] auth_type must be password: the role logs in with it to see the host come up.")
 
 
-def login(merged: Layer, ca_path: str, ca_bundle: str | None) -> dict[str, Any]:
+def login(merged: Layer, ca_path: str, ca_bundle: str | None) -> Login:
     """The role asks the control plane with what Nova itself will use for Placement."""
     names = (*_CREDENTIALS, *_IDS, *_TLS, *_CATALOG)
     found = {name: text for name in names if (text := text_of(merged, ("placement", name)))}
     bundle = ca_bundle if found.get("cafile") == ca_path else None
-    return {"password": found.pop("password"), "options": found, "ca_bundle": bundle}
+    return Login(found.pop("password"), found, bundle)
 
 
-def secrets(merged: Layer) -> list[str]:
+def secrets(merged: Layer) -> tuple[str, ...]:
     """What to mask, should Nova's log quote it."""
     found: set[str] = set()
     for key, value in merged.items():
         if key in TRANSPORT_URLS:
             passwords = re.findall(r"(?://|,)[^:,]*:([^,]*)@", ini.unescape(value.written[-1]))
             found.update(passwords, map(unquote, passwords))
-        elif ini.is_secret(key[1]) and key[1].endswith(("password", "secret")):
+        elif is_secret(key[1]) and key[1].endswith(("password", "secret")):
             found.update(map(ini.unescape, value.written))
-    return sorted(found - {""})
+    return tuple(sorted(found - {""}))
 
 
 @functools.lru_cache(maxsize=16)
 def certificates(file: SourceFile) -> str:
     """Only the certificates, so that a key kept in the same file stays on the controller."""
-    blocks = re.findall(r"-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----", file.text)
-    bundle = "".join(f"{line.strip()}\n" for block in blocks for line in block.splitlines() if line.strip())
+    try:
+        bundle = "".join(pem.blocks(file.text, "CERTIFICATE"))
+    except ValueError as error:
+        raise OperatorError(f"edpm_nova_ca_bundle: {file.path} {error}.") from None
     try:
         ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=bundle)
     except (ValueError, TypeError, ssl.SSLError):
         raise OperatorError(f"edpm_nova_ca_bundle: {file.path} does not hold PEM certificates.") from None
-    if len(blocks) < file.text.count("-----BEGIN CERTIFICATE-----"):
-        raise OperatorError(f"edpm_nova_ca_bundle: {file.path} holds a certificate that is cut off. Copy it again.")
     return bundle

@@ -9,6 +9,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from ....module_utils._core.errors import OperatorError
+from ....module_utils._core.secrecy import is_secret
 from ....module_utils._openstack import ini
 from ..._inputs.reader import SourceFile
 
@@ -112,10 +113,10 @@ def from_map(config: Mapping[Any, Any], warn: Callable[[str], None]) -> Layer:
             key = (ini.section_name(section), option)
             if key in layer:
                 raise OperatorError(f"edpm_nova_config has {ini.label(*key)} twice. Keep one.")
-            if ini.is_secret(option) and not isinstance(value, str | bool | list | None):
+            if is_secret(option) and not isinstance(value, str | bool | list | None):
                 raise OperatorError(f"edpm_nova_config: {ini.label(*key)} must be text. Put the value in quotes.")
             layer[key] = literal(key, value, "edpm_nova_config")
-            if not ini.is_secret(option) and (found := _REFERENCE.search(" ".join(layer[key].written))):
+            if not is_secret(option) and (found := _REFERENCE.search(" ".join(layer[key].written))):
                 warn(
                     f"edpm_nova_config: ${found[1]} in {ini.label(*key)} is written as plain text. "
                     "For a reference, put the option in a file in edpm_nova_config_src."
@@ -149,7 +150,7 @@ def refuse_placeholders(layer: Mapping[Key, Value], allowed: Iterable[str]) -> N
     for key, value in layer.items():
         text = " ".join(value.written)
         # Braces are as good as any other characters in a password, unless they are all there is.
-        search = _TEMPLATE.fullmatch if "{" in text and ini.is_secret(key[1]) else _TEMPLATE.search
+        search = _TEMPLATE.fullmatch if "{" in text and is_secret(key[1]) else _TEMPLATE.search
         if ("<no value>" in text or search(text)) and ".".join(key) not in allowed:
             shown = "<no value>" if "<no value>" in text else "a template's markup"
             raise OperatorError(

@@ -7,13 +7,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from ....module_utils._core.errors import OperatorError
-from ..._inputs import addresses as _addresses
+from ..._inputs import addresses
 from ..._inputs.identity import host_name
 from ..._inputs.reader import Inputs
-from ..ceph_client import resolver as edpm_ceph_client
-from ..ceph_client.users import CephUser
-from ..host.resolver import page_size_kib
-from ..libvirt import tls as _libvirt_tls
+from ..ceph_client import interface as ceph
+from ..host.interface import page_size_kib
+from ..libvirt.interface import tls_enabled
 from .layers import Layer, Value, literal
 
 # Each variable, without edpm_nova_, that is simply one option.
@@ -73,7 +72,7 @@ LOG_DIR = "/var/log/nova"
 _Row = tuple[str, str, Any]
 
 
-def options(inputs: Inputs, images_type: str, *, needs_ceph_user: bool) -> Layer:
+def from_variables(inputs: Inputs, images_type: str, *, needs_ceph_user: bool) -> Layer:
     """images_type is the one in force, wherever it was given."""
     layer = {key: Value((written,), "the role") for key, written in _REFERENCES.items()}
     rows = [*_general(inputs), *_disks(inputs, images_type, needs_ceph_user), *_migration(inputs)]
@@ -91,7 +90,7 @@ def _checked(short: str, value: Any) -> Any:
             if not re.fullmatch(pattern, item, re.ASCII):
                 raise OperatorError(f'edpm_nova_{short}: "{item}" must be {form}.')
     if short in ("vnc_listen", "vnc_proxy_address"):
-        return _addresses.name_or_address(f"edpm_nova_{short}", value)
+        return addresses.name_or_address(f"edpm_nova_{short}", value)
     if short == "memcached_servers":  # python-memcached knows an IPv6 address only by this prefix.
         return [f"inet6:{server}" if server.startswith("[") else server for server in value]
     if short == "reserved_huge_pages":
@@ -108,7 +107,7 @@ def _page_size(text: str) -> str:
 def _general(inputs: Inputs) -> Iterator[_Row]:
     yield "DEFAULT", "host", host_name(inputs)
     address = inputs.get("ctlplane_ip")
-    yield "DEFAULT", "my_ip", _addresses.address("ctlplane_ip", address) if address else None
+    yield "DEFAULT", "my_ip", addresses.address("ctlplane_ip", address) if address else None
     yield "DEFAULT", "compute_driver", "libvirt.LibvirtDriver"
     if inputs.get("edpm_nova_deployment") == "package":
         yield "DEFAULT", "log_dir", LOG_DIR
@@ -144,12 +143,12 @@ def _disks(inputs: Inputs, images_type: str, needs_ceph_user: bool) -> Iterator[
         yield "libvirt", "rbd_secret_uuid", user.uuid
 
 
-def _ceph_user(inputs: Inputs) -> CephUser:
-    primaries = {user.cluster: user for user in edpm_ceph_client.users(inputs) if user.primary}
+def _ceph_user(inputs: Inputs) -> ceph.CephUser:
+    primaries = {user.cluster: user for user in ceph.users(inputs) if user.primary}
     if not primaries:
         raise OperatorError(
             "Instances' disks are to be in Ceph, but there is no Ceph user. "
-            "Set edpm_ceph_client_files_source to a folder with the cluster's .conf and a keyring."
+            "Set edpm_ceph_client_files_source to a directory with the cluster's .conf and a keyring."
         )
     cluster = inputs.get("edpm_nova_rbd_cluster") or (next(iter(primaries)) if len(primaries) == 1 else None)
     if cluster not in primaries:
@@ -159,11 +158,11 @@ def _ceph_user(inputs: Inputs) -> CephUser:
 
 def _migration(inputs: Inputs) -> Iterator[_Row]:
     given = inputs.get("edpm_nova_migration_address")
-    address = _addresses.name_or_address("edpm_nova_migration_address", given) if given else None
+    address = addresses.name_or_address("edpm_nova_migration_address", given) if given else None
     yield "libvirt", "migration_inbound_addr", address
     # The peer checks this name against the host's certificate.
     yield "libvirt", "live_migration_inbound_addr", address or host_name(inputs)
-    scheme = "tls" if _libvirt_tls.enabled(inputs) else "tcp"
+    scheme = "tls" if tls_enabled(inputs) else "tcp"
     if scheme == "tls":
         yield "libvirt", "live_migration_scheme", "tls"
         yield "libvirt", "live_migration_with_native_tls", True

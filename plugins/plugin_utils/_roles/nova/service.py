@@ -5,18 +5,14 @@ from __future__ import annotations
 import hashlib
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import replace
 
 from ....module_utils._core.errors import OperatorError
-from ....module_utils._nova.account import HOME
-from ....module_utils._nova.existing import CONFIG
+from ....module_utils._nova.wanted import ARGUMENTS, CONFIG, CONFIG_DIR, HOME, SERVICE, Container
+from ....module_utils._system.files import File
 from ..._inputs.reader import Inputs
-from . import ssh as _nova_ssh
+from . import ssh
 
-FOLDER = "/etc/nova/edpm"
-# Each of the two options turns off one of oslo.config's searches, so no packaged file is read. FOLDER has no .conf.
-_ARGUMENTS = [f"--config-file={CONFIG}", f"--config-dir={FOLDER}"]
 # The packages that bring Nova's code or its options.
 _NOVA_PACKAGE = re.compile(r"python3-(nova|oslo[.-].*|os-brick|os-vif|keystoneauth1|castellan)")
 _IMAGE = re.compile(r"[a-z0-9][\w.:/-]*(@sha256:[0-9a-f]{64})?", re.ASCII)
@@ -40,12 +36,6 @@ TimeoutStopSec=75
 """
 
 
-@dataclass(frozen=True)
-class Container:
-    image: str
-    extra_mounts: list[str]
-
-
 def container(inputs: Inputs) -> Container | None:
     if inputs.get("edpm_nova_deployment") != "container":
         return None
@@ -54,7 +44,7 @@ def container(inputs: Inputs) -> Container | None:
         raise OperatorError(f'edpm_nova_compute_image: "{image}" is not a name like registry.example.com/nova:2025.1.')
     if "@" not in image:
         inputs.cannot_know("edpm_nova_compute_image is a tag, which can move")
-    return Container(image, [_mount(mount) for mount in inputs.get("edpm_nova_extra_bind_mounts")])
+    return Container(image, extra_mounts=tuple(map(_mount, inputs.get("edpm_nova_extra_bind_mounts"))))
 
 
 def _mount(mount: Mapping[str, str]) -> str:
@@ -66,34 +56,26 @@ def _mount(mount: Mapping[str, str]) -> str:
     return f"{mount['src']}:{mount['dest']}:{options or 'rw'}"
 
 
-def container_arguments(
-    wanted: Container, groups: list[str], state_path: str, instances_path: str, ssh_home: str | None
-) -> dict[str, Any]:
+def with_mounts(wanted: Container, state_path: str, instances_path: str, ssh_home: str | None) -> Container:
     shared = [state_path] + [instances_path] * (not instances_path.startswith(f"{state_path}/"))
-    mounts = ["/dev:/dev", "/run:/run", f"{CONFIG}:{CONFIG}:ro", f"{FOLDER}:{FOLDER}:ro"]
+    mounts = ["/dev:/dev", "/run:/run", f"{CONFIG}:{CONFIG}:ro", f"{CONFIG_DIR}:{CONFIG_DIR}:ro"]
     mounts += [f"{path}:{path}:shared" for path in shared]
     optional = [f"{path}:{path}:ro" for path in ("/etc/ceph", "/etc/iscsi", "/etc/multipath.conf", "/lib/modules")]
     optional += [f"{path}:{path}" for path in ("/etc/multipath", "/etc/nvme", "/var/lib/iscsi", "/var/lib/libvirt")]
     optional += ["/etc/nova/compute_id:/etc/nova/compute_id:ro"]
     if ssh_home:
-        mounts += [f"{ssh_home}/.ssh:{HOME}/.ssh:ro", f"{_nova_ssh.SCP_FOLDER}/scp:/usr/local/bin/scp:ro"]
-        optional += [f"{_nova_ssh.SYSTEM_KNOWN_HOSTS}:{_nova_ssh.SYSTEM_KNOWN_HOSTS}:ro"]
+        mounts += [f"{ssh_home}/.ssh:{HOME}/.ssh:ro", f"{ssh.SCP_DIR}/scp:/usr/local/bin/scp:ro"]
+        optional += [f"{ssh.SYSTEM_KNOWN_HOSTS}:{ssh.SYSTEM_KNOWN_HOSTS}:ro"]
     # podman refuses two mounts in one place, so the operator's replaces ours.
     taken = {mount.split(":")[1].rstrip("/") for mount in wanted.extra_mounts}
-    return {
-        "image": wanted.image,
-        "arguments": _ARGUMENTS,
-        "groups": groups,
-        "mounts": [mount for mount in mounts if mount.split(":")[1] not in taken],
-        "optional_mounts": [mount for mount in optional if mount.split(":")[1] not in taken],
-        "extra_mounts": wanted.extra_mounts,
-    }
+    needed, optional = ([mount for mount in each if mount.split(":")[1] not in taken] for each in (mounts, optional))
+    return replace(wanted, mounts=tuple(needed), optional_mounts=tuple(optional))
 
 
-def drop_in(unit: str, groups: list[str]) -> dict[str, Any]:
-    text = _DROP_IN.format(groups=" ".join(groups), scp=_nova_ssh.SCP_FOLDER, arguments=" ".join(_ARGUMENTS))
+def drop_in(unit: str, groups: tuple[str, ...]) -> File:
+    text = _DROP_IN.format(groups=" ".join(groups), scp=ssh.SCP_DIR, arguments=" ".join(ARGUMENTS))
     # Drop-ins apply in order of name, and this one must win over an adopted host's override.conf.
-    return {"path": f"/etc/systemd/system/{unit}.d/zz-edpm-nova.conf", "content": text}
+    return File(f"/etc/systemd/system/{unit}.d/zz-edpm-nova.conf", text, notify=(SERVICE,))
 
 
 def package_version(installed: Mapping[str, str]) -> str:

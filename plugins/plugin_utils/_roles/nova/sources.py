@@ -13,7 +13,7 @@ _QUOTED = re.compile(r"""[^=:]*[=:]\s*(["']).*\1""")
 
 
 def read(inputs: Inputs) -> dict[str, SourceFile]:
-    found = inputs.folder(_VARIABLE, *_PATTERNS) or {}
+    found = inputs.directory(_VARIABLE, *_PATTERNS) or {}
     for file in (file for name, file in found.items() if name.endswith(".conf")):
         for number in _commented_values(file):
             inputs.warn(

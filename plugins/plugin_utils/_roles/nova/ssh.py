@@ -5,20 +5,21 @@ from __future__ import annotations
 import functools
 import re
 from dataclasses import dataclass
-from typing import Any
 
+from ....module_utils._core import pem
 from ....module_utils._core.errors import OperatorError
-from ..._inputs import addresses as _addresses
+from ....module_utils._nova.wanted import USER
+from ....module_utils._system.files import Directory, File
+from ..._inputs import addresses
 from ..._inputs.reader import Inputs, SourceFile
 from ..._inputs.spec import ROLES_DIR
 
 COMMAND = "/usr/local/libexec/edpm-nova-migration"
-# From OpenSSH 9, scp speaks SFTP, which a forced command cannot hold to one folder. Nova has no option for -O.
-SCP_FOLDER = "/usr/local/libexec/edpm-nova"
+# From OpenSSH 9, scp speaks SFTP, which a forced command cannot hold to one directory. Nova has no option for -O.
+SCP_DIR = "/usr/local/libexec/edpm-nova"
 SCP = '#!/bin/sh\n# Written by edpm.compute, for nova-compute alone.\nexec /usr/bin/scp -O "$@"\n'
 SYSTEM_KNOWN_HOSTS = "/etc/ssh/ssh_known_hosts"
 _PUBLIC_KEY = r"(?:ssh|ecdsa|sk)-\S+\s+AAAA[A-Za-z0-9+/]+=*"
-_PRIVATE_KEY = re.compile(r"-----BEGIN ([A-Z ]*PRIVATE KEY)-----[A-Za-z0-9+/=\s]+-----END \1-----")
 _NOTICE = "# Written by edpm.compute. The next run undoes any edit.\n"
 
 
@@ -31,8 +32,8 @@ class Ssh:
     networks: list[str]
 
 
-def resolve(inputs: Inputs, key_in_folder: SourceFile | None) -> Ssh | None:
-    key = inputs.file("edpm_nova_ssh_private_key") or key_in_folder
+def resolve(inputs: Inputs, key_in_sources: SourceFile | None) -> Ssh | None:
+    key = inputs.file("edpm_nova_ssh_private_key") or key_in_sources
     authorities, peers = inputs.file("edpm_nova_ssh_host_ca"), inputs.file("edpm_nova_ssh_known_hosts")
     if key is None:
         if authorities or peers:
@@ -44,7 +45,7 @@ def resolve(inputs: Inputs, key_in_folder: SourceFile | None) -> Ssh | None:
             "Set edpm_nova_ssh_host_ca or edpm_nova_ssh_known_hosts to trust others."
         )
     port = inputs.number("edpm_nova_ssh_port", 1, 65535)
-    networks = _addresses.exact_networks("edpm_nova_ssh_allowed_networks", inputs.get("edpm_nova_ssh_allowed_networks"))
+    networks = addresses.exact_networks("edpm_nova_ssh_allowed_networks", inputs.get("edpm_nova_ssh_allowed_networks"))
     known_hosts = (_authorities(authorities) if authorities else "") + (_peers(peers) if peers else "")
     return Ssh(*_key_pair(key), known_hosts, port, networks)
 
@@ -55,12 +56,10 @@ def _key_pair(file: SourceFile) -> tuple[str, str]:
     from cryptography.exceptions import UnsupportedAlgorithm
     from cryptography.hazmat.primitives import serialization
 
-    # ssh refuses a key with other text around it or in it, though cryptography reads past that.
-    block = _PRIVATE_KEY.search(file.text)
-    lines = block[0].splitlines() if block else []
-    text = "".join(f"{line.strip()}\n" for line in lines if line.strip())
-    load = serialization.load_ssh_private_key if "OPENSSH PRIVATE" in text else serialization.load_pem_private_key
     try:
+        # ssh refuses a key with other text around it or in it, though cryptography reads past that.
+        text = pem.blocks(file.text, "PRIVATE KEY")[0]
+        load = serialization.load_ssh_private_key if "OPENSSH PRIVATE" in text else serialization.load_pem_private_key
         public = load(text.encode(), None).public_key()
         return text, public.public_bytes(serialization.Encoding.OpenSSH, serialization.PublicFormat.OpenSSH).decode()
     except (ValueError, TypeError, UnsupportedAlgorithm):
@@ -96,9 +95,9 @@ def _lines(file: SourceFile, pattern: str, variable: str, expected: str) -> list
     return found
 
 
-def render(ssh: Ssh | None, home: str, instances_path: str) -> dict[str, list[dict[str, Any]]]:
+def render(ssh: Ssh | None, home: str, instances_path: str) -> tuple[File | Directory, ...]:
     if ssh is None:
-        return {"ssh_files": [], "ssh_folders": []}
+        return ()
     origin = f'from="{",".join(ssh.networks)}",' if ssh.networks else ""
     client = {
         "Port": ssh.port,
@@ -115,16 +114,15 @@ def render(ssh: Ssh | None, home: str, instances_path: str) -> dict[str, list[di
         "edpm_known_hosts": _NOTICE + ssh.known_hosts,
         "edpm_migration": ssh.private_key,
     }
-    nova = {"owner": "nova", "group": "nova"}
-    files = [
-        {"path": f"{home}/.ssh/{name}", "content": text, "mode": "0600", "secret": name == "edpm_migration", **nova}
-        for name, text in own.items()
-    ]
-    files += [
-        {"path": COMMAND, "content": _command(), "mode": "0755"},
-        {"path": f"{SCP_FOLDER}/scp", "content": SCP, "mode": "0755"},
-    ]
-    return {"ssh_files": files, "ssh_folders": [{"path": f"{home}/.ssh", "mode": "0700", **nova}]}
+    return (
+        Directory(f"{home}/.ssh", USER, USER, "0700"),
+        *(
+            File(f"{home}/.ssh/{name}", text, USER, USER, "0600", name == "edpm_migration")
+            for name, text in own.items()
+        ),
+        File(COMMAND, _command(), mode="0755"),
+        File(f"{SCP_DIR}/scp", SCP, mode="0755"),
+    )
 
 
 @functools.cache

@@ -1,0 +1,31 @@
+"""Nova's options, as Nova reads them from its files."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+
+from .._openstack import ini
+from .wanted import HOME
+
+# Each option as section.option, with its written values in the order in which Nova reads them.
+Options = dict[str, list[str]]
+
+
+def parse(files: Iterable[tuple[str, str]]) -> Options:
+    """Takes the name and the text of each file, in Nova's order."""
+    options: Options = {}
+    for name, text in files:
+        for section, option, written, _line in ini.parse(text, name):
+            options.setdefault(f"{section}.{option}", []).append(written)
+    return options
+
+
+def value(options: Options, name: str) -> str:
+    """The option's last value, with references to the options of [DEFAULT] followed. Empty if it is not set."""
+    known = {"state_path": HOME, **{key[8:]: each[-1] for key, each in options.items() if key.startswith("DEFAULT.")}}
+    known.setdefault("instances_path", "$state_path/instances")
+    text = options.get(name, [""])[-1]
+    for _depth in range(4):  # References may nest, or go round in a circle.
+        text = re.sub(r"(?<![\\$])\$(?:(\w+)|\{(\w+)\})", lambda found: known.get(found[1] or found[2], found[0]), text)
+    return ini.unescape(text)

@@ -1,0 +1,137 @@
+"""Brings nova-compute to a release: wait, install, start, confirm, and else go back to the last good one."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from .._core.change import Change, carry_out, nothing
+from .._core.errors import UNCHANGED, OperatorError, following
+from .._core.host import Host
+from .._openstack.api import Api
+from .._openstack.models import ComputeService
+from .._openstack.transport import ApiError
+from .._system.service import Service, refresh
+from .._system.systemd import Systemd, Unit
+from . import existing, ownership, units, waits
+from .identity import Identity
+from .log import Log
+from .release import Release, last_good
+from .waits import NotUpError
+from .wanted import SERVICE, NovaWanted
+
+
+class Restarter:
+    def __init__(self, host: Host, wanted: NovaWanted, api: Api, identity: Identity) -> None:
+        self._host, self._wanted, self._api, self._identity = host, wanted, api, identity
+        self._touched = False
+        # The control plane's record of the service, once it has been seen up.
+        self.service: ComputeService | None = None
+
+    def units(self) -> dict[str, Unit]:
+        return Systemd(self._host).show([self._wanted.packages.unit, units.CONTAINER_UNIT])
+
+    def plan(self, release: Release) -> Change:
+        """With edpm_nova_enabled false, the release is installed and left stopped."""
+        good = last_good(self._host)[0] or self._predecessor()
+
+        def prepare() -> None:
+            self._wait_until_safe()
+            if good and not good.version:
+                good.remember(self._host, "")
+
+        def apply() -> None:
+            with following(lambda: self._touched):
+                try:
+                    switch.apply()
+                except NotUpError as error:
+                    failure = self._log.explain(f"nova-compute did not come up: {error}")
+                    raise OperatorError(f"{failure}\n{self._go_back(release, good)}") from None
+
+        switch = self._switch(release, prepare)
+        return switch.replace(apply=apply)
+
+    def confirm(self, release: Release, log: Log, *, fresh: bool) -> ComputeService:
+        """Raises NotUpError."""
+        self.service, invocation = waits.until_up(
+            self._api, self._identity, release.unit, log, self._wanted.start_timeout, fresh=fresh
+        )
+        self._identity.remember()
+        release.remember(self._host, invocation)
+        return self.service
+
+    def _predecessor(self) -> Release | None:
+        """A service that someone else set up comes back when our files go."""
+        state_path = self._wanted.state_path
+        unit = next((name for name, unit in self.units().items() if unit.running), None)
+        is_whole = self._host.path(state_path).is_dir() and SERVICE not in self._host.records.pending()
+        return (
+            Release.of_existing(self._host, unit, state_path)
+            if unit and is_whole and self._identity.compute_id()
+            else None
+        )
+
+    def _wait_until_safe(self) -> None:
+        """A service is never stopped while the control plane could not tell whether it came back."""
+        running = any(unit.running for unit in self.units().values())
+        if running or self._wanted.enabled:
+            try:
+                service = self._api.service(self._wanted.service.name)
+                self._api.check_placement()
+            except ApiError as error:
+                raise OperatorError(f"{error}{UNCHANGED}") from None
+            if conflict := next(self._identity.conflicts(self._api), None):
+                raise OperatorError(f"{conflict}{UNCHANGED}")
+            if running and service and self._wanted.migration_wait >= 0:
+                waits.until_idle(self._api, service, self._wanted.migration_wait)
+        waits.stop_if_cancelled()
+
+    def _switch(self, release: Release, wait_until_safe: Callable[[], None] = nothing) -> Change:
+        if not self._wanted.enabled:
+            stop = Service(SERVICE, act=lambda: self._install(release), summary="stop nova-compute")
+            return refresh(self._host, [stop], wait_until_safe=wait_until_safe)
+        return refresh(
+            self._host,
+            [Service(SERVICE, release.unit, "restart", act=lambda: self._install(release))],
+            wait_until_safe=wait_until_safe,
+            wait_until_ready=lambda: self.confirm(release, self._log, fresh=True),
+        )
+
+    def _install(self, release: Release) -> None:
+        host, systemd, self._touched = self._host, Systemd(self._host), True
+        stays_on = release.unit if self._wanted.enabled else None
+        units.turn_off(systemd, (unit for name, unit in self.units().items() if name != stays_on))
+        written = [path for change in carry_out(host, release.plan_files(host)) for path in change.paths]
+        # A killed run may have left a unit's file written and not loaded.
+        if any("/systemd/" in path for path in written) or self.units()[release.unit].stale:
+            systemd.reload_units()
+        if (unit := self.units()[release.unit]).active:
+            systemd.do("stop", [unit.name])
+        ownership.hand_over(host, release.state_path, release.uid, release.gid)
+        good = last_good(host)[0]
+        if release.version and not (good and good.version) and (rivals := existing.running(host)):
+            raise OperatorError(
+                f"nova-compute's units are stopped, but another nova-compute (process {rivals[0].pid}) still runs, so "
+                "ours was not started. Stop it, see that it stays off after a boot, and run again."
+            )
+        self._identity.write_file()
+        if self._wanted.enabled:
+            self._start(systemd, unit, release)
+
+    def _start(self, systemd: Systemd, unit: Unit, release: Release) -> None:
+        self._log = Log(self._host, unit.name, release.log_file)
+        try:
+            if not (unit.enabled or unit.generated):
+                units.enable(systemd, unit.name)
+            systemd.forget_failures([unit.name])
+            systemd.do("start", [unit.name])
+        except OperatorError as error:
+            raise NotUpError(str(error).splitlines()[0].rstrip(".")) from None
+
+    def _go_back(self, failed: Release, good: Release | None) -> str:
+        if good is None or good.files == failed.files:
+            return "There is no other good configuration to go back to. Fix the cause and run again."
+        try:
+            self._switch(good).apply()
+        except OperatorError as error:
+            return f"The last good configuration did not come up either: {error}. This host needs attention."
+        return "The last good configuration is back, and nova-compute is up with it."
