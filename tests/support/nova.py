@@ -1,9 +1,12 @@
 """Runs the resolver of edpm_nova without Ansible, and offers a value for each of its variables."""
 
-from ansible_collections.edpm.compute.plugins.module_utils._openstack import ini as _nova_ini
+from ansible_collections.edpm.compute.plugins.module_utils._nova.options import parse
+from ansible_collections.edpm.compute.plugins.module_utils._nova.wanted import Facts
+from ansible_collections.edpm.compute.plugins.module_utils._run.deploy import Survey
+from ansible_collections.edpm.compute.plugins.module_utils._system.facts import System
+from ansible_collections.edpm.compute.plugins.module_utils._system.files import File
 from ansible_collections.edpm.compute.plugins.plugin_utils._inputs.reader import Inputs
-from ansible_collections.edpm.compute.plugins.plugin_utils._roles.catalog import host_for
-from ansible_collections.edpm.compute.plugins.plugin_utils._roles.nova import resolver as role
+from ansible_collections.edpm.compute.plugins.plugin_utils._roles import catalog
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ed25519
 
@@ -19,7 +22,7 @@ LEAST = {
 
 
 def inputs(variables=None, base=LEAST):
-    """A name with no edpm_ in front is one of edpm_nova's. No default folder on the controller is read."""
+    """A name with no edpm_ in front is one of edpm_nova's. No default directory on the controller is read."""
     given = {"inventory_hostname": HOST, "edpm_nova_config_src": "", "edpm_ceph_client_files_source": "", **base}
     for name, value in (variables or {}).items():
         whole = name.startswith("edpm_") or name in ("ctlplane_ip", "canonical_hostname")
@@ -27,25 +30,23 @@ def inputs(variables=None, base=LEAST):
     return Inputs(HOST, given.get)
 
 
-def host(family="Debian", kvm=True, packages=None):
-    facts = {"family": family, "distribution": family.lower(), "packages": packages or {}}
-    return host_for("edpm_nova", {**facts, "edpm_nova": {"kvm": kvm, "home": "/var/lib/nova"}})
+def task(variables=None, base=LEAST, family="Debian", packages=None, **facts):
+    """The role as rendered for a host with these facts: what it should have, and the packages that it lacks."""
+    role, system = catalog.roles()["edpm_nova"], System(family, family.lower(), "x86_64", True, packages or {})
+    return role.render(role.resolver.resolve(inputs(variables, base)), Survey(system, {role.name: Facts(**facts)}))
 
 
-def service(variables=None, base=LEAST, **facts):
-    """What the role hands to internal_nova."""
-    return role.render(role.resolve(inputs(variables, base)), host(**facts))["service"]
+def wanted(variables=None, base=LEAST, **facts):
+    return task(variables, base, **facts).wanted
 
 
-def files(rendered):
-    return {file["path"]: file["content"] for file in (*rendered["files"], *rendered["ssh_files"])}
+def files(wanted):
+    return {item.path: item.content for item in (*wanted.files, *wanted.ssh) if isinstance(item, File)}
 
 
 def options(variables=None, base=LEAST, **facts):
     """Each option as section.option, with its text, or a list of texts if it is repeated."""
-    found = {}
-    for section, option, written, _ in _nova_ini.parse(files(service(variables, base, **facts))[CONFIG], "test"):
-        found.setdefault(f"{section}.{option}", []).append(written)
+    found = parse([(CONFIG, wanted(variables, base, **facts).config)])
     return {name: texts[0] if len(texts) == 1 else texts for name, texts in found.items()}
 
 
@@ -59,15 +60,15 @@ def ssh_key():
     )
 
 
-def every_variable(folder):
+def every_variable(directory):
     """All that can be set at once, but for the operator's own options. Some exclude others: see local_disks()."""
     private, public = ssh_key()
     texts = {"ca.crt": certificates.Authority().pem, "key": private, "ca.pub": public, "peers": f"peer {public}"}
-    ceph.write(folder, {**texts, "ceph.conf": ceph.conf(), "ceph.keyring": ceph.keyring("openstack")})
+    ceph.write(directory, {**texts, "ceph.conf": ceph.conf(), "ceph.keyring": ceph.keyring("openstack")})
     return {
         "ctlplane_ip": "192.0.2.11",
         "edpm_tls_certs_enabled": True,
-        "edpm_ceph_client_files_source": str(folder),
+        "edpm_ceph_client_files_source": str(directory),
         "transport_url": "",
         "rabbit_hosts": ["mq-1.example.com", "mq-2.example.com:5000", "2001:db8::1"],
         "rabbit_user": "cell1",
@@ -90,7 +91,7 @@ def every_variable(folder):
         "neutron_url": "https://neutron.example.com",
         "cinder_url": "https://cinder.example.com/v3/%(project_id)s",
         "cinder_service_type": "block-storage",
-        "ca_bundle": str(folder / "ca.crt"),
+        "ca_bundle": str(directory / "ca.crt"),
         "memcached_servers": ["cache.example.com:11211", "[2001:db8::2]:11211"],
         "virt_type": "qemu",
         "cpu_mode": "custom",
@@ -133,9 +134,9 @@ def every_variable(folder):
         "start_timeout": 60,
         "migration_wait": 60,
         "migration_address": "compute-1.migration.example.com",
-        "ssh_private_key": str(folder / "key"),
-        "ssh_host_ca": str(folder / "ca.pub"),
-        "ssh_known_hosts": str(folder / "peers"),
+        "ssh_private_key": str(directory / "key"),
+        "ssh_host_ca": str(directory / "ca.pub"),
+        "ssh_known_hosts": str(directory / "peers"),
         "ssh_port": 2022,
         "ssh_allowed_networks": ["192.0.2.0/24"],
     }
