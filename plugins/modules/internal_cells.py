@@ -7,16 +7,17 @@ DOCUMENTATION = r"""
 module: internal_cells
 short_description: Merge what the hosts want of Nova's cells (private to the collection)
 description:
-  - V(resolve) judges one host's inputs to the role edpm_nova_cells, on the controller.
+  - V(resolve) validates one host's inputs to the role edpm_nova_cells, on the controller.
   - V(register) and V(map) merge the requests of a batch into arguments for M(edpm.compute.nova_cell_register).
+  - V(check) gives one host its part of the batch's result.
   - Only the collection's roles may call this action. Its options can change in any release.
 author: [The edpm.compute maintainers (!UNKNOWN)]
 options:
-  step: {description: Where in the role this is., type: str, choices: [resolve, register, map], required: true}
+  step: {description: Where in the role this is., type: str, choices: [resolve, register, map, check], required: true}
 """
 
 EXAMPLES = r"""
-- name: Judge the host's cells
+- name: Validate the host's cells
   edpm.compute.internal_cells:
     step: resolve
   register: edpm_nova_cells_resolved
@@ -24,8 +25,9 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
-request: {description: What the host wants., type: dict, returned: with resolve}
-arguments: {description: The arguments for the batch., type: dict, returned: with register and map}
+settings: {description: What the host wants., type: dict, returned: with resolve}
+control: {description: The control host., type: str, returned: with arguments}
+arguments: {description: The arguments for the batch., type: dict, returned: when the control host has work to do}
 needs_facts: {description: Why the host's facts must be gathered first., type: str, returned: when they must}
 error: {description: What is wrong with the inputs., type: str, returned: on bad input}
 """

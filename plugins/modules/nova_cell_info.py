@@ -45,15 +45,21 @@ cells:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._core.errors import reported_by
-from ..module_utils._nova_cells.manage import ARGUMENT_SPEC
-from ..module_utils._nova_cells.register import info
+from ..module_utils._core.module import running
+from ..module_utils._nova_cells.manage import ARGUMENT_SPEC, NovaManage
 
 
 def main() -> None:
     module = AnsibleModule({"name": {"type": "str"}, **ARGUMENT_SPEC}, supports_check_mode=True)
-    with reported_by(module):
-        module.exit_json(**info(module.params))
+    with running(module):
+        nova = NovaManage(**{name: module.params[name] for name in ARGUMENT_SPEC})
+        cells, hosts = nova.cells(), nova.hosts()
+    described = [
+        {**cell.public(), "hosts": sorted(host for host, uuid in hosts.items() if uuid == cell.uuid)}
+        for cell in cells
+        if module.params["name"] in (None, cell.name)
+    ]
+    module.exit_json(changed=False, cells=described)
 
 
 if __name__ == "__main__":

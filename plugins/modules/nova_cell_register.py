@@ -8,7 +8,7 @@ module: nova_cell_register
 short_description: Register Nova's cells, and map compute hosts to them
 description:
   - Creates, updates, disables, enables and deletes cells, cell0 included. A cell that exists as asked is no change.
-  - Takes one cell through O(name) and its neighbours, or many through O(cells). All are judged before the first change.
+  - Takes one cell through O(name) and its neighbours, or many through O(cells). All are checked before the first change.
   - Never deletes a cell that has hosts or instances, and never gives a cell a URL that another cell has.
   - No password appears on a command line, on disk, in the result or in the diff.
 author: [The edpm.compute maintainers (!UNKNOWN)]
@@ -151,16 +151,53 @@ missing_hosts:
   returned: on success, and when hosts are missing
 """
 
-from ..module_utils._core.errors import reported_by
-from ..module_utils._core.module import QuietModule
-from ..module_utils._nova_cells.register import ARGUMENT_SPEC, register
+from dataclasses import fields
+
+from ..module_utils._core.errors import OperatorError
+from ..module_utils._core.module import QuietModule, running
+from ..module_utils._nova_cells import manage, plan
+from ..module_utils._nova_cells.register import Options, Registration
+
+CELL = {
+    "name": {"type": "str"},
+    "uuid": {"type": "str"},
+    "transport_url": {"type": "str", "no_log": True},
+    "database_connection": {"type": "str", "no_log": True},
+    "disabled": {"type": "bool"},
+    "state": {"type": "str", "choices": ["present", "absent"]},
+}
+ARGUMENT_SPEC = {
+    **CELL,
+    "cells": {"type": "list", "elements": "dict", "options": CELL},
+    "purge": {"type": "bool", "default": False},
+    "keep": {"type": "list", "elements": "str", "default": []},
+    "sync_database": {"type": "bool", "default": False},
+    "restart_command": {"type": "str"},
+    "discover_hosts": {"type": "bool", "default": False},
+    "wait_for_hosts": {"type": "list", "elements": "str", "default": []},
+    "absent_hosts": {"type": "list", "elements": "str", "default": []},
+    "wait_timeout": {"type": "int", "default": 300},
+    **manage.ARGUMENT_SPEC,
+}
 
 
 def main() -> None:
     module = QuietModule(ARGUMENT_SPEC, supports_check_mode=True)
-    with reported_by(module):
-        result = register(module)
-        (module.fail_json if result.pop("failed", False) else module.exit_json)(**result)
+    params = module.params
+    with running(module) as host:
+        single = {name: params[name] for name in CELL if params[name] is not None}
+        if single and params["cells"] is not None:
+            raise OperatorError(f"cells cannot be used together with {', '.join(single)}. Put every cell in the list.")
+        if params["purge"] and params["cells"] is None:
+            raise OperatorError("purge needs cells, the list of all the cells to keep.")
+        items = [single] if single else params["cells"]
+        cells = None if items is None else plan.parse(items, "cells")
+        urls = [url for cell in cells or () for url in cell.urls]
+        nova = manage.NovaManage(params["nova_manage"], params["config_file"], params["command_timeout"], urls)
+        options = Options(cells, **{field.name: params[field.name] for field in fields(Options)[1:]})
+        result = Registration(host, nova, options).run()
+    end = module.fail_json if result.msg else module.exit_json
+    end(**{name: value for name, value in vars(result).items() if value is not None})
 
 
 if __name__ == "__main__":

@@ -8,15 +8,14 @@ import re
 import shlex
 import signal
 import subprocess
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 from .._core.errors import OperatorError
 from . import urls
 from .plan import CELL0, Cell
 
-ARGUMENT_SPEC: dict[str, Any] = {
+ARGUMENT_SPEC = {
     "nova_manage": {"type": "raw", "default": "nova-manage"},
     "config_file": {"type": "path"},
     "command_timeout": {"type": "int", "default": 600},
@@ -26,7 +25,7 @@ _UUID = r"([0-9a-f-]{36})"
 _CELL_ROW = re.compile(rf"^\| (.*?) \| {_UUID} \| (.*?) \| (.*?) \| +(True|False) +\|\r?$", re.MULTILINE)
 _HOST_ROW = re.compile(rf"^\| .*? \| {_UUID} \| +(.*?) +\|\r?$", re.MULTILINE)
 # By default a database that is down is tried for 100 seconds.
-_IMPATIENT = "[database]\nmax_retries = 2\nretry_interval = 1\n"
+_FEW_RETRIES = "[database]\nmax_retries = 2\nretry_interval = 1\n"
 # Nova shows a template as it is stored if it cannot read a port from the URLs that would fill it in. Nothing connects
 # to these. The complaints that it logs about them would only alarm.
 _UNEXPANDABLE = """[DEFAULT]
@@ -77,12 +76,11 @@ def execute(command: Sequence[str], timeout: int, text: str = "") -> Outcome:
 
 
 class NovaManage:
-    def __init__(self, params: Mapping[str, Any], secret_urls: Iterable[str] = ()) -> None:
-        self._command = split_command(params["nova_manage"], "nova_manage")
-        if params["config_file"]:
-            self._command += ["--config-file", params["config_file"]]
-        self._timeout = params["command_timeout"]
-        self._urls = set(secret_urls)
+    def __init__(
+        self, nova_manage: object, config_file: str | None, command_timeout: int, secret_urls: Iterable[str] = ()
+    ) -> None:
+        self._command = split_command(nova_manage, "nova_manage") + (["--config-file", config_file] if config_file else [])
+        self._timeout, self._urls = command_timeout, set(secret_urls)
 
     def cells(self) -> list[Cell]:
         """The cells, with their templates expanded."""
@@ -106,7 +104,7 @@ class NovaManage:
             )
 
     def sync_database(self, cell: Cell) -> None:
-        config = _IMPATIENT + _setting("database", "connection", cell.database_connection)
+        config = _FEW_RETRIES + _setting("database", "connection", cell.database_connection)
         self._must(f"prepare the database of the cell {cell.label}", ["db", "sync", "--local_cell"], config)
 
     def create(self, cell: Cell) -> None:
@@ -123,23 +121,31 @@ class NovaManage:
         self._write(f"update the cell {cell.label}", ["update_cell", f"--cell_uuid={cell.uuid}", *switch], cell)
 
     def delete(self, cell: Cell) -> None:
-        outcome = self._run(["cell_v2", "delete_cell", f"--cell_uuid={cell.uuid}"], _IMPATIENT)
+        outcome = self._run(["cell_v2", "delete_cell", f"--cell_uuid={cell.uuid}"], _FEW_RETRIES)
         if outcome.status:
             cause = _DELETE_REFUSALS.get(outcome.status) or self.cause(outcome)
             raise OperatorError(f"The cell {cell.label} was not deleted: {cause}.")
 
     def unmap(self, host: str, cell_uuid: str) -> None:
         arguments = ["cell_v2", "delete_host", f"--cell_uuid={cell_uuid}", f"--host={host}"]
-        self._must(f"remove the mapping of {host}", arguments, _IMPATIENT)
+        self._must(f"remove the mapping of {host}", arguments, _FEW_RETRIES)
 
     def discover(self, cell: Cell | None = None) -> Outcome:
-        return self._run(["cell_v2", "discover_hosts", *([f"--cell_uuid={cell.uuid}"] if cell else [])], _IMPATIENT)
+        return self._run(["cell_v2", "discover_hosts", *([f"--cell_uuid={cell.uuid}"] if cell else [])], _FEW_RETRIES)
+
+    def failure_of(self, command: Sequence[str]) -> str:
+        """Run another command of the control plane. Returns why it failed, or nothing."""
+        try:
+            outcome = execute(command, self._timeout)
+        except OperatorError as error:
+            return str(error).rstrip(".")
+        return self.cause(outcome) if outcome.status else ""
 
     def cause(self, outcome: Outcome) -> str:
         """The end of a command's output, without a traceback's frames and without passwords."""
         lines = urls.redact(outcome.output, self._urls).rpartition("Traceback (most recent call last):")[2].splitlines()
-        telling = [line for line in lines if line[:1].strip() and not line.startswith(("|", "+", "--", "["))]
-        return f"exit status {outcome.status}: {' '.join(telling[-3:])[:1000].rstrip('.') or 'no output'}"
+        reasons = [line for line in lines if line[:1].strip() and not line.startswith(("|", "+", "--", "["))]
+        return f"exit status {outcome.status}: {' '.join(reasons[-3:])[:1000].rstrip('.') or 'no output'}"
 
     def _write(self, doing: str, arguments: list[str], cell: Cell) -> None:
         """Always give both URLs: one that is left out is overwritten with that of Nova's configuration."""
@@ -161,7 +167,7 @@ class NovaManage:
         self._urls.update(url for cell in cells for url in (cell.transport_url, cell.database_connection))
         return cells
 
-    def _table(self, row: re.Pattern[str], heading: str, arguments: list[str], config: str) -> list[Any]:
+    def _table(self, row: re.Pattern[str], heading: str, arguments: list[str], config: str) -> list[tuple[str, ...]]:
         output = self._must(arguments[0].replace("_", " the "), ["cell_v2", *arguments], config)
         rows = row.findall(output)
         if heading not in output or len(rows) != len(re.findall(r"^\| ", output, re.MULTILINE)) - 1:
@@ -183,7 +189,7 @@ class NovaManage:
         return execute([*self._command, *extra, *arguments], self._timeout, config)
 
 
-def split_command(command: Any, option: str) -> list[str]:
+def split_command(command: object, option: str) -> list[str]:
     try:
         words = shlex.split(command) if isinstance(command, str) else command
     except ValueError as error:

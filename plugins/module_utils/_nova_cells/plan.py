@@ -18,7 +18,7 @@ MOST_NAMED = 20
 
 
 @dataclass(frozen=True)
-class Wanted:
+class WantedCell:
     """None leaves a property as it is."""
 
     name: str | None = None
@@ -55,7 +55,7 @@ class Cell:
     def has(self, url: str) -> bool:
         return url in (self.transport_url, self.database_connection, *self.expanded)
 
-    def public(self) -> dict[str, Any]:
+    def public(self) -> dict[str, object]:
         masked = {option: urls.mask(getattr(self, option)) for option in URL_OPTIONS}
         return {"name": self.name, "uuid": self.uuid or None, **masked, "disabled": self.disabled}
 
@@ -72,8 +72,8 @@ class Step:
         return cell
 
 
-def parse(items: Sequence[Mapping[str, Any]], where: str) -> list[Wanted]:
-    """Judge a list of cells without knowing Nova's. `where` names the list in messages."""
+def parse(items: Sequence[Mapping[str, Any]], where: str) -> list[WantedCell]:
+    """Validate a list of cells without knowing Nova's. `where` names the list in messages."""
     if len(items) > MAX_CELLS:
         raise OperatorError(f"{where} has {len(items)} cells, and the limit is {MAX_CELLS}.")
     wanted = []
@@ -84,7 +84,7 @@ def parse(items: Sequence[Mapping[str, Any]], where: str) -> list[Wanted]:
             name = f" ({item['name']!r})" if item.get("name") else ""
             raise OperatorError(f"{where}[{index}]{name}: {error} Nothing was changed.") from None
     for option in ("name", "uuid", *URL_OPTIONS):
-        seen: dict[str, Wanted] = {}
+        seen: dict[str, WantedCell] = {}
         for cell in wanted:
             value = getattr(cell, option)
             if value and (option == "uuid" or cell.state == "present" or not cell.uuid):
@@ -97,7 +97,7 @@ def parse(items: Sequence[Mapping[str, Any]], where: str) -> list[Wanted]:
     return wanted
 
 
-def _parse_one(item: Mapping[str, Any]) -> Wanted:
+def _parse_one(item: Mapping[str, Any]) -> WantedCell:
     texts = {key: str(item[key]).strip() for key in ("name", "uuid", *URL_OPTIONS) if item.get(key) is not None}
     if empty := [key for key, text in texts.items() if not text]:
         raise OperatorError(f"{empty[0]} is empty. Give it a value, or leave it out.")
@@ -111,11 +111,11 @@ def _parse_one(item: Mapping[str, Any]) -> Wanted:
     except ValueError:
         raise OperatorError(f"uuid {uuid!r} is not a UUID. Use the one that nova_cell_info shows.") from None
     if item.get("state") == "absent":
-        return Wanted(name, uuid, state="absent")
+        return WantedCell(name, uuid, state="absent")
     for option in URL_OPTIONS:
         if option in texts:
             urls.check(option, texts[option])
-    cell = Wanted(name, uuid, texts.get("transport_url"), texts.get("database_connection"), item.get("disabled"))
+    cell = WantedCell(name, uuid, texts.get("transport_url"), texts.get("database_connection"), item.get("disabled"))
     if _is_cell0(cell):
         if cell.disabled:
             raise OperatorError("cell0 cannot be disabled.")
@@ -126,14 +126,14 @@ def _parse_one(item: Mapping[str, Any]) -> Wanted:
     return cell
 
 
-def _is_cell0(cell: Wanted) -> bool:
+def _is_cell0(cell: WantedCell) -> bool:
     return cell.uuid == CELL0 if cell.uuid else cell.name == "cell0"
 
 
-def plan(found: Sequence[Cell], wanted: Sequence[Wanted], *, purge: bool, keep: Iterable[str] = ()) -> list[Step]:
+def plan(found: Sequence[Cell], wanted: Sequence[WantedCell], *, purge: bool, keep: Iterable[str] = ()) -> list[Step]:
     """Deletions come first, since they free names and URLs, and since only Nova can tell whether it allows them."""
     doomed = {item.uuid for item in wanted if item.state == "absent" and item.uuid}
-    claimed: dict[str, Wanted] = {}
+    claimed: dict[str, WantedCell] = {}
     steps = []
     for item in wanted:
         before = _match(item, [cell for cell in found if item.uuid or cell.uuid not in doomed])
@@ -160,7 +160,7 @@ def _spellings(entry: str) -> set[str]:
         return {entry, entry.strip()}
 
 
-def _match(item: Wanted, found: Sequence[Cell]) -> Cell | None:
+def _match(item: WantedCell, found: Sequence[Cell]) -> Cell | None:
     if item.uuid:
         matches = [cell for cell in found if cell.uuid == item.uuid]
     else:
@@ -173,7 +173,7 @@ def _match(item: Wanted, found: Sequence[Cell]) -> Cell | None:
     return matches[0] if matches else None
 
 
-def _created(item: Wanted) -> Cell:
+def _created(item: WantedCell) -> Cell:
     cell0 = _is_cell0(item)
     if item.uuid and not cell0:
         raise OperatorError(
@@ -189,7 +189,7 @@ def _created(item: Wanted) -> Cell:
     return Cell(item.name or "cell0", CELL0 if cell0 else "", transport, item.database_connection, bool(item.disabled))
 
 
-def _updated(cell: Cell, item: Wanted) -> Cell:
+def _updated(cell: Cell, item: WantedCell) -> Cell:
     def url(asked: str | None, stored: str) -> str:
         return asked if asked and not cell.has(asked) else stored
 
@@ -233,11 +233,11 @@ def refuse_occupied(steps: Iterable[Step], hosts: Mapping[str, str]) -> None:
             )
 
 
-def describe(step: Step) -> dict[str, Any]:
+def describe(step: Step) -> dict[str, object]:
     """A diff for Ansible. It says that a password differs, and never shows one."""
     before, after = (cell.public() if cell else {} for cell in (step.before, step.after))
     for option in URL_OPTIONS:
         if before.get(option) == after.get(option) and getattr(step.before, option) != getattr(step.after, option):
-            after[option] += " (the hidden part differs)"
+            after[option] = f"{after[option]} (the hidden part differs)"
     header = f"cell {step.cell.label}"
     return {"before_header": header, "after_header": header, "before": before, "after": after}

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from urllib.parse import unquote
 
 from .._core.errors import OperatorError
+from .._core.secrecy import masked
 
 NO_TRANSPORT = "none:///"
 HIDDEN = "****"
@@ -71,6 +72,5 @@ def redact(text: str, urls: Iterable[str]) -> str:
         text = text.replace(url, mask(url))
         passwords |= {found.group(2) for pattern in (_PASSWORD, _QUERY_SECRET) for found in pattern.finditer(url)}
         passwords |= set(re.findall(r"://[^:/@]*:(.*)@", url))
-    for password in sorted({*passwords, *map(unquote, passwords)} - {""}, key=len, reverse=True):
-        text = text.replace(password, HIDDEN)
+    text = masked(text, {*passwords, *map(unquote, passwords)})
     return _QUERY_SECRET.sub(rf"\1{HIDDEN}", re.sub(r"://.*@", f"://{HIDDEN}@", text))

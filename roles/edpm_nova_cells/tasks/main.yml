@@ -3,4 +3,4 @@
   ansible.builtin.import_tasks: register.yml
 
 - name: Map the hosts
-  ansible.builtin.import_tasks: map.yml
+  ansible.builtin.import_tasks: map_batch.yml

@@ -7,4 +7,4 @@
 
 - name: Resolve with facts, or stop on bad input
   ansible.builtin.include_tasks: resolve_again.yml
-  when: edpm_nova_cells_resolved.request is not defined
+  when: edpm_nova_cells_resolved.error is defined

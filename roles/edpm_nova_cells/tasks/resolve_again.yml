@@ -1,7 +1,7 @@
 ---
 - name: Gather Ansible's facts, since a variable uses one
   ansible.builtin.setup:
-  when: edpm_nova_cells_resolved.needs_facts is defined
+  when: edpm_nova_cells_resolved.needs_facts
 
 - name: Work out what the host asks of the control plane, with facts
   edpm.compute.internal_cells:
@@ -11,5 +11,5 @@
 
 - name: Stop on bad input
   ansible.builtin.fail:
-    msg: "{{ edpm_nova_cells_resolved.error | default(edpm_nova_cells_resolved.needs_facts) }}"
-  when: edpm_nova_cells_resolved.request is not defined
+    msg: "{{ edpm_nova_cells_resolved.error }}"
+  when: edpm_nova_cells_resolved.error is defined

@@ -10,8 +10,8 @@ from typing import Any
 
 from ....module_utils._core.errors import OperatorError
 from ....module_utils._nova_cells.manage import split_command
-from ....module_utils._nova_cells.plan import Wanted, parse
-from ..._inputs import identity as _identity
+from ....module_utils._nova_cells.plan import WantedCell, parse
+from ..._inputs import identity
 from ..._inputs.reader import Inputs
 
 GROUP = "nova_control"
@@ -26,9 +26,13 @@ class Settings:
     host_name: str
     # A host whose nova-compute is kept stopped may never report to a cell.
     expected: bool
-    cells: tuple[Wanted, ...]
-    shared: Mapping[str, Any]
+    cells: tuple[WantedCell, ...]
+    shared: Mapping[str, object]
     wait_timeout: int
+
+    @classmethod
+    def from_registered(cls, data: Mapping[str, Any]) -> Settings:
+        return cls(**{**data, "cells": tuple(WantedCell(**cell) for cell in data["cells"])})
 
 
 def resolve(inputs: Inputs) -> Settings:
@@ -41,35 +45,26 @@ def resolve(inputs: Inputs) -> Settings:
     if shared["purge"] and not cells:
         raise OperatorError(f"edpm_nova_cells_purge is set, but {LIST} is empty. List the cells to keep.")
     timeout = inputs.number("edpm_nova_cells_wait_timeout", 0)
-    name, expected = _identity.host_name(inputs), inputs.get("edpm_nova_enabled")
+    name, expected = identity.host_name(inputs), inputs.get("edpm_nova_enabled")
     return Settings(control and str(control), name, expected, cells, shared, timeout)
 
 
-def listed_by(inputs: Inputs) -> tuple[Wanted, ...]:
+def listed_by(inputs: Inputs) -> tuple[WantedCell, ...]:
     return _parsed(tuple(tuple(item.items()) for item in inputs.get(LIST)))
 
 
 @functools.lru_cache(maxsize=64)
-def _parsed(items: tuple[tuple[tuple[str, Any], ...], ...]) -> tuple[Wanted, ...]:
+def _parsed(items: tuple[tuple[tuple[str, Any], ...], ...]) -> tuple[WantedCell, ...]:
     return tuple(parse([dict(item) for item in items], LIST))
 
 
-def question(settings: Settings) -> None:
-    """The role never looks at the compute host."""
-
-
-def request(settings: Settings) -> dict[str, Any]:
-    """What one host asks of the control host, as data that a task can register."""
-    return {**dataclasses.asdict(settings), "cells": [dataclasses.asdict(cell) for cell in settings.cells]}
-
-
-def registration(requests: Mapping[str, Mapping[str, Any]], others: Mapping[str, tuple[Wanted, ...]]) -> dict[str, Any]:
+def registration(requests: Mapping[str, Settings], others: Mapping[str, tuple[WantedCell, ...]]) -> dict[str, object]:
     """The arguments of nova_cell_register that give the requesting hosts their cells.
 
     `others` has the lists of the hosts outside the run. Their cells are not registered, contradicted or purged.
     """
     shared = _agreed(requests, _SHARED)
-    ours = {host: tuple(Wanted(**cell) for cell in asked["cells"]) for host, asked in requests.items()}
+    ours = {host: asked.cells for host, asked in requests.items()}
     cells, everyones = _joined(ours), _joined({**ours, **others})
     parse([dataclasses.asdict(cell) for cell in everyones], f"{LIST} of all hosts")
     registered = set(cells)
@@ -80,8 +75,8 @@ def registration(requests: Mapping[str, Mapping[str, Any]], others: Mapping[str,
     }
 
 
-def _joined(lists: Mapping[str, tuple[Wanted, ...]]) -> list[Wanted]:
-    cells: dict[str | None, tuple[str, Wanted]] = {}
+def _joined(lists: Mapping[str, tuple[WantedCell, ...]]) -> list[WantedCell]:
+    cells: dict[str | None, tuple[str, WantedCell]] = {}
     for host, listed in lists.items():
         for cell in listed:
             first, known = cells.setdefault(cell.uuid or cell.name, (host, cell))
@@ -93,22 +88,22 @@ def _joined(lists: Mapping[str, tuple[Wanted, ...]]) -> list[Wanted]:
     return [cell for _host, cell in cells.values()]
 
 
-def discovery(requests: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
+def discovery(requests: Mapping[str, Settings]) -> dict[str, object]:
     """The arguments of nova_cell_register that map all these hosts."""
     return {
         **_agreed(requests, ("nova_manage", "config_file")),
-        "wait_for_hosts": [asked["host_name"] for asked in requests.values() if asked["expected"]],
-        "wait_timeout": max(asked["wait_timeout"] for asked in requests.values()),
+        "wait_for_hosts": [asked.host_name for asked in requests.values() if asked.expected],
+        "wait_timeout": max(asked.wait_timeout for asked in requests.values()),
     }
 
 
-def _agreed(requests: Mapping[str, Mapping[str, Any]], options: tuple[str, ...]) -> dict[str, Any]:
+def _agreed(requests: Mapping[str, Settings], options: tuple[str, ...]) -> dict[str, object]:
     (first, leading), *others = requests.items()
     for host, asked in others:
         for option in options:
-            if asked["shared"][option] != leading["shared"][option]:
+            if asked.shared[option] != leading.shared[option]:
                 raise OperatorError(
                     f"{first} and {host} disagree on edpm_nova_cells_{option}. "
                     "Give all hosts the same value. Nothing was changed."
                 )
-    return {option: leading["shared"][option] for option in options if leading["shared"][option] not in (None, "")}
+    return {option: leading.shared[option] for option in options if leading.shared[option] not in (None, "")}
