@@ -21,11 +21,15 @@
         roles: "{{ edpm_common_playbook_roles }}"
       register: edpm_common_reached
 
-    - name: Register the cells
-      ansible.builtin.include_role:
-        name: edpm.compute.edpm_nova_cells
-        tasks_from: register
+    - name: Resolve the host's cells
+      ansible.builtin.import_role: {name: edpm.compute.edpm_nova_cells, tasks_from: resolve, rolespec_validate: false}
       when: "'edpm_nova_cells' in edpm_common_reached.roles"
+
+    - name: Register the cells
+      ansible.builtin.import_role:
+        name: edpm.compute.edpm_nova_cells
+        tasks_from: register_batch
+        rolespec_validate: false
 
     - name: Form the batches from the hosts that answered
       edpm.compute.internal_preflight:
@@ -60,10 +64,7 @@
         rolespec_validate: false
 
     - name: Map the hosts to their cells
-      ansible.builtin.include_role:
-        name: edpm.compute.edpm_nova_cells
-        tasks_from: map
-      when: "'edpm_nova_cells' in edpm_common_reached.roles"
+      ansible.builtin.import_role: {name: edpm.compute.edpm_nova_cells, tasks_from: map_batch, rolespec_validate: false}
 
     # Also where nothing changed: a run that failed or died here left the change in place, and unproven.
     - name: Verify the canary

@@ -8,7 +8,7 @@ module: nova_cell_register
 short_description: Register Nova's cells, and map compute hosts to them
 description:
   - Creates, updates, disables, enables and deletes cells, cell0 included. A cell that exists as asked is no change.
-  - Takes one cell through O(name) and its neighbours, or many through O(cells). All are checked before the first change.
+  - Takes one cell through O(name) and its neighbours, or many through O(cells). All are checked before any change.
   - Never deletes a cell that has hosts or instances, and never gives a cell a URL that another cell has.
   - No password appears on a command line, on disk, in the result or in the diff.
 author: [The edpm.compute maintainers (!UNKNOWN)]

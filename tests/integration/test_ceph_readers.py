@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 from ansible_collections.edpm.compute.plugins.module_utils._core.errors import OperatorError
 from ansible_collections.edpm.compute.plugins.plugin_utils._inputs.reader import Inputs, SourceFile
-from ansible_collections.edpm.compute.plugins.plugin_utils._roles.ceph_client import files as _ceph_files
-from ansible_collections.edpm.compute.plugins.plugin_utils._roles.ceph_client import ini as _ceph_ini
+from ansible_collections.edpm.compute.plugins.plugin_utils._roles.ceph_client import files
+from ansible_collections.edpm.compute.plugins.plugin_utils._roles.ceph_client import ini
 
 from tests.support import ceph
 
@@ -41,7 +41,7 @@ def look_up(name, section):
 
 def as_read(tmp_path, text):
     (tmp_path / "case").write_bytes(text.encode())
-    return Inputs("host", {"edpm_ceph_client_files_source": str(tmp_path)}.get).folder(
+    return Inputs("host", {"edpm_ceph_client_files_source": str(tmp_path)}.get).directory(
         "edpm_ceph_client_files_source", "case"
     )["case"]
 
@@ -92,9 +92,9 @@ def test_values_agree_with_ceph_conf_as_read_and_as_rewritten(ask_ceph, tmp_path
             text += writer.header(section)
             for name in ("some_option", *writer.random.choices(["some_option", "other", "some"], k=2)):
                 text += writer.option(name, writer.text())
-        sections, asked = _ceph_ini.parse(as_read(tmp_path, text)), writer.pick("global", "client.a.b")
+        sections, asked = ini.parse(as_read(tmp_path, text)), writer.pick("global", "client.a.b")
         values = {(section.name, option.name): option.value for section in sections for option in section.options}
-        cases += [(form, look_up("some_option", asked)) for form in (text, _ceph_ini.write(sections))]
+        cases += [(form, look_up("some_option", asked)) for form in (text, ini.write(sections))]
         ours += [values[asked, "some_option"] + "\n"] * 2
     assert list(zip(cases, ask_ceph(cases), strict=True)) == list(zip(cases, ours, strict=True))
 
@@ -107,7 +107,7 @@ def test_the_fsid_agrees_with_ceph_conf(ask_ceph, tmp_path):
         writer.random.shuffle(headers)
         text = "".join(writer.header(name) + writer.option("fsid", writer.fsid()) for name in headers)
         cases.append((text, ["ceph-conf", "-c", "/tmp/case", "-n", "client.nova", "--show-config-value", "fsid"]))
-        ours.append(_ceph_files.clusters((SourceFile(Path("ceph.conf"), as_read(tmp_path, text).text),))[0].fsid + "\n")
+        ours.append(files.clusters((SourceFile(Path("ceph.conf"), as_read(tmp_path, text).text),))[0].fsid + "\n")
     assert list(zip(cases, ask_ceph(cases), strict=True)) == list(zip(cases, ours, strict=True))
 
 
@@ -121,7 +121,7 @@ def test_keys_agree_with_ceph_authtool(ask_ceph, tmp_path):
             writer.random.shuffle(options)
             text += writer.header(entity) + "".join(writer.option(*option) for option in options)
         cases.append((text, ["ceph-authtool", "/tmp/case", "--list"]))
-        ours.append({user: key.text for user, key in _ceph_files.read_keyring(as_read(tmp_path, text))})
+        ours.append({user: key.text for user, key in files.read_keyring(as_read(tmp_path, text))})
     for case, answer, keys in zip(cases, ask_ceph(cases), ours, strict=True):
         assert answer is not None, case
         lines = answer.splitlines()
@@ -140,7 +140,7 @@ def test_no_keyring_that_ceph_authtool_refuses_for_its_key_is_accepted(ask_ceph)
     accepted = 0
     for text, answer in zip(texts, answers, strict=True):
         try:
-            ((_, key),) = _ceph_files.read_keyring(SourceFile(Path("case"), text))
+            ((_, key),) = files.read_keyring(SourceFile(Path("case"), text))
         except OperatorError:
             continue
         accepted += 1

@@ -79,7 +79,9 @@ class NovaManage:
     def __init__(
         self, nova_manage: object, config_file: str | None, command_timeout: int, secret_urls: Iterable[str] = ()
     ) -> None:
-        self._command = split_command(nova_manage, "nova_manage") + (["--config-file", config_file] if config_file else [])
+        self._command = split_command(nova_manage, "nova_manage") + (
+            ["--config-file", config_file] if config_file else []
+        )
         self._timeout, self._urls = command_timeout, set(secret_urls)
 
     def cells(self) -> list[Cell]:

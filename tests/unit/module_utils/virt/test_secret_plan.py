@@ -4,9 +4,10 @@ import pytest
 from ansible.module_utils.testing import patch_module_args
 from ansible_collections.edpm.compute.plugins.module_utils._core.errors import OperatorError
 from ansible_collections.edpm.compute.plugins.module_utils._core.module import QuietModule
-from ansible_collections.edpm.compute.plugins.module_utils._virt import secret_guests as _secret_guests
-from ansible_collections.edpm.compute.plugins.module_utils._virt import secret_plan as _secret_plan
+from ansible_collections.edpm.compute.plugins.module_utils._virt import secret_guests
+from ansible_collections.edpm.compute.plugins.module_utils._virt import secret_plan
 from ansible_collections.edpm.compute.plugins.module_utils._virt.secret_model import (
+    Item,
     Secret,
     Usage,
     from_xml,
@@ -17,13 +18,12 @@ from ansible_collections.edpm.compute.plugins.modules.libvirt_secret import ARGU
 
 A, B, C = (f"{digit * 8}-1111-4111-8111-111111111111" for digit in "abc")
 FOUND = {A: Secret(A, Usage("ceph", "a"), description="note"), B: Secret(B, Usage("ceph", "b"), private=True)}
-DEFAULTS = {name: option.get("default") for name, option in ITEM.items()}
 HELD, OTHER = "aGVsZA==", "b3RoZXI="
 
 
 def planned(*items, purgeable=(), found=FOUND):
-    requests = parse_requests({"secrets": [DEFAULTS | item for item in items]})
-    return _secret_plan.plan(found, requests, lambda _secret, value: value == b"held", purgeable)
+    requests = parse_requests([Item(**item) for item in items])
+    return secret_plan.plan(found, requests, lambda _secret, value: value == b"held", purgeable)
 
 
 @pytest.mark.parametrize(
@@ -79,7 +79,7 @@ def test_refusals(items, message):
 
 def test_the_diff_has_only_changes_and_no_value():
     public = FOUND[A].public()
-    assert _secret_plan.diff(planned({"uuid": A, "value": OTHER}, {"uuid": B})) == {
+    assert secret_plan.diff(planned({"uuid": A, "value": OTHER}, {"uuid": B})) == {
         "before": {A: public},
         "after": {A: {**public, "value": "(new, hidden)"}},
     }
@@ -94,7 +94,7 @@ def test_references_of_backing_chains_and_tpms_count():
     xml = f"""<domain><devices>
         <disk><backingStore><source><encryption><secret type='passphrase' usage='/a'/></encryption></source>
         </backingStore></disk><tpm><backend><encryption secret='{A}'/></backend></tpm></devices></domain>"""
-    assert _secret_guests.references(ElementTree.fromstring(xml)) == {("usage", "/a"), ("uuid", A)}
+    assert secret_guests.references(ElementTree.fromstring(xml)) == {("usage", "/a"), ("uuid", A)}
 
 
 def test_a_value_that_repr_escapes_is_not_logged(monkeypatch):

@@ -1,14 +1,16 @@
-import hashlib
-import json
 import re
 
 import pytest
 import yaml
+from ansible_collections.edpm.compute.plugins.module_utils._ceph_client.wanted import Facts
+from ansible_collections.edpm.compute.plugins.module_utils._core import wire
+from ansible_collections.edpm.compute.plugins.module_utils._run.deploy import Survey
+from ansible_collections.edpm.compute.plugins.module_utils._system.facts import System
 from ansible_collections.edpm.compute.plugins.module_utils._core.errors import OperatorError
-from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import spec as _spec
+from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import spec
 from ansible_collections.edpm.compute.plugins.plugin_utils._inputs.reader import Inputs
-from ansible_collections.edpm.compute.plugins.plugin_utils._roles.catalog import host_for
-from ansible_collections.edpm.compute.plugins.plugin_utils._roles.ceph_client import resolver as role
+from ansible_collections.edpm.compute.plugins.plugin_utils._roles.catalog import roles
+from ansible_collections.edpm.compute.plugins.plugin_utils._roles.ceph_client import interface, resolver
 
 from tests.support import ceph
 
@@ -28,13 +30,12 @@ def inputs(tmp_path):
 
 
 def uuids(inputs):
-    return {user.name: user.uuid for user in role.users(inputs)}
+    return {user.name: user.uuid for user in interface.users(inputs)}
 
 
 def rendered(inputs, family="Debian", **facts):
-    facts = {"secrets": {}, "made": [], "keyrings": {}, "deployed": False, "libvirt_listens": True, **facts}
-    survey = {"family": family, "distribution": "any", "packages": {"python3-libvirt": "1"}, "edpm_ceph_client": facts}
-    return role.render(role.resolve(inputs), host_for("edpm_ceph_client", survey))
+    survey = Survey(System(family, "any", "x86_64", True, {"python3-libvirt": "1"}), {"edpm_ceph_client": Facts(**facts)})
+    return roles()["edpm_ceph_client"].render(resolver.resolve(inputs), survey).wanted
 
 
 @pytest.mark.parametrize(
@@ -50,7 +51,7 @@ def rendered(inputs, family="Debian", **facts):
     ],
 )
 def test_the_primary_has_the_fsid(inputs, users, asked, primary):
-    chosen = role.users(inputs(*users, primary_user=asked))
+    chosen = interface.users(inputs(*users, primary_user=asked))
     assert [user.name for user in chosen if user.primary] == [primary]
     assert [user.name for user in chosen if user.uuid == FSID] == [primary]
 
@@ -91,7 +92,7 @@ def test_uuids_by_hand(inputs):
 )
 def test_bad_settings(inputs, variables, message):
     with pytest.raises(OperatorError, match=message):
-        role.resolve(inputs("admin", "openstack", "a", "b", **variables))
+        resolver.resolve(inputs("admin", "openstack", "a", "b", **variables))
 
 
 @pytest.mark.parametrize("family", ["Debian", "RedHat"])
@@ -100,8 +101,8 @@ def test_nothing_of_an_excluded_user_reaches_the_host(inputs, family):
     conf = f"{ceph.conf()}# {key}\nkey = {key}\nkeyring = /x\n[client.admin]\na = 1\n[client]\nrgw admin password = x\n"
     given = inputs("admin", "bootstrap-osd", "nova", files={"ceph.conf": conf}, exclude_users="client.admin, boot*")
     wanted = rendered(given, family)
-    assert not any(ceph.shows(json.dumps(wanted), ceph.key(user)) for user in ("admin", "bootstrap-osd"))
-    assert {file["path"]: file["content"].splitlines()[1:] for file in wanted["files"]} == {
+    assert not any(ceph.shows(wire.dumps(wanted), ceph.key(user)) for user in ("admin", "bootstrap-osd"))
+    assert {file.path: file.content.splitlines()[1:] for file in wanted.files} == {
         "/etc/ceph/ceph.conf": ["[global]", f"\tfsid = {FSID}", "\tmon_host = mon.example.com", "[client]"],
         "/etc/ceph/ceph.client.nova.keyring": [f"\tkey = {ceph.key('nova')}"],
     }
@@ -109,25 +110,41 @@ def test_nothing_of_an_excluded_user_reaches_the_host(inputs, family):
 
 def test_a_cluster_with_only_excluded_users_is_warned_of(inputs):
     given = inputs("admin")
-    assert role.resolve(given).users == []
+    assert resolver.resolve(given).users == []
     assert "cluster ceph gets no secret" in given.warnings[0]
 
 
 def test_retiring_users_by_id_or_full_name(inputs):
     given = inputs("cinder", "nova", files=TWO_CLUSTERS, retiring_users=["cinder", "az2.client.nova"])
-    assert [user["name"] for user in rendered(given)["users"] if not user["retiring"]] == ["ceph.client.nova"]
+    assert [user.full_name for user in rendered(given).users if not user.retiring] == ["ceph.client.nova"]
 
 
-def test_only_keys_that_may_replace_one_are_tried(inputs):
-    given = inputs("changed", "new", "openstack", "same")
-    installed = {
-        file["path"]: hashlib.sha256(file["content"].encode()).hexdigest() for file in rendered(given)["files"]
-    }
-    keyrings = {path: digest for path, digest in installed.items() if "same" in path}
-    keyrings["/etc/ceph/ceph.client.changed.keyring"] = "another"
-    (cluster,) = rendered(given, keyrings=keyrings, secrets={FSID: "client.openstack secret"})["replacements"]
-    assert [user["name"] for user in cluster["users"]] == ["changed", "openstack"]
-    assert rendered(given, keyrings=installed, secrets={FSID: "client.openstack secret"})["replacements"] == []
+@pytest.mark.parametrize(
+    ("option", "kept"),
+    [
+        *((name, False) for name in ("key", "keyfile", "KeyRing", "rgw_ldap_secret", "rgw_keystone_admin_token")),
+        ("rgw_crypt_s3_kms_encryption_keys", False),
+        *((name, True) for name in ("rgw_keystone_secret_cache_ttl", "rgw_crypt_kmip_client_key", "mon_host")),
+    ],
+)
+def test_which_options_stay_in_the_configuration(inputs, option, kept):
+    (cluster,) = rendered(inputs("nova", files={"ceph.conf": f"{ceph.conf()}[client]\n{option} = x\n"})).clusters
+    assert cluster.conf.endswith(f"{option} = x\n") == kept
+
+
+def test_the_summary_is_the_table_that_cinder_needs(inputs):
+    assert resolver.summary(resolver.resolve(inputs("cinder", "openstack"))) == [
+        "cluster  rbd_user   rbd_secret_uuid",
+        "ceph     cinder     fb82a666-35ad-5576-ad9f-0462e4b39b94",
+        f"ceph     openstack  {FSID}  primary",
+    ]
+    assert resolver.summary(resolver.resolve(inputs(files_source=""))) == []
+
+
+def test_a_keyring_of_excluded_users_is_not_used(inputs):
+    given = inputs("nova", files={"ceph.client.admin.keyring": ceph.keyring("admin")})
+    settings, found = resolver.resolve(given), given.directory(interface.SOURCE, "*")
+    assert [name for name, file in found.items() if not resolver.uses(settings, file)] == ["ceph.client.admin.keyring"]
 
 
 @pytest.mark.parametrize(("made", "fate"), [([], "To leave it alone"), ([FSID], "To have it removed")])
@@ -137,19 +154,19 @@ def test_the_advice_says_what_becomes_of_a_departed_users_secret(inputs, made, f
 
 
 def test_no_ceph(inputs, tmp_path, monkeypatch):
-    monkeypatch.setitem(_spec.options()[role.SOURCE], "default", str(tmp_path))
-    assert not rendered(inputs())["needed"]
-    assert rendered(inputs(files_source=""), deployed=True)["needed"]
+    monkeypatch.setitem(spec.options()[interface.SOURCE], "default", str(tmp_path))
+    assert not rendered(inputs()).needed
+    assert rendered(inputs(files_source=""), deployed=True).needed
     with pytest.raises(OperatorError, match="Ceph files from an earlier run"):
         rendered(inputs(), deployed=True)
     with pytest.raises(OperatorError, match="no Ceph cluster in it"):
-        role.resolve(inputs(files_source=str(tmp_path)))
+        resolver.resolve(inputs(files_source=str(tmp_path)))
 
 
 @pytest.mark.parametrize("usage", ["ceph.client.openstack secret", "client.openstack secret", "client.openstack"])
 def test_the_users_own_secret_keeps_its_usage_name(inputs, usage):
-    (secret,) = rendered(inputs("openstack"), secrets={FSID: usage})["secrets"]
-    assert (secret["uuid"], secret["usage_name"]) == (FSID, usage)
+    (secret,) = rendered(inputs("openstack"), secrets={FSID: usage}).secrets
+    assert (secret.uuid, secret.usage_name) == (FSID, usage)
 
 
 @pytest.mark.parametrize(
@@ -169,5 +186,5 @@ def test_a_uuid_never_changes_hands_and_each_setting_offered_works(inputs, found
     for setting in offered:
         excluded = [] if "admin" in setting else ["admin"]
         given = inputs("admin", "nova", "openstack", exclude_users=excluded, **yaml.safe_load(setting))
-        wanted = {secret["uuid"]: secret["usage_name"] for secret in rendered(given, secrets=found)["secrets"]}
+        wanted = {secret.uuid: secret.usage_name for secret in rendered(given, secrets=found).secrets}
         assert all(wanted.get(uuid, usage) == usage for uuid, usage in found.items())

@@ -1,7 +1,9 @@
+import dataclasses
+
 import pytest
 from ansible_collections.edpm.compute.plugins.module_utils._core.errors import OperatorError
 from ansible_collections.edpm.compute.plugins.plugin_utils._inputs.reader import Inputs
-from ansible_collections.edpm.compute.plugins.plugin_utils._roles.nova_cells import resolver as role
+from ansible_collections.edpm.compute.plugins.plugin_utils._roles.nova_cells import resolver
 
 
 def cell(number, **more):
@@ -12,13 +14,13 @@ def cell(number, **more):
 def request(host="a", **variables):
     given = {f"edpm_nova_cells_{name}": value for name, value in variables.items()}
     given |= {"inventory_hostname": host, "groups": {"nova_control": ["first", "second"]}}
-    return role.request(role.resolve(Inputs(host, given.get)))
+    return resolver.Settings.from_registered(dataclasses.asdict(resolver.resolve(Inputs(host, given.get))))
 
 
 def test_the_hosts_cells_are_joined():
     requests = {"a": request(list=[cell(1)]), "b": request(list=[cell(1), cell(2, disabled="yes")])}
-    assert requests["a"]["control"] == "first"
-    assert role.registration(requests, {}) == {
+    assert requests["a"].control == "first"
+    assert resolver.registration(requests, {}) == {
         "keep": [],
         "cells": [cell(1, state="present"), cell(2, disabled=True, state="present")],
         "nova_manage": "nova-manage",
@@ -29,17 +31,17 @@ def test_the_hosts_cells_are_joined():
 
 def test_hosts_outside_the_run_keep_their_cells_and_have_a_say():
     def others(*cells):
-        return {"b": role.listed_by(Inputs("b", {"edpm_nova_cells_list": list(cells)}.get))}
+        return {"b": resolver.listed_by(Inputs("b", {"edpm_nova_cells_list": list(cells)}.get))}
 
     requests = {"a": request(list=[cell(1)], purge=True)}
-    arguments = role.registration(requests, others(cell(1), cell(2)))
+    arguments = resolver.registration(requests, others(cell(1), cell(2)))
     assert (arguments["cells"], arguments["keep"]) == ([cell(1, state="present")], ["cell2"])
     with pytest.raises(OperatorError, match="a and b disagree on the disabled of the cell cell1"):
-        role.registration(requests, others(cell(1, disabled=True)))
+        resolver.registration(requests, others(cell(1, disabled=True)))
 
 
-def test_a_batch_waits_for_all_its_hosts_as_long_as_the_most_patient():
-    arguments = role.discovery({"a": request("a"), "b": request("b", wait_timeout="900")})
+def test_a_batch_waits_for_all_its_hosts_as_long_as_the_longest_timeout():
+    arguments = resolver.discovery({"a": request("a"), "b": request("b", wait_timeout="900")})
     assert (arguments["wait_for_hosts"], arguments["wait_timeout"]) == (["a", "b"], 900)
 
 
@@ -59,5 +61,5 @@ def test_a_batch_waits_for_all_its_hosts_as_long_as_the_most_patient():
 )
 def test_refusals(variables, words):
     with pytest.raises(OperatorError, match=words) as caught:
-        role.registration({"a": request(list=[cell(1)]), "b": request(**variables)}, {})
+        resolver.registration({"a": request(list=[cell(1)]), "b": request(**variables)}, {})
     assert "s3cret" not in str(caught.value)
