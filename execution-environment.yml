@@ -10,7 +10,7 @@ dependencies:
   ansible_core:
     package_pip: ansible-core>=2.19.0,<2.23
   ansible_runner:
-    package_pip: ansible-runner>=2.4
+    package_pip: ansible-runner>=2.4,<3
   system:
     - openssh-clients
 

@@ -2,62 +2,48 @@
 
 from __future__ import annotations
 
-import contextlib
 import dataclasses
 import os
 import tempfile
 import threading
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable
 from pathlib import Path
 
-from . import engine, history, playbooks, saved_files
-from .configuration import Configuration
-from .dispatch import Dispatch
-from .errors import RunnerError
-from .executor import LocalExecutor
-from .history import HostStatus, Run
-from .model import AnsibleOptions, HostReport, Listener, Report, Request
-from .state import State, default_folder
+from .core.catalog import Catalog
+from .core.errors import RunnerError
+from .core.model import HostStatus, Listener, Report, Request, Run, RunDetails
+from .execution import input_files
+from .execution.configuration import Configuration
+from .execution.executor import Job
+from .run import engine
+from .run.dispatch import Dispatch
+from .state import history
+from .state.directory import State, default_directory
 
 DEFAULT_KEEP = 20
-
-
-@dataclass(frozen=True)
-class RunDetails:
-    run: Run
-    hosts: dict[str, HostReport]
-    output: str
-
-
-def configuration_for(options: AnsibleOptions) -> Configuration:
-    try:
-        return Configuration({**os.environ, **options.environment}, (options.directory or Path.cwd()).absolute())
-    except OSError as error:
-        raise RunnerError(f"Cannot work in {options.directory or 'the working folder'}: {error.strerror}.") from None
 
 
 class Runner:
     """keep is how many runs of each outcome the history holds. Every method may raise RunnerError."""
 
     def __init__(self, state_dir: Path | str | None = None, *, keep: int | None = None) -> None:
-        self._state = State(Path(state_dir) if state_dir else default_folder())
+        self._state = State(Path(state_dir) if state_dir else default_directory())
         self._keep = _keep_setting() if keep is None else keep
         self._cancelled = threading.Event()
 
     def plan(self, request: Request) -> Report:
         """Which hosts would run, and why. Connects to none."""
-        with self._job(request, None) as (job, warnings):
-            report = engine.plan(job)
-        return dataclasses.replace(report, warnings=[*warnings, *report.warnings])
+        return self._perform(request, lambda executor: engine.plan(executor, self._state), running=False)
 
     def run(self, request: Request, listener: Listener | None = None) -> Report:
         """Run the hosts that are pending. Their failures are in the report, and raise nothing."""
-        with self._job(request, listener or _ignore) as (job, warnings):
+
+        def run(executor: Dispatch) -> Report:
             # Beforehand, so that it makes room on a full disk and never removes the run that is being reported.
-            self.prune(keep=self._keep)
-            report = engine.run(job)
-        return dataclasses.replace(report, warnings=[*warnings, *report.warnings])
+            self.prune()
+            return engine.run(executor, self._state, listener or (lambda _: None))
+
+        return self._perform(request, run, running=True)
 
     def cancel(self) -> None:
         """Stop the plan or run in progress. Call it from another thread or a signal handler."""
@@ -88,33 +74,23 @@ class Runner:
         with self._state.transaction() as db:
             return history.prune(db, self._state, self._keep if keep is None else keep, older_than)
 
-    @contextlib.contextmanager
-    def _job(self, request: Request, listener: Listener | None) -> Iterator[tuple[engine.Job, list[str]]]:
-        configuration = configuration_for(request.ansible)
-        playbook = playbooks.find(request.playbook, configuration.directory, configuration.collections()[0])
+    def _perform(self, request: Request, action: Callable[[Dispatch], Report], *, running: bool) -> Report:
+        configuration = Configuration.of(request.ansible)
+        playbook = Catalog(configuration.collections()[0]).find(request.playbook, configuration.directory)
         key_file = self._state.key_file()
         try:
-            with tempfile.TemporaryDirectory(prefix="edpm-runner-", ignore_cleanup_errors=True) as folder:
-                scratch, cancelled = Path(folder), self._cancelled
-                local = LocalExecutor(
-                    request, playbook, configuration, scratch=scratch, key_file=key_file, cancelled=cancelled
-                )
-                executor = Dispatch(local, self._state, running=listener is not None)
-                job = engine.Job(request, playbook, self._state, executor, scratch, listener or _ignore, cancelled)
-                with saved_files.checked(request, configuration):
-                    yield job, configuration.shadow_warning()
-                if executor.refusal:
-                    raise executor.refusal
+            with tempfile.TemporaryDirectory(prefix="edpm-runner-", ignore_cleanup_errors=True) as scratch:
+                job = Job(request, playbook, configuration, Path(scratch), key_file, self._cancelled)
+                executor = Dispatch(job, self._state, running=running)
+                input_files.check(request, configuration)
+                report = action(executor)
         except OSError as error:
-            raise RunnerError(
-                f"Cannot work in the temporary folder: {error}. Free some space, or set TMPDIR."
-            ) from None
+            raise RunnerError(f"Cannot use a temporary directory: {error}. Free some space, or set TMPDIR.") from None
         finally:
             self._cancelled.clear()
-
-
-def _ignore(progress: object) -> None:
-    pass
+        if executor.refusal:
+            raise executor.refusal
+        return dataclasses.replace(report, warnings=[*configuration.shadow_warning(), *report.warnings])
 
 
 def _keep_setting() -> int:

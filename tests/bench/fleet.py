@@ -3,21 +3,20 @@
 import os
 import subprocess
 import tempfile
-import threading
 import time
 from pathlib import Path
 
 import yaml
 from ansible.parsing.vault import VaultLib, VaultSecret
 
-from edpm_runner import records
-from edpm_runner.configuration import Configuration
-from edpm_runner.decide import Record, summaries_for
-from edpm_runner.executor import LocalExecutor
-from edpm_runner.model import AnsibleOptions, Request
-from edpm_runner.playbooks import ROLES, Playbook
-from edpm_runner.state import State
+from edpm_runner.core.decide import Record, summaries_for
+from edpm_runner.core.model import AnsibleOptions, Request
+from edpm_runner.execution.configuration import Configuration
+from edpm_runner.execution.executor import Job, LocalExecutor
+from edpm_runner.state import records
+from edpm_runner.state.directory import State
 from tests.support import ceph, certificates
+from tests.support.runner import CATALOG
 
 VARIABLES = Path(__file__).with_name("variables.yml")
 RACK = 40
@@ -80,21 +79,15 @@ def add(site, groups):
 
 def record_as_deployed(site):
     """Give each host of the fleet the records that a complete deploy with its present inputs would leave."""
-    state, playbook = State(site.state), Playbook("edpm.compute.deploy", ROLES)
+    state, playbook = State(site.state), CATALOG.find("deploy", site.folder)
     request = Request(ansible=AnsibleOptions(directory=site.folder), limit="fleet")
+    configuration = Configuration({**os.environ, **site.environment}, site.folder)
     with tempfile.TemporaryDirectory() as scratch:
-        planned = LocalExecutor(
-            request,
-            playbook,
-            Configuration({**os.environ, **site.environment}, site.folder),
-            scratch=Path(scratch),
-            key_file=state.key_file(),
-            cancelled=threading.Event(),
-        ).plan()
+        planned = LocalExecutor(Job(request, playbook, configuration, Path(scratch), state.key_file())).plan()
     with state.transaction() as db:
         for host, plan in planned.hosts.items():
-            earned = {}
-            for role in ROLES:
-                after = summaries_for(role, earned)
-                earned[role] = Record(plan.roles[role].digests, after, plan.place, time.time(), "bench")
-            records.save(db, host, earned)
+            new = {}
+            for role in plan.roles:
+                after = summaries_for(CATALOG.roles[role], new)
+                new[role] = Record(plan.roles[role].digests, after, plan.place, time.time(), "bench")
+            records.save(db, host, new)

@@ -5,9 +5,9 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from edpm_runner.exchange import Exchange
-from edpm_runner.playbooks import ROLES
-from edpm_runner.state import State
+from edpm_runner.execution.exchange import Exchange
+from edpm_runner.state.directory import State
+from tests.support.runner import ROLES
 
 from .measure import timed
 
@@ -17,7 +17,7 @@ _ACTION = "internal_preflight.py:ActionModule.run"
 
 def show(site):
     exchange = Exchange(site.folder / "exchange", State(site.state).key_file(), ROLES)
-    site.environment["EDPM_RUNNER_EXCHANGE"] = str(exchange.folder)
+    site.environment["EDPM_RUNNER_EXCHANGE"] = str(exchange.directory)
     samples, script = site.folder / "samples", Path(__file__).with_name("profiled_playbook.py")
     timing = timed(site, sys.executable, "-P", script, samples, "edpm.compute.internal_plan")
     stacks = [json.loads(line) for line in samples.read_text().splitlines()]

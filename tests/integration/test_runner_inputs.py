@@ -7,8 +7,8 @@ import sys
 
 import pytest
 
-from edpm_runner.exchange import Exchange
-from edpm_runner.executor import read_plan
+from edpm_runner.execution.exchange import Exchange
+from edpm_runner.execution.executor import read_plan
 from tests.support import ceph
 from tests.support.runner import CHECKOUT, Site
 
@@ -72,7 +72,7 @@ def write_hosts(site, hosts):
 
 def hashes(site, name, **environment):
     exchange = Exchange(site.folder / name, site.folder / "key", ["edpm_ceph_client", "edpm_nova"])
-    environment["EDPM_RUNNER_EXCHANGE"] = str(exchange.folder)
+    environment["EDPM_RUNNER_EXCHANGE"] = str(exchange.directory)
     outcome = site.call("edpm.compute.internal_plan", program="ansible-playbook", env=environment)
     assert outcome.status == 0, outcome.stdout + outcome.stderr
     return {host: plan.roles for host, plan in read_plan(exchange).hosts.items()}

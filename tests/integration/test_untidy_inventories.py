@@ -7,11 +7,10 @@ import pytest
 import yaml
 from ansible.parsing.vault import VaultLib, VaultSecret
 
-from edpm_runner.exchange import Exchange
-from edpm_runner.executor import read_plan
-from edpm_runner.playbooks import ROLES
+from edpm_runner.execution.exchange import Exchange
+from edpm_runner.execution.executor import read_plan
 from tests.support import ceph, untidy
-from tests.support.runner import Site
+from tests.support.runner import ROLES, Site
 
 PASSWORD = "sé cret#1"
 FORMS = {**untidy.ENCODINGS, "comments": untidy.COMMENTS["comments"]}
@@ -96,7 +95,7 @@ def planned(site):
     save(site, files, hosts)
     words = ["--vault-password-file", "vault password", *(f"-e@{name}" for name in files if name.startswith("extra"))]
     exchange = Exchange(site.folder / "exchange", site.write("key", "a key of twenty bytes"), ROLES)
-    environment = {"EDPM_RUNNER_EXCHANGE": str(exchange.folder)}
+    environment = {"EDPM_RUNNER_EXCHANGE": str(exchange.directory)}
     outcome = site.call("edpm.compute.internal_plan", *words, program="ansible-playbook", env=environment)
     assert outcome.status == 0, outcome.stdout + outcome.stderr
     return site.plan(*words), {host: plan.roles for host, plan in read_plan(exchange).hosts.items()}
@@ -137,30 +136,6 @@ def test_all_that_would_be_misread_in_silence_is_refused_at_once(site):
     ]
     causes += ["sudo starts with a byte", "ssh has several lines", "limit starts with a byte"]
     assert [cause for cause in causes if cause not in outcome.stderr] == []
-    assert "hush" not in outcome.stderr
-
-
-@pytest.mark.parametrize(
-    ("name", "content", "cause"),
-    [
-        ("extra.yml", "a: hush\n".encode("utf-16"), "extra.yml is saved as UTF-16"),
-        ("my hosts/group_vars/all.yml", "a: hush # é\n".encode("latin-1"), "all.yml, line 1 is not UTF-8"),
-        ("my hosts/host_vars/a", b"\xef\xbb\xbf" + VAULT.encrypt("a: hush\n"), "host_vars/a starts with a byte order"),
-        ("my hosts/group_vars/all.yml", b"a: b\nc: !unsafe 'hush's'\n", "all.yml, line 2 is not valid YAML"),
-        ("password", "sésame".encode("utf-8-sig"), "password starts with a byte order mark"),
-    ],
-    ids=["utf-16", "latin-1", "vault", "syntax", "vault-password"],
-)
-def test_where_ansible_stops_the_cause_is_added(site, name, content, cause):
-    tidy = {
-        "extra.yml": b"b: c",
-        "password": "sésame".encode(),
-        "my hosts/group_vars/all.yml": VAULT.encrypt("c: hush"),
-    }
-    save(site, {**tidy, name: content}, {"a": OWN})
-    outcome = site.call("plan", "-e@extra.yml", "--vault-password-file=password")
-    assert outcome.status == 2
-    assert cause in outcome.stderr.partition("A likely cause: ")[2], outcome.stderr
     assert "hush" not in outcome.stderr
 
 

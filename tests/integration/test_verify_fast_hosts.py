@@ -6,7 +6,7 @@ import signal
 
 import pytest
 
-from edpm_runner.exchange import Exchange
+from edpm_runner.execution.exchange import Exchange
 from tests.support import ceph, witness
 from tests.support.ceph_cluster import Tenant
 from tests.support.runner import Site, eventually, finish, inventory_of, read_until
@@ -120,9 +120,9 @@ def test_a_host_on_which_no_role_is_due_does_not_stand_in_for_the_canary(site, n
     """As when verify left only the first host's mapping pending, which fast hosts cannot show through deploy."""
     exchange = Exchange(tmp_path / "exchange", site.write("key", "any"), ["edpm_ceph_client"])
     exchange.assign({names[0]: [], names[1]: ["edpm_ceph_client"]})
-    environment = {"EDPM_RUNNER_EXCHANGE": str(exchange.folder), "ANSIBLE_PIPELINING": "1"}
+    environment = {"EDPM_RUNNER_EXCHANGE": str(exchange.directory), "ANSIBLE_PIPELINING": "1"}
     outcome = site.call("edpm.compute.ceph_client", program="ansible-playbook", env=environment)
-    assert [entry["host"] for entry in exchange.news() if entry["event"] == "complete"] == names[::-1], outcome.stdout
+    assert [entry["host"] for entry in exchange.read() if entry["event"] == "complete"] == names[::-1], outcome.stdout
     assert f"ok: [{names[1]}]" in outcome.stdout.partition("Check the canary")[2].partition("TASK")[0]
 
 

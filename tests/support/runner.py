@@ -12,7 +12,11 @@ from pathlib import Path
 import psutil
 import yaml
 
+from edpm_runner.core.catalog import Catalog
+
 CHECKOUT = Path(__file__).parents[2]
+CATALOG = Catalog(CHECKOUT)
+ROLES = list(CATALOG.roles)
 
 
 def copy_collection(root):

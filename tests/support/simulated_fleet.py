@@ -1,11 +1,11 @@
 """Stands in for Ansible and the hosts, between the runner's real engine and the collection's real hashing."""
 
+import contextlib
 import json
 import os
 import signal
 import sys
 import tempfile
-import threading
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -13,12 +13,15 @@ from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import finger
 from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import sharing as _sharing
 from ansible_collections.edpm.compute.plugins.plugin_utils._run import exchange as _exchange
 
-from edpm_runner import engine, playbooks
-from edpm_runner.decide import HostPlan, RolePlan
-from edpm_runner.executor import Plan
-from edpm_runner.model import Request
-from edpm_runner.process import Exit
-from edpm_runner.state import State
+from edpm_runner.core.catalog import Catalog
+from edpm_runner.core.decide import HostPlan, RolePlan
+from edpm_runner.core.model import Request
+from edpm_runner.execution.events import FAILED, OK, UNREACHABLE, Event
+from edpm_runner.execution.executor import Job, Plan
+from edpm_runner.execution.process import Exit
+from edpm_runner.run import engine
+from edpm_runner.state.directory import State
+from tests.support.runner import CATALOG
 
 
 @dataclass(frozen=True)
@@ -40,14 +43,17 @@ class Fate:
 @dataclass
 class Fleet:
     folder: Path
+    catalog: Catalog = CATALOG
     variables: dict = field(default_factory=dict)
 
     def __post_init__(self):
         self.state = State(self.folder / "state")
         self._diary = self.folder / "diary"
 
-    def add(self, host):
-        self.variables[host] = {"ansible_host": f"{host}.example.com", "shared": 0, **dict.fromkeys(playbooks.ROLES, 0)}
+    def add(self, host, without=()):
+        """without are the optional roles that are off for it."""
+        roles = {role: 0 for role in self.catalog.roles if role not in without}
+        self.variables[host] = {"ansible_host": f"{host}.example.com", "shared": 0, **roles}
 
     def read(self, host, role):
         """Each role reads a variable of its own. Two of them read a shared one too."""
@@ -57,24 +63,21 @@ class Fleet:
     def inputs(self, host, role):
         return [self.variables[host]["ansible_host"], self.read(host, role)]
 
-    def call(self, action, playbook="deploy", hosts=None, fate=None, **options):
-        request = Request(playbook=playbook, **options)
-        found = playbooks.find(playbook, self.folder, _fingerprint.COLLECTION_DIR)
-        executor = _Executor(self, found, request, list(self.variables) if hosts is None else hosts, fate or Fate())
-        with tempfile.TemporaryDirectory(dir=self.folder) as scratch:
-            return action(engine.Job(request, found, self.state, executor, Path(scratch), id, threading.Event()))
+    def plan(self, playbook="deploy", hosts=None, **options):
+        with self._executor(playbook, hosts, None, options) as executor:
+            return engine.plan(executor, self.state)
 
     def run(self, playbook="deploy", hosts=None, fate=None, **options):
         """Returns the report, or None from a run that may have been killed."""
         if fate is None or fate.kill_after is None:
-            return self.call(engine.run, playbook, hosts, fate, **options)
+            return self._run(playbook, hosts, fate, options)
         if child := os.fork():
             assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) in (0, -signal.SIGKILL)
             return None
         status = 1
         try:
             _die_after(fate.kill_after)
-            self.call(engine.run, playbook, hosts, fate, **options)
+            self._run(playbook, hosts, fate, options)
             status = 0
         finally:
             os._exit(status)
@@ -88,6 +91,17 @@ class Fleet:
         lines = self._diary.read_text().splitlines() if self._diary.exists() else []
         self._diary.unlink(missing_ok=True)
         return [json.loads(line) for line in lines]
+
+    def _run(self, playbook, hosts, fate, options):
+        with self._executor(playbook, hosts, fate, options) as executor:
+            return engine.run(executor, self.state, id)
+
+    @contextlib.contextmanager
+    def _executor(self, playbook, hosts, fate, options):
+        request, found = Request(playbook=playbook, **options), self.catalog.find(playbook, self.folder)
+        with tempfile.TemporaryDirectory(dir=self.folder) as scratch:
+            job = Job(request, found, None, Path(scratch), self.state.key_file())
+            yield _Executor(self, job, list(self.variables) if hosts is None else hosts, fate or Fate())
 
 
 def _die_after(lines):
@@ -103,41 +117,39 @@ def _die_after(lines):
 
 
 class _Executor:
-    def __init__(self, fleet, playbook, request, hosts, fate):
-        self.fleet, self.playbook, self.request, self.hosts, self.fate = fleet, playbook, request, hosts, fate
-        self.key = fleet.state.key_file().read_bytes().strip()
+    def __init__(self, fleet, job, hosts, fate):
+        self.fleet, self.job, self.hosts, self.fate = fleet, job, hosts, fate
+        self.playbook, self.request, self.key = job.playbook, job.request, job.key_file.read_bytes().strip()
 
     @_sharing.across_hosts()
     def plan(self):
-        roles = self.playbook.roles
-        return Plan(
-            {
-                host: HostPlan(self._place(host), {role: RolePlan(self._digests(host, role)) for role in roles})
-                for host in self.hosts
-            }
-        )
+        def roles(host):
+            own = (role for role in self.playbook.roles if role in self.fleet.variables[host])
+            return {role: RolePlan(self._digests(host, role)) for role in own}
 
-    def apply(self, hosts, exchange, on_event, lock):
-        journal, status = _exchange.Exchange(exchange.folder), 0
+        return Plan({host: HostPlan(self._place(host), roles(host)) for host in self.hosts})
 
-        def tell(event, host, **more):
-            on_event({"event": event, "host": host, "changed": False, "message": "", "output": [], **more})
+    def apply(self, hosts, channel):
+        journal, status = _exchange.Exchange(channel.exchange.directory), 0
+
+        def tell(kind, host, **more):
+            channel.on_event(Event(kind, host, **more))
 
         for host in hosts:
             if host == self.fate.unreachable:
-                tell("runner_on_unreachable", host)
+                tell(UNREACHABLE, host)
                 status = 4
             elif self.playbook.day_two:
                 for entry in (*self.fate.notes, {"event": "finish"}):
                     journal.note({"host": host, "whole": True, **entry})
-                    tell("runner_on_ok", host, resolved_action="edpm.compute.internal_progress")
+                    tell(OK, host, action="edpm.compute.internal_progress")
             elif all(self._apply_role(journal, host, role) for role in journal.roles_due(host)):
                 if not self.request.check and not self.request.tags:
                     self.fleet.happened("completed", host)
                 journal.note({"event": "complete", "host": host, "whole": not self.request.tags})
-                tell("runner_on_ok", host, resolved_action="edpm.compute.internal_progress")
+                tell(OK, host, action="edpm.compute.internal_progress")
             else:
-                tell("runner_on_failed", host)
+                tell(FAILED, host)
                 status = 2
                 if self.fate.halts:
                     break

@@ -8,8 +8,8 @@ import pytest
 import yaml
 from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import spec as _spec
 
-from edpm_runner import arguments, playbooks
-from tests.support.runner import CHECKOUT
+from edpm_runner.cli import arguments
+from tests.support.runner import CATALOG, CHECKOUT
 
 PAGES = sorted([*CHECKOUT.glob("*.md"), *CHECKOUT.glob("docs/**/*.md"), *CHECKOUT.glob("roles/*/README.md")])
 # It sets our variables beside those of other tools.
@@ -83,7 +83,7 @@ def check_command(words):
         assert stopped.code == 0, f"edpm-runner {shlex.join(words)} does not parse"  # noqa: PT017
         return
     if (name := getattr(options, "playbook", None)) and not name.endswith(".yml") and not name.isupper():
-        playbooks.find(name, CHECKOUT, CHECKOUT)
+        CATALOG.find(name, CHECKOUT)
     for text in getattr(options, "extra_vars", ()):
         if text.startswith("{"):
             check_yaml(text)
@@ -114,7 +114,7 @@ def test_the_playbooks_roles_modules_and_variables_named_exist(page):
     roles = {path.name for path in (CHECKOUT / "roles").iterdir()}
     plugins = {path.stem for pattern in ("playbooks/*.yml", "plugins/*/*.py") for path in CHECKOUT.glob(pattern)}
     assert set(re.findall(r"\bedpm\.compute\.(\w+)\b(?![*<])", text)) <= roles | plugins
-    assert set(re.findall(r"(?<![Ii]ts )[Pp]laybook\s+`(\w+)`", text)) <= set(playbooks.names_in(CHECKOUT))
+    assert set(re.findall(r"(?<![Ii]ts )[Pp]laybook\s+`(\w+)`", text)) <= set(CATALOG.playbooks)
     named = {found[1] for span in spans(text) if (found := re.match(r"(edpm_\w+)($|[:=])", span))}
     unknown = {name for name in named - roles - set(_spec.options()) if not re.search(rf"\b{name}\b", SOURCE)}
     assert not unknown or page.name in FOREIGN_NAMES_IN

@@ -6,11 +6,14 @@ import re
 from collections.abc import Iterable
 
 _NAME = re.compile(
-    r"passw|passphrase|secret|(^|_)(pass|pwd|keys?)$|token$|(token|role)_id$"
-    r"|transport_url|connection_string|backend_argument"
+    r"passw|passphrase|secret|(^|_)(pass|sshpass|pwd|keys?)$|token|role_id$|credentials?$"
+    r"|transport_url|database_connection|connection_string|backend_argument"
 )
 # These say where a secret is or how it is used, and hold none.
-_ABOUT_ONE = re.compile(r".*_(uuid|path|file|dir|engine|length)|send_service_user_token|inject_(key|password)")
+_ABOUT_ONE = re.compile(
+    r".*_(uuid|path|file|dir|engine|length)|send_service_user_token|inject_(key|password)"
+    r"|.*token_(ttl|cache_time|roles|roles_required|bind|endpoint|type)"
+)
 _SETTING = re.compile(r"""([\w-]+)["']?[ \t]*[=:][ \t]*(?=\S)""")
 _SPACED_SETTING = re.compile(r"^[-+]?[ \t]*([\w-]+)[ \t]+\S", re.MULTILINE)
 _LOGIN = re.compile(r"://\S*@")

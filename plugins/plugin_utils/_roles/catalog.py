@@ -58,6 +58,8 @@ class Role:
     depends_on: Sequence[str] = ()
     # The variables whose values no two hosts should share.
     unique: Sequence[str] = ()
+    # It works on the control plane, so edpm-runner never sends it to an execution node.
+    control_plane: bool = False
 
     @property
     def resolver(self) -> Resolver:

@@ -1,4 +1,4 @@
-"""A node's side of a job: ansible-runner's worker, in a folder that ends with the job."""
+"""A node's side of a job: ansible-runner's worker, in a directory that ends with the job."""
 
 from __future__ import annotations
 
@@ -21,11 +21,11 @@ from typing import Any
 import psutil
 from ansible_runner.streaming import Worker
 
-from ..configuration import Configuration
-from ..errors import RunnerError
-from ..exchange import Exchange
-from ..guard import STOPPED, Guard
-from ..process import ansible_playbook
+from ..core.errors import RunnerError
+from ..execution.configuration import Configuration
+from ..execution.exchange import Exchange
+from ..execution.process import RawEvent, ansible_playbook
+from ..execution.supervisor import STOPPED, Supervisor
 from . import END, FORMAT
 
 _PREFIX = "edpm-node-"
@@ -38,24 +38,24 @@ _RESULT = ("changed", "failed", "msg", "stderr", "censored", "warnings")
 
 
 class _Job(Worker):
-    def __init__(self, folder: Path, stream: bytes) -> None:
-        super().__init__(io.BytesIO(stream), keepalive_seconds=_KEEPALIVE_SECONDS, private_data_dir=str(folder))
-        self._folder = folder
+    def __init__(self, directory: Path, stream: bytes) -> None:
+        super().__init__(io.BytesIO(stream), keepalive_seconds=_KEEPALIVE_SECONDS, private_data_dir=str(directory))
+        self._directory = directory
         self._exchange: Exchange | None = None
         self._entries = 0
         self._began = self._last_output = time.monotonic()
         self._limits: tuple[float | None, float | None] = (None, None)
         # Receptor, and the process through which it runs this one.
         self._parents = psutil.Process().parents()[:2]
-        self._guard = Guard(folder)
-        self._guard.arm()
+        self._supervisor = Supervisor(directory)
+        self._supervisor.arm()
 
     def stop(self, *_: object) -> None:
-        self._guard.stop()
+        self._supervisor.stop()
 
     def update_paths(self, kwargs: Mapping[str, Any]) -> dict[str, Any]:
         """Turns the job into the options of ansible-runner."""
-        job, folder, ours = kwargs.get("edpm", {}), self._folder, importlib.metadata.version("ansible-core")
+        job, directory, ours = kwargs.get("edpm", {}), self._directory, importlib.metadata.version("ansible-core")
         if job.get("format") != FORMAT:
             raise RunnerError("its edpm-runner does not match the controller's. Install the same version on both.")
         if job["ansible"] != ours:
@@ -63,19 +63,19 @@ class _Job(Worker):
         self._unpack(job)
         self._limits = job["timeout"], job["idle_timeout"]
         environment = {
-            **Configuration(os.environ, folder).for_ansible(folder),
-            "ANSIBLE_COLLECTIONS_PATH": str(folder / "collections"),
-            "ANSIBLE_LOCAL_TEMP": str(folder / "tmp"),
-            "TMPDIR": str(folder / "tmp"),
-            "EDPM_RUNNER_EXCHANGE": str(folder / "exchange"),
-            "EDPM_RUNNER_FILES": str(folder / "files"),
+            **Configuration(os.environ, directory).for_ansible(directory),
+            "ANSIBLE_COLLECTIONS_PATH": str(directory / "collections"),
+            "ANSIBLE_LOCAL_TEMP": str(directory / "tmp"),
+            "TMPDIR": str(directory / "tmp"),
+            "EDPM_RUNNER_EXCHANGE": str(directory / "exchange"),
+            "EDPM_RUNNER_FILES": str(directory / "files"),
         }
         # ansible-runner turns host key checking off, whatever ansible.cfg says.
         command = [] if "ANSIBLE_HOST_KEY_CHECKING" in os.environ else ["env", "-u", "ANSIBLE_HOST_KEY_CHECKING"]
-        command += [sys.executable, *self._guard.arguments(folder / "lock")]
+        command += [sys.executable, *self._supervisor.arguments(directory / "lock")]
         command += [ansible_playbook(), *job["arguments"]]
-        command += [f"--inventory={folder / name}" for name in ("hosts.yml", "defaults.yml")]
-        (folder / "args").write_text(shlex.join(command))
+        command += [f"--inventory={directory / name}" for name in ("hosts.yml", "defaults.yml")]
+        (directory / "args").write_text(shlex.join(command))
         return {
             "envvars": environment,
             "settings": {"pexpect_timeout": 0.1, "suppress_output_file": True},
@@ -84,7 +84,7 @@ class _Job(Worker):
             "cancel_callback": self._tick,
         }
 
-    def event_handler(self, event: Mapping[str, Any]) -> None:
+    def event_handler(self, event: RawEvent) -> None:
         if event.get("event") != "keepalive":
             self._last_output, data = time.monotonic(), event.get("event_data", {})
             slim = {key: data[key] for key in _EVENT if key in data}
@@ -100,20 +100,20 @@ class _Job(Worker):
 
     def finished_callback(self, runner: Any) -> None:
         if runner is None:
-            raise RunnerError("the job arrived damaged, or does not fit in the node's folder.")
-        self._guard.stop_and_wait()
+            raise RunnerError("the job arrived damaged, or does not fit in the node's directory.")
+        self._supervisor.stop_and_wait()
         stopped = runner.rc in (None, STOPPED)
         self.end(rc=STOPPED if stopped else runner.rc, stopped=stopped)
 
     def end(self, **fields: object) -> None:
         event = self._with_journal({"event": END, **fields})
-        shutil.rmtree(self._folder, ignore_errors=True)
+        shutil.rmtree(self._directory, ignore_errors=True)
         super().event_handler(event)
         super().finished_callback(None)
 
-    def _with_journal(self, event: Mapping[str, Any]) -> dict[str, Any]:
+    def _with_journal(self, event: RawEvent) -> dict[str, Any]:
         """ansible-runner's Processor drops an event that has no counter or uuid."""
-        journal = list(self._exchange.news()) if self._exchange else []
+        journal = list(self._exchange.read()) if self._exchange else []
         self._entries += len(journal)
         return {**event, "counter": 1, "uuid": 1, "journal": journal, "entries": self._entries}
 
@@ -127,18 +127,18 @@ class _Job(Worker):
         return False
 
     def _unpack(self, job: Mapping[str, Any]) -> None:
-        folder = self._folder
-        (folder / "tmp").mkdir()
-        (folder / "key").write_text(job["key"])
-        (folder / "hosts.yml").write_text(job["inventory"], encoding="utf-8")
+        directory = self._directory
+        (directory / "tmp").mkdir()
+        (directory / "key").write_text(job["key"])
+        (directory / "hosts.yml").write_text(job["inventory"], encoding="utf-8")
         unsafe = "".join(f"    {name}: {_literal(value)}\n" for name, value in job["defaults"].items())
-        (folder / "defaults.yml").write_text(f"all:\n  vars:\n{unsafe or '    {}'}", encoding="utf-8")
+        (directory / "defaults.yml").write_text(f"all:\n  vars:\n{unsafe or '    {}'}", encoding="utf-8")
         for name in job["folders"]:
-            (folder / "files" / name.lstrip("/")).mkdir(parents=True, exist_ok=True)
+            (directory / "files" / name.lstrip("/")).mkdir(parents=True, exist_ok=True)
         for name, text in job["files"].items():
-            (path := folder / "files" / name.lstrip("/")).parent.mkdir(parents=True, exist_ok=True)
+            (path := directory / "files" / name.lstrip("/")).parent.mkdir(parents=True, exist_ok=True)
             path.write_text(text, encoding="utf-8")
-        self._exchange = Exchange(folder / "exchange", folder / "key", job["roles"])
+        self._exchange = Exchange(directory / "exchange", directory / "key", job["roles"])
         self._exchange.assign(job["due"])
 
 
@@ -148,12 +148,12 @@ def _literal(value: object) -> str:
 
 
 def work(parent: Path) -> int:
-    """Run the job on standard input, in a new folder below parent."""
+    """Run the job on standard input, in a new directory below parent."""
     stream = sys.stdin.buffer.read()
     _empty_spool()
     try:
-        with _job_folder(parent) as folder:
-            job = _Job(folder, stream)
+        with _job_directory(parent) as directory:
+            job = _Job(directory, stream)
             for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
                 signal.signal(number, job.stop)
             try:
@@ -174,8 +174,8 @@ def _empty_spool() -> None:
 
 
 @contextlib.contextmanager
-def _job_folder(parent: Path) -> Iterator[Path]:
-    """Also removes the folders of jobs that were killed."""
+def _job_directory(parent: Path) -> Iterator[Path]:
+    """Also removes the directories of jobs that were killed."""
     parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with (parent / f".{_PREFIX}lock").open("w") as turn:
         fcntl.flock(turn, fcntl.LOCK_EX)
@@ -183,11 +183,11 @@ def _job_folder(parent: Path) -> Iterator[Path]:
             with contextlib.suppress(OSError), (old / "lock").open("a") as lock:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 shutil.rmtree(old)
-        folder = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=parent.absolute()))
-        held = (folder / "lock").open("w+")
+        directory = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=parent.absolute()))
+        held = (directory / "lock").open("w+")
         fcntl.flock(held, fcntl.LOCK_SH)
     try:
-        yield folder
+        yield directory
     finally:
-        shutil.rmtree(folder, ignore_errors=True)
+        shutil.rmtree(directory, ignore_errors=True)
         held.close()

@@ -13,9 +13,8 @@ from ansible_collections.edpm.compute.plugins.plugin_utils._inputs.reader import
 from ansible_collections.edpm.compute.plugins.plugin_utils._inputs.variables import look_up_in
 from ansible_collections.edpm.compute.plugins.plugin_utils._run.preflight import judge
 
-from edpm_runner.playbooks import ROLES
 from tests.bench import fleet
-from tests.support.runner import Site
+from tests.support.runner import ROLES, Site
 
 KEY = b"key"
 _PUBLIC_KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIGVkcG0uY29tcHV0ZSB0ZXN0IGtleSBvbmx5ISEh"

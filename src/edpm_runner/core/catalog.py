@@ -1,0 +1,110 @@
+"""The roles and playbooks of the collection that is run, read from its meta/edpm.yml files."""
+
+from __future__ import annotations
+
+import difflib
+import re
+import runpy
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import yaml
+
+from .errors import RunnerError
+
+COLLECTION = "edpm.compute"
+
+
+@dataclass(frozen=True)
+class Role:
+    name: str
+    order: int
+    playbook: str
+    # It reruns after any of these.
+    depends_on: Sequence[str]
+    # It works on the control plane in a host's name, once before the host's other roles and once after them.
+    control_plane: bool
+
+
+@dataclass(frozen=True)
+class Playbook:
+    catalog: Catalog
+    # A full name or an absolute path.
+    name: str
+    # Only a deploying playbook has roles whose inputs can be planned. A host gets the optional ones only if it asks.
+    roles: Sequence[str] = ()
+    outdates: Sequence[str] = ()
+    day_two: bool = False
+
+    @property
+    def keeps_records(self) -> bool:
+        """It applies no role, so only a finding costs a host a record, even if the run is killed."""
+        return self.day_two and not self.outdates
+
+    @property
+    def why_never_skipped(self) -> str:
+        if self.day_two:
+            return f"{self.name} is a day-two playbook, which is never skipped"
+        return f"the inputs of {Path(self.name).name} cannot be known, since it is not a playbook of {COLLECTION}"
+
+
+class Catalog:
+    def __init__(self, collection: Path) -> None:
+        self.path = collection
+        try:
+            found = [_role(path) for path in collection.glob("roles/*/meta/edpm.yml")]
+            self._outdates = yaml.safe_load((collection / "meta/edpm.yml").read_bytes())["outdates"]
+            secrecy = runpy.run_path(str(collection / "plugins/module_utils/_core/secrecy.py"))
+        except (OSError, yaml.YAMLError, KeyError, TypeError) as error:
+            raise RunnerError(
+                f"edpm-runner and the collection in {collection} do not match ({error}). See `edpm-runner --version`."
+            ) from None
+        self.is_secret: Callable[[str], bool] = secrecy["is_secret"]
+        # In the order in which they run.
+        self.roles = {role.name: role for role in sorted(found, key=lambda role: (role.order, role.name))}
+        self.control_plane = {role.name for role in found if role.control_plane}
+        names = (path.stem for path in collection.glob("playbooks/*.yml"))
+        self.playbooks = sorted(name for name in names if not name.startswith("internal_"))
+
+    def find(self, name: str, directory: Path) -> Playbook:
+        """name is a path from the directory, a full name, or the short name of one of ours."""
+        ours, path = self.playbooks, directory / name
+        try:
+            is_file = name not in ours and path.is_file()
+        except OSError as error:
+            raise RunnerError(f"Cannot read the playbook {name}: {error.strerror}.") from None
+        if is_file:
+            inside = path.resolve().parent == (self.path / "playbooks").resolve()
+            name = path.stem if inside else _sole_import(path)
+        if (short := name.removeprefix(f"{COLLECTION}.")) in ours:
+            return self._playbook(short)
+        if is_file:
+            return Playbook(self, str(path.absolute()))
+        if short == name and re.fullmatch(r"\w+\.\w+(\.\w+)+", name) and not name.endswith((".yml", ".yaml")):
+            return Playbook(self, name)
+        guess = "".join(f" Did you mean {near}?" for near in difflib.get_close_matches(short, ours, n=1))
+        raise RunnerError(f"There is no playbook {name}.{guess} Give a path, a full name, or one of {', '.join(ours)}.")
+
+    def _playbook(self, short: str) -> Playbook:
+        name = f"{COLLECTION}.{short}"
+        if roles := [role.name for role in self.roles.values() if short in ("deploy", role.playbook)]:
+            return Playbook(self, name, roles)
+        return Playbook(self, name, outdates=self._outdates.get(short, list(self.roles)), day_two=True)
+
+
+def _role(path: Path) -> Role:
+    meta = yaml.safe_load(path.read_bytes())
+    name, depends_on = path.parents[1].name, meta.get("depends_on", ())
+    return Role(name, meta["order"], meta["playbook"], depends_on, meta.get("control_plane", False))
+
+
+def _sole_import(path: Path) -> str:
+    """A file that only imports a playbook of ours is that playbook."""
+    try:
+        (play,) = yaml.safe_load(path.read_bytes())
+        ((keyword, target),) = (item for item in play.items() if item[0] != "name")
+    except (OSError, yaml.YAMLError, TypeError, ValueError, AttributeError):
+        return ""
+    imports = keyword in ("import_playbook", "ansible.builtin.import_playbook")
+    return str(target) if imports and str(target).startswith(f"{COLLECTION}.") else ""

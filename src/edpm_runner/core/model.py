@@ -1,0 +1,138 @@
+"""What goes into a run, and what comes out."""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+
+@dataclass(frozen=True, kw_only=True)
+class AnsibleOptions:
+    """How Ansible is started. Its own configuration applies to all that is not said here."""
+
+    inventory: Sequence[str | Path] = ()
+    # Each as for -e: "name=value", "@file" or JSON.
+    extra_vars: Sequence[str] = field(default=(), repr=False)
+    # Options for connecting, becoming and the vault, as ansible-playbook takes them.
+    arguments: Sequence[str] = field(default=(), repr=False)
+    # Answers to Ansible's prompts, by the start of the prompt, such as "Vault password:".
+    passwords: Mapping[str, str] = field(default_factory=dict, repr=False)
+    environment: Mapping[str, str] = field(default_factory=dict, repr=False)
+    directory: Path | None = None
+    # In seconds: without output, and in all.
+    idle_timeout: float | None = None
+    timeout: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    playbook: str = "deploy"
+    ansible: AnsibleOptions = field(default_factory=AnsibleOptions)
+    limit: str | None = None
+    tags: Sequence[str] = ()
+    skip_tags: Sequence[str] = ()
+    check: bool = False
+    diff: bool = False
+    force: bool = False
+    # In seconds.
+    max_age: float | None = None
+    lock_timeout: float | None = None
+    run_id: str | None = None
+    preserve: bool = False
+
+
+class Result(enum.StrEnum):
+    SKIPPED = "skipped"
+    UNCHANGED = "unchanged"
+    CHANGED = "changed"
+    PENDING = "pending"
+    NOT_REACHED = "not_reached"
+    UNREACHABLE = "unreachable"
+    FAILED = "failed"
+
+    @property
+    def good(self) -> bool:
+        return self in (Result.SKIPPED, Result.UNCHANGED, Result.CHANGED)
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Something wrong on a host. role is the one whose rerun would fix it, if there is one."""
+
+    kind: str
+    role: str
+    problem: str
+    advice: str
+
+
+@dataclass(frozen=True)
+class HostReport:
+    result: Result
+    reasons: Sequence[str] = ()
+    roles: Sequence[str] = ()
+    # The task that failed, and its message.
+    task: str = ""
+    message: str = ""
+    findings: Sequence[Finding] = ()
+    # The host was scaled in, and its records are gone.
+    removed: bool = False
+
+
+@dataclass(frozen=True)
+class Report:
+    """ok says that every host asked for is current. A plan has no run_id."""
+
+    run_id: str | None
+    playbook: str
+    ok: bool
+    hosts: Mapping[str, HostReport]
+    warnings: Sequence[str] = ()
+    # What ended the run early, if no host's task did.
+    error: str = ""
+
+
+@dataclass(frozen=True)
+class Run:
+    """outcome is running, killed, skipped (no host had to run), ok or failed."""
+
+    run_id: str
+    playbook: str
+    check: bool
+    started: float
+    ended: float | None
+    outcome: str
+    error: str
+    preserved: bool
+    counts: Mapping[str, int]
+
+
+@dataclass(frozen=True)
+class HostStatus:
+    """What is on record, whatever the inputs are now. roles maps each to when it last completed."""
+
+    roles: Mapping[str, float]
+    withdrawn: Mapping[str, str]
+    last_run: str | None
+    last: HostReport | None
+
+
+@dataclass(frozen=True)
+class RunDetails:
+    run: Run
+    hosts: dict[str, HostReport]
+    output: str
+
+
+@dataclass(frozen=True)
+class Progress:
+    """output is Ansible's own; task and result concern one host; due gives the number of hosts that will run."""
+
+    kind: Literal["notice", "output", "due", "task", "result"]
+    text: str
+    host: str = ""
+
+
+Listener = Callable[[Progress], None]

@@ -1,0 +1,1 @@
+"""Runs Ansible on this machine, and reads its events and the journal."""

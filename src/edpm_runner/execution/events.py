@@ -1,0 +1,31 @@
+"""What the runner reads of Ansible's events."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+STARTED, OK, FAILED, UNREACHABLE = "runner_on_start", "runner_on_ok", "runner_on_failed", "runner_on_unreachable"
+
+
+@dataclass(frozen=True)
+class Event:
+    """Its message, output and warnings are fit to be shown."""
+
+    kind: str
+    host: str = ""
+    task: str = ""
+    role: str = ""
+    action: str = ""
+    changed: bool = False
+    ignore_errors: bool = False
+    message: str = ""
+    output: Sequence[str] = ()
+    warnings: Sequence[str] = ()
+
+    @property
+    def failed(self) -> bool:
+        return self.kind in (FAILED, UNREACHABLE)
+
+
+Handler = Callable[[Event], None]

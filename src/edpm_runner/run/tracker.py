@@ -1,0 +1,127 @@
+"""Follows a run, and works out each host's result and its new records."""
+
+from __future__ import annotations
+
+import time
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from ..core.catalog import COLLECTION, Playbook
+from ..core.decide import Digests, Record, summaries_for
+from ..core.model import Finding, HostReport, Result
+from ..execution.events import FAILED, OK, Event
+from ..execution.exchange import Entry
+
+_MAX_MESSAGE = 4000
+
+
+@dataclass
+class _Host:
+    # Each role's inputs, each time that they were read.
+    read: dict[str, list[Digests]] = field(default_factory=lambda: defaultdict(list))
+    # The roles that may have changed the host.
+    begun: set[str] = field(default_factory=set)
+    place: str = ""
+    completed: bool = False
+    changed: bool = False
+    # Check mode or tags left tasks out.
+    partial: bool = False
+    # The collection changed the host in a way that no role's inputs describe.
+    changed_outside_roles: bool = False
+    failure: Event | None = None
+    # Even if the playbook rescued or ignored it.
+    had_failure: bool = False
+    findings: list[Finding] = field(default_factory=list)
+    removed: bool = False
+
+
+class Tracker:
+    def __init__(self, playbook: Playbook, due: Mapping[str, HostReport]) -> None:
+        self._playbook, self._catalog, self._due = playbook, playbook.catalog, due
+        self._hosts = {host: _Host() for host in due}
+        self._torn = False
+        self._warned: dict[str, dict[str, None]] = defaultdict(dict)
+
+    def read_journal(self, entry: Entry) -> None:
+        self._torn |= entry["event"] == "torn"
+        if (host := self._hosts.get(entry.get("host", ""))) is None:
+            return
+        host.partial |= not entry["whole"]
+        if entry["event"] in ("reading", "applying"):
+            host.read[entry["role"]].append(entry["digests"])
+            host.place = entry["place"]
+            host.begun |= {entry["role"]} if entry["event"] == "applying" else set()
+        elif entry["event"] == "verified":
+            host.findings += [Finding(**finding) for finding in entry["findings"]]
+        elif entry["event"] == "forget":
+            host.removed = True
+        elif entry["event"] == ("complete" if self._playbook.roles else "finish"):
+            host.completed = True
+
+    def read_event(self, event: Event) -> None:
+        if event.action != f"{COLLECTION}.internal_preflight":  # The plan has given those.
+            self._read_warnings(event)
+        if (host := self._hosts.get(event.host)) is None:
+            return
+        if event.changed and event.kind in (OK, FAILED):
+            host.changed = True
+            in_role = event.role.removeprefix(f"{COLLECTION}.") in (*self._catalog.roles, "edpm_common")
+            ours = event.action.startswith(f"{COLLECTION}.")
+            host.changed_outside_roles |= ours and not in_role and not self._playbook.roles
+        host.had_failure |= event.failed
+        if event.failed and not event.ignore_errors:
+            host.failure = event
+
+    def warnings(self) -> list[str]:
+        return [f"{', '.join(hosts)}: {text}" if hosts else text for text, hosts in self._warned.items()]
+
+    def report(self, name: str) -> HostReport:
+        host = self._hosts[name]
+        report = replace(self._due[name], findings=list(host.findings), removed=host.removed)
+        if host.completed:
+            return replace(report, result=Result.CHANGED if host.changed else Result.UNCHANGED)
+        if failure := host.failure:
+            result = Result.FAILED if failure.kind == FAILED else Result.UNREACHABLE
+            return replace(report, result=result, task=failure.task, message=failure.message[:_MAX_MESSAGE])
+        return replace(report, result=Result.NOT_REACHED)
+
+    def new_records(self, name: str, before: Mapping[str, Record], run_id: str) -> dict[str, Record]:
+        host = self._hosts[name]
+        if not host.completed or host.partial or host.changed_outside_roles or self._torn or self._playbook.day_two:
+            return {}
+        if host.had_failure and not self._playbook.roles:
+            return {}
+        new: dict[str, Record] = {}
+        for role in self._catalog.roles.values():
+            if self._is_applied(host, role.name):
+                after = summaries_for(role, {**before, **new})
+                new[role.name] = Record(host.read[role.name][0], after, host.place, time.time(), run_id)
+        return new
+
+    def untouched(self, name: str, role: str) -> bool:
+        """Ask only once Ansible has ended."""
+        host = self._hosts[name]
+        return not (self._torn or host.changed_outside_roles or role in host.begun or role in self._playbook.outdates)
+
+    def unrecorded(self, name: str) -> str:
+        """Why a host that completed a deploying playbook is not current, if that is so."""
+        host, roles = self._hosts[name], self._due[name].roles
+        if not roles or not host.completed or host.partial:
+            return ""
+        if self._torn:
+            return "the run's journal could not be written"
+        return "" if all(self._is_applied(host, role) for role in roles) else "its inputs changed during the run"
+
+    def _read_warnings(self, event: Event) -> None:
+        # Ansible prints each warning once, so only the tasks' results tell which hosts it concerns.
+        for warning in event.warnings:
+            self._warned[warning][event.host] = None
+        for line in () if event.warnings else event.output:
+            if line.startswith("[WARNING]: "):
+                self._warned.setdefault(line.removeprefix("[WARNING]: "), {})
+
+    def _is_applied(self, host: _Host, role: str) -> bool:
+        # In the operator's playbook, a role of the control plane may have been only its first half.
+        whole = role not in self._catalog.control_plane or bool(self._playbook.roles)
+        return whole and role in host.begun and all(digests == host.read[role][0] for digests in host.read[role])

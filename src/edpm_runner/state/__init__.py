@@ -1,0 +1,1 @@
+"""The state directory: records, claims, history and logs."""

@@ -1,0 +1,69 @@
+"""The tables of records and claims. Each function works inside its caller's transaction."""
+
+from __future__ import annotations
+
+import dataclasses
+import hashlib
+import json
+from collections.abc import Mapping
+from sqlite3 import Connection
+
+from ..core.decide import Record
+from .directory import State
+
+
+def load(db: Connection, host: str) -> dict[str, Record]:
+    """By role. A damaged row counts as no record."""
+    rows = db.execute("SELECT role, body, seal FROM records WHERE host = ?", (host,))
+    return {role: Record(**json.loads(body)) for role, body, stored in rows if stored == _checksum(host, role, body)}
+
+
+def all_hosts(db: Connection) -> list[str]:
+    return [host for (host,) in db.execute("SELECT DISTINCT host FROM records")]
+
+
+def save(db: Connection, host: str, records: Mapping[str, Record]) -> None:
+    for role, record in records.items():
+        body = json.dumps(vars(record), separators=(",", ":"))
+        db.execute("REPLACE INTO records VALUES (?, ?, ?, ?)", (host, role, body, _checksum(host, role, body)))
+        db.execute("REPLACE INTO places VALUES (?, ?)", (host, record.place))
+
+
+def invalidate(db: Connection, host: str, records: Mapping[str, Record], why: str) -> None:
+    save(db, host, {role: dataclasses.replace(record, withdrawn=why) for role, record in records.items()})
+
+
+def forget(db: Connection, host: str) -> None:
+    db.execute("DELETE FROM records WHERE host = ?", (host,))
+    db.execute("DELETE FROM places WHERE host = ?", (host,))
+
+
+def hosts_at(db: Connection, places: set[str]) -> set[str]:
+    return {host for host, place in db.execute("SELECT host, place FROM places") if place in places}
+
+
+def claimants(db: Connection, state: State) -> set[str]:
+    """The living runs that have claims. The claims of dead runs are dropped."""
+    found = {run_id for (run_id,) in db.execute("SELECT DISTINCT run_id FROM claims")}
+    dead = {run_id for run_id in found if not state.is_alive(run_id)}
+    for run_id in dead:
+        release(db, run_id)
+    return found - dead
+
+
+def holders(db: Connection, state: State, names: set[str]) -> set[str]:
+    """The living runs that have claimed any of the names."""
+    living = claimants(db, state)
+    return living & {run_id for name, run_id in db.execute("SELECT name, run_id FROM claims") if name in names}
+
+
+def claim(db: Connection, run_id: str, names: set[str]) -> None:
+    db.executemany("INSERT INTO claims VALUES (?, ?)", ((name, run_id) for name in names))
+
+
+def release(db: Connection, run_id: str) -> None:
+    db.execute("DELETE FROM claims WHERE run_id = ?", (run_id,))
+
+
+def _checksum(host: str, role: str, body: str) -> str:
+    return hashlib.sha256(f"{host}\0{role}\0{body}".encode()).hexdigest()[:16]
