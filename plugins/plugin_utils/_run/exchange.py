@@ -1,4 +1,4 @@
-"""The collection's side of the folder through which it talks to edpm-runner. edpm_runner.exchange is the other side.
+"""The collection's side of the directory through which it talks to edpm-runner (edpm_runner.execution.exchange).
 
 The folder holds names and keyed digests, and never a value.
 """
