@@ -92,15 +92,14 @@ changed_units:
   sample: [virtproxyd-tls.socket]
 """
 
-from typing import Any
-
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._core.errors import reported_by
-from ..module_utils._sockets.apply import converge
-from ..module_utils._sockets.request import parse
+from ..module_utils._core.change import carry_out
+from ..module_utils._core.module import running
+from ..module_utils._sockets.apply import Sockets
+from ..module_utils._sockets.request import Request, validated
 
-SOCKET: dict[str, Any] = {
+SOCKET: dict[str, dict[str, object]] = {
     "name": {"type": "str"},
     "state": {"type": "str", "choices": ["started", "stopped"]},
     "enabled": {"type": "bool"},
@@ -122,9 +121,17 @@ def main() -> None:
         required_one_of=[("name", "units")],
         supports_check_mode=True,
     )
-    with reported_by(module):
-        items = [module.params] if module.params["name"] is not None else module.params["units"] or []
-        module.exit_json(**converge(module, parse(items)))
+    items = [module.params] if module.params["name"] is not None else module.params["units"] or []
+    with running(module) as host:
+        requests = validated(Request(**{option: item[option] for option in SOCKET}) for item in items)
+        with host.records.locked():
+            sockets = Sockets(host, requests, module.params["job_timeout"])
+            carry_out(host, sockets.plan())
+    diff = [
+        {"before_header": step.name, "after_header": step.name, "before": str(step.before), "after": str(step.after)}
+        for step in sockets.steps
+    ]
+    module.exit_json(changed=bool(diff), changed_units=[step.name for step in sockets.steps], diff=diff)
 
 
 if __name__ == "__main__":

@@ -1,57 +1,85 @@
-"""Where the kernel shows its modules, huge pages and governors, and how to read them."""
+"""Where the kernel shows its huge pages and governors, and what the hardware can do."""
 
 from __future__ import annotations
 
 import contextlib
+import errno
 import re
-from pathlib import Path
+from dataclasses import dataclass
 
-ROOT = Path("/")
+from .._core.errors import OperatorError
+from .._core.host import Host
+
 GOVERNORS = "/sys/devices/system/cpu/cpufreq/policy*/scaling_governor"
+_NODES = "/sys/devices/system/node"
 
 
-def at(path: str) -> Path:
-    return ROOT / path.lstrip("/")
+@dataclass(frozen=True)
+class Pool:
+    """The huge pages of one size, on one NUMA node or, if node is None, on the whole host."""
+
+    size_kib: int
+    node: int | None
+
+    def __str__(self) -> str:
+        return f"{size_name(self.size_kib)} huge pages" + ("" if self.node is None else f" on node {self.node}")
+
+    @property
+    def file(self) -> str:
+        place = "/sys/kernel/mm" if self.node is None else f"{_NODES}/node{self.node}"
+        return f"{place}/hugepages/hugepages-{self.size_kib}kB/nr_hugepages"
+
+    def count(self, host: Host) -> int:
+        """Surplus pages are not counted: they are in use, and leave the pool as soon as they are free."""
+        return int(host.read(self.file)) - int(host.read(host.path(self.file).with_name("surplus_hugepages")))
 
 
-def pool_file(size_kib: int, node: int | None) -> str:
-    """The file that holds the number of huge pages, on the whole host or on one NUMA node."""
-    place = "/sys/kernel/mm" if node is None else f"/sys/devices/system/node/node{node}"
-    return f"{place}/hugepages/hugepages-{size_kib}kB/nr_hugepages"
+@dataclass(frozen=True)
+class Facts:
+    virtualisation: list[str]
+    memory_kib: int
+    nodes: dict[int, int]  # The NUMA nodes that have memory, with its size in KiB.
+    page_sizes_kib: list[int]
+    governors: list[str]
 
 
-def pages(size_kib: int, node: int | None) -> int:
-    """Surplus pages are not counted: they are in use, and leave the pool as soon as they are free."""
-    total = at(pool_file(size_kib, node))
-    return int(total.read_text()) - int(total.with_name("surplus_hugepages").read_text())
+def gather(host: Host) -> Facts:
+    flags = re.search(r"^flags\s*:(.*)", host.read("/proc/cpuinfo"), re.MULTILINE)
+    nodes = sorted(int(path.parent.name[4:]) for path in host.glob(f"{_NODES}/node[0-9]*/hugepages"))
+    offered = [host.path(path).with_name("scaling_available_governors") for path in governors(host)]
+    return Facts(
+        virtualisation=sorted({"vmx", "svm"} & set(flags[1].split() if flags else ())),
+        memory_kib=memory_kib(host, "MemTotal"),
+        nodes={node: memory_kib(host, "MemTotal", f"{_NODES}/node{node}") for node in nodes},
+        page_sizes_kib=page_sizes(host),
+        governors=host.read(offered[0]).split() if offered else [],
+    )
 
 
-def page_sizes() -> list[int]:
-    return sorted(int(path.name[10:-2]) for path in at("/sys/kernel/mm/hugepages").glob("hugepages-*kB"))
+def size_name(kib: int) -> str:
+    return f"{kib >> 20}G" if kib % (1 << 20) == 0 else f"{kib >> 10}M" if kib % 1024 == 0 else f"{kib}K"
 
 
-def nodes() -> list[int]:
-    """The NUMA nodes that have memory."""
-    return sorted(int(path.parent.name[4:]) for path in at("/sys/devices/system/node").glob("node[0-9]*/hugepages"))
+def page_sizes(host: Host) -> list[int]:
+    return sorted(int(path.name[10:-2]) for path in host.glob("/sys/kernel/mm/hugepages/hugepages-*kB"))
 
 
-def memory_kib(field: str, node: int | None = None) -> int:
-    text = at("/proc/meminfo" if node is None else f"/sys/devices/system/node/node{node}/meminfo").read_text()
-    return int(re.findall(rf"\b{field}: +(\d+)", text)[0])
+def memory_kib(host: Host, field: str, directory: str = "/proc") -> int:
+    return int(re.findall(rf"\b{field}: +(\d+)", host.read(f"{directory}/meminfo"))[0])
 
 
-def governors() -> dict[str, str]:
+def governors(host: Host) -> dict[str, str]:
     """Each frequency policy's file, with the governor in it. The policy of an offline CPU cannot be read."""
     found = {}
-    for path in sorted(ROOT.glob(GOVERNORS[1:])):
+    for path in host.glob(GOVERNORS):
         with contextlib.suppress(OSError):
-            found[f"/{path.relative_to(ROOT)}"] = path.read_text().strip()
+            found[host.name_of(path)] = path.read_text().strip()
     return found
 
 
-def is_loaded(module: str) -> bool:
-    return at(f"/sys/module/{module}").is_dir()
-
-
-def boot_id() -> str:
-    return at("/proc/sys/kernel/random/boot_id").read_text().strip()
+def write(host: Host, path: str, value: object) -> None:
+    try:
+        host.path(path).write_text(f"{value}\n")
+    except OSError as error:
+        if error.errno != errno.ENOMEM:  # A pool that stays too small is reported as such.
+            raise OperatorError(f"The kernel refused {value} for {path}: {error.strerror}.") from None

@@ -2,32 +2,35 @@
 
 from __future__ import annotations
 
-import contextlib
-import grp
+import functools
 import os
 import stat
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
+from .._core.change import Change
 from .._core.errors import OperatorError
+from .._core.host import Host
+from .._system import accounts
+from .wanted import SocketAccess
 
 
-def set_access(sockets: Sequence[Mapping[str, str]], *, widen: bool, check_mode: bool) -> list[str]:
+def check_groups(sockets: Sequence[SocketAccess]) -> None:
+    if missing := [socket.group for socket in sockets if accounts.group_id(socket.group) is None]:
+        raise OperatorError(f"unix_sock_group is {missing[0]}, and this host has no such group. Create it.")
+
+
+def plan(host: Host, sockets: Sequence[SocketAccess], *, widen: bool) -> Iterator[Change]:
     """A socket may be opened wider only once its daemon has the settings that guard it."""
-    notes = []
     for socket in sockets:
-        path, group = socket["path"], socket["group"]
-        try:
-            gid = grp.getgrnam(group).gr_gid
-        except KeyError:
-            if check_mode:
-                continue
-            raise OperatorError(f"unix_sock_group is {group}, and this host has no such group. Create it.") from None
-        with contextlib.suppress(FileNotFoundError):
-            status = os.stat(path)
-            mode = int(socket["mode"], 8) & (0o777 if widen else status.st_mode)
+        if (gid := accounts.group_id(socket.group)) is not None and (path := host.path(socket.path)).exists():
+            status = path.stat()
+            mode = int(socket.mode, 8) & (0o777 if widen else status.st_mode)
             if (status.st_gid, stat.S_IMODE(status.st_mode)) != (gid, mode):
-                notes.append(f"give {path} the group {group} and the mode {mode:04o}")
-                if not check_mode:
-                    os.chown(path, -1, gid)
-                    os.chmod(path, mode)
-    return notes
+                summary = f"give {socket.path} the group {socket.group} and the mode {mode:04o}"
+                yield Change(summary, functools.partial(_set, path, gid, mode))
+
+
+def _set(path: Path, gid: int, mode: int) -> None:
+    os.chown(path, -1, gid)
+    path.chmod(mode)

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 import os
 import re
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
 
-from .._core import records as _state
-from .._host.kernel import at
-from .._nova import account as _nova_account
-from .._system import unit_files as _unit_files
-from .._text_files import text_of
+from .._core.host import Host
+from .._core.secrecy import is_secret
+from .._nova.interface import USER, find_existing
+from .._system import accounts, unit_files
+from .._system.systemd import UNIT_DIR, links_to
+from .facts import security_driver
+from .interface import puppet_obstacles
+from .wanted import LISTENERS, Adoption, Libvirt
 
-ACCEPT = "edpm_libvirt_adoption_accept"
 # Losing one of these keeps a guest from starting, migrating or being confined, or lets more clients in.
 _QEMU = """
     user group dynamic_ownership security_driver lock_manager hugetlbfs_mount memory_backing_dir cgroup_device_acl nvram
@@ -23,24 +25,18 @@ _QEMU = """
     spice_password
 """
 _PEERS = ["tls_allowed_dn_list", "sasl_allowed_username_list", "crl_file", "access_drivers"]
-_LISTENERS = ("libvirtd", "virtproxyd")
-KEPT = {"qemu": _QEMU.split(), **dict.fromkeys(_LISTENERS, _PEERS)}
-# The settings of which we must know whether the operator gives them.
-WATCHED = {**KEPT, **dict.fromkeys(_LISTENERS, (*_PEERS, "auth_tcp"))}
+_KEPT = {"qemu": _QEMU.split(), **dict.fromkeys(LISTENERS, _PEERS)}
 _WAYS = {"tls": "edpm_libvirt_tls_certs_enabled: true", "tcp": "edpm_libvirt_insecure_tcp: true"}
 _ITEM = r"""(?:"[^"\n]*"|'[^'\n]*'|-?\d+)"""
 _SETTING = re.compile(rf"^[ \t]*(\w+)[ \t]*=\s*(\[(?:{_ITEM}|#[^\n]*\n|[\s,])*\]|{_ITEM})", re.MULTILINE)
 
-
-def is_foreign(*, has_nova: bool) -> bool:
-    """Whether the host has guests or someone else's Nova, and our files have yet to reach it."""
-    has_guests = any(any(at(folder).glob("*.xml")) for folder in ("/etc/libvirt/qemu", "/run/libvirt/qemu"))
-    return (has_guests or has_nova) and not _state.read_record("manifests/libvirt")
+# The name by which the operator accepts an obstacle, if there is one, and its text.
+_Found = Iterator[tuple[str, str]]
 
 
-def parse(text: str) -> dict[str, Any]:
+def parse(text: str) -> dict[str, object]:
     """A .conf file's settings. The first of two equal keys wins."""
-    found: dict[str, Any] = {}
+    found: dict[str, object] = {}
     for name, literal in _SETTING.findall(text):
         words = [word for word in re.findall(rf"{_ITEM}|#[^\n]*", literal) if not word.startswith("#")]
         items = [word[1:-1] if word[0] in "\"'" else int(word) for word in words]
@@ -48,36 +44,38 @@ def parse(text: str) -> dict[str, Any]:
     return found
 
 
-def obstacles(asked: Mapping[str, Any], security_driver: str | None, *, packaged_nova: bool) -> list[str]:
-    found = [*_settings(asked, security_driver), *_consoles(asked), *_at_boot()]
-    if asked["manage_services"]:
-        found += [*_sockets(asked), *(_socket_group(asked["socket_group"]) if packaged_nova else ())]
-    return [
-        f"{text} To let it change, list {name} in {ACCEPT}." if name else text
-        for name, text in found
-        if name not in asked["accepted"]
-    ]
+def obstacles(host: Host, wanted: Libvirt) -> Iterator[str]:
+    """There are none once our files have reached the host, or if it has neither guests nor someone else's Nova."""
+    nova, adoption = find_existing(host), wanted.adoption
+    has_guests = host.glob("/etc/libvirt/qemu/*.xml") or host.glob("/run/libvirt/qemu/*.xml")
+    if (has_guests or nova) and not host.records.read("manifests/libvirt"):
+        found = [*_settings(host, adoption), *_at_boot(host)]
+        if wanted.manage_services:
+            found += [*_listeners(host, adoption), *_local_units(host, wanted.layout.retired)]
+            found += _socket_group(adoption.socket_group) if nova and nova.program else ()
+        for name, text in found:
+            if name not in adoption.accepted:
+                yield f"{text} To let it change, list {name} in edpm_libvirt_adoption_accept." if name else text
+    if nova:
+        yield from puppet_obstacles(host)
 
 
-def _settings(asked: Mapping[str, Any], security_driver: str | None) -> Iterator[tuple[str, str]]:
+def _settings(host: Host, adoption: Adoption) -> _Found:
     """A setting that the operator gives, with whatever value, is not lost in silence."""
-    ours = {"security_driver": security_driver or "none", **asked["defaults"]}
-    for file, names in KEPT.items():
-        for name, was in parse(text_of(at(f"/etc/libvirt/{file}.conf"))).items():
+    ours = {"security_driver": security_driver(host) or "none", **adoption.defaults}
+    theirs = {file: parse(host.read(f"/etc/libvirt/{file}.conf")) for file in _KEPT}
+    for file, names in _KEPT.items():
+        for name, was in theirs[file].items():
             is_off = was in (0, "", []) and name != "dynamic_ownership"
-            same = ours.get(name) in (was, *(was if isinstance(was, list) and len(was) == 1 else ()))
-            if name in names and name not in asked["given"][file] and not (is_off or same):
-                shown = "..." if name.endswith("password") else json.dumps(was)
+            same = was in (ours.get(name), [ours.get(name)])
+            if name in names and name not in adoption.given[file] and not (is_off or same):
+                shown = "..." if is_secret(name) else json.dumps(was)
                 yield (
                     f"{file}.{name}",
                     f"/etc/libvirt/{file}.conf sets {name}, which would be lost. To keep it, set "
                     f"edpm_libvirt_config: {{{file}: {{{name}: {shown}}}}}.",
                 )
-
-
-def _consoles(asked: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
-    turned_on = asked["defaults"].get("vnc_tls") and "vnc_tls" not in asked["given"]["qemu"]
-    if turned_on and not parse(text_of(at("/etc/libvirt/qemu.conf"))).get("vnc_tls"):
+    if ours.get("vnc_tls") and "vnc_tls" not in adoption.given["qemu"] and not theirs["qemu"].get("vnc_tls"):
         yield (
             "qemu.vnc_tls",
             "Guests that start from now on would ask the console proxy for TLS. To keep their consoles as they are, "
@@ -85,8 +83,8 @@ def _consoles(asked: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
         )
 
 
-def _socket_group(group: str) -> Iterator[tuple[str, str]]:
-    account, gid = _nova_account.on_host(), _nova_account.group_id(group)
+def _socket_group(group: str) -> _Found:
+    account, gid = accounts.user(USER), accounts.group_id(group)
     if account and gid is not None and gid not in os.getgrouplist(account.pw_name, account.pw_gid):
         yield (
             "",
@@ -96,11 +94,9 @@ def _socket_group(group: str) -> Iterator[tuple[str, str]]:
         )
 
 
-def _at_boot() -> Iterator[tuple[str, str]]:
+def _at_boot(host: Host) -> _Found:
     for path in ("/etc/default/libvirt-guests", "/etc/sysconfig/libvirt-guests"):
-        if found := re.search(
-            r"""^[ \t]*(ON_BOOT=["']?start|ON_SHUTDOWN=["']?suspend)["']?""", text_of(at(path)), re.MULTILINE
-        ):
+        if found := re.search(r"""(?m)^[ \t]*(ON_BOOT=["']?start|ON_SHUTDOWN=["']?suspend)["']?""", host.read(path)):
             yield (
                 "libvirt-guests",
                 f"{path} has {found[0].strip()}, but guests would shut down with the host, and only Nova would start "
@@ -108,35 +104,36 @@ def _at_boot() -> Iterator[tuple[str, str]]:
             )
 
 
-def _sockets(asked: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
-    for daemon in _LISTENERS:
-        for kind, way in _WAYS.items():
-            unit = f"{daemon}-{kind}.socket"
-            if not any((folder / unit).is_symlink() for folder in at(_unit_files.LOCAL).glob("*.wants")):
-                continue
-            login = parse(text_of(at(f"/etc/libvirt/{daemon}.conf"))).get("auth_tcp", "sasl")
-            stays = kind in asked["listeners"] or kind not in asked["accepted"]
-            if kind == "tcp" and stays and login != "none" and "auth_tcp" not in asked["given"][daemon]:
-                yield (
-                    f"{daemon}.auth_tcp",
-                    f"{unit} asks for a login, and with {way} it would let anyone in as root. To keep the login, set "
-                    f"edpm_libvirt_config: {{{daemon}: {{auth_tcp: {login}}}}}.",
-                )
-            streams = list(map(_stream, _unit_files.values(unit, "ListenStream")))
-            if not (wanted := asked["listeners"].get(kind)):
-                yield kind, f"Peers reach libvirt through {unit}, which would be closed. To keep it, set {way}."
-            elif streams and streams != [_stream(wanted)]:
-                yield (
-                    kind,
-                    f"{unit} listens on {' and '.join(streams)}, and would listen on {wanted}. To keep it, set "
-                    f"edpm_libvirt_listen_address and edpm_libvirt_{kind}_port.",
-                )
-    for daemon in asked["retired"][bool(_unit_files.file_of("virtqemud.socket"))]:
-        for path in sorted(at(_unit_files.LOCAL).glob(f"{daemon}[-.]*")):
+def _listeners(host: Host, adoption: Adoption) -> _Found:
+    for daemon, (kind, way) in itertools.product(LISTENERS, _WAYS.items()):
+        if not links_to(host, unit := f"{daemon}-{kind}.socket"):
+            continue
+        login = parse(host.read(f"/etc/libvirt/{daemon}.conf")).get("auth_tcp", "sasl")
+        stays = kind in adoption.listeners or kind not in adoption.accepted
+        if kind == "tcp" and stays and login != "none" and "auth_tcp" not in adoption.given[daemon]:
+            yield (
+                f"{daemon}.auth_tcp",
+                f"{unit} asks for a login, and with {way} it would let anyone in as root. To keep the login, set "
+                f"edpm_libvirt_config: {{{daemon}: {{auth_tcp: {login}}}}}.",
+            )
+        streams = list(map(_stream, unit_files.values(host, unit, "ListenStream")))
+        if not (wanted := adoption.listeners.get(kind)):
+            yield kind, f"Peers reach libvirt through {unit}, which would be closed. To keep it, set {way}."
+        elif streams and streams != [_stream(wanted)]:
+            yield (
+                kind,
+                f"{unit} listens on {' and '.join(streams)}, and would listen on {wanted}. To keep it, set "
+                f"edpm_libvirt_listen_address and edpm_libvirt_{kind}_port.",
+            )
+
+
+def _local_units(host: Host, retired: list[str]) -> _Found:
+    for daemon in retired:
+        for path in host.glob(f"{UNIT_DIR}/{daemon}[-.]*"):
             if path.suffix in (".socket", ".service") and path.is_file() and not path.is_symlink():
                 yield (
                     "",
-                    f"{_unit_files.LOCAL}/{path.name} is in the way of masking {daemon}. Move it elsewhere and restart "
+                    f"{UNIT_DIR}/{path.name} is in the way of masking {daemon}. Move it elsewhere and restart "
                     f"nothing, or keep {daemon} with edpm_libvirt_daemon_mode.",
                 )
 

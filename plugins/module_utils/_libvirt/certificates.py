@@ -1,24 +1,23 @@
-"""Judges a host's certificate, and lays it out for libvirt and QEMU. Runs on the controller or on the host."""
+"""Validates a host's certificate, and lays it out for libvirt and QEMU. Runs on the controller or on the host."""
 
 from __future__ import annotations
 
 import contextlib
-import re
 import ssl
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any
 
+from .._core import pem
+from .._core.component import Certificate
 from .._core.errors import OperatorError
+from .._core.host import Host
+from .._system.files import File
+from .wanted import TLS_REFRESH, VNC_REFRESH, HostCertificates
 
 NAMES = ("tls.crt", "tls.key", "ca.crt")
-QEMU_FOLDER = "/etc/pki/qemu"
-DAEMON_REFRESH = "libvirt-tls"
-GUEST_REFRESH = "libvirt-vnc-tls"
-
-_PEM = re.compile(r"-----BEGIN ([A-Z0-9 ]+)-----((?:(?!-----).)*)-----END \1-----", re.DOTALL)
+QEMU_DIR = "/etc/pki/qemu"
+_LIBVIRT_CA, _QEMU_CA = "/etc/pki/CA/cacert.pem", f"{QEMU_DIR}/ca-cert.pem"
 _ADVICE = {
     9: "is not valid yet. Check the clocks",
     10: "or its CA has expired. Renew it",
@@ -49,25 +48,19 @@ def checked(texts: Mapping[str, str], name: str, source: str) -> Bundle:
 
 
 def _blocks(texts: Mapping[str, str], file: str, kind: str) -> list[str]:
-    """The file's PEM blocks of one kind, free of whatever an editor or an export put around and inside them."""
     if file not in texts:
-        raise ValueError(f"{file} is missing. The folder must hold {', '.join(NAMES)}")
-    blocks = []
-    for label, body in _PEM.findall(texts[file]):
-        if label.endswith(kind):
-            if "ENCRYPTED" in label or "ENCRYPTED" in body:
-                raise ValueError(f"{file} has a passphrase, which libvirt cannot use. Remove it with `openssl pkey`")
-            lines = re.findall(".{1,64}", "".join(body.split()))
-            blocks.append("\n".join([f"-----BEGIN {label}-----", *lines, f"-----END {label}-----", ""]))
-    if not blocks:
-        raise ValueError(f"{file} holds no {kind.lower()} in PEM form")
-    if len(blocks) < len(re.findall(rf"BEGIN [A-Z0-9 ]*{kind}-", texts[file])):
-        raise ValueError(f"{file} holds a {kind.lower()} that is cut off. Copy it again")
-    return blocks
+        raise ValueError(f"{file} is missing. The directory must hold {', '.join(NAMES)}")
+    try:
+        blocks = pem.blocks(texts[file], kind)
+    except ValueError as error:
+        raise ValueError(f"{file} {error}") from None
+    if any("ENCRYPTED" in block for block in blocks):
+        raise ValueError(f"{file} has a passphrase, which libvirt cannot use. Remove it with `openssl pkey`")
+    return list(map(pem.rewrapped, blocks))
 
 
 def _shake_hands(chain: str, key: str, roots: str, name: str) -> None:
-    """Let OpenSSL judge, in a handshake in memory where the certificate plays both sides as it does in a migration."""
+    """A handshake in memory where the certificate plays both sides as it does in a migration."""
     contexts = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     with tempfile.NamedTemporaryFile("w", encoding="utf-8") as both:  # ssl loads keys from files only.
         both.write(chain + key)
@@ -101,32 +94,38 @@ def _load(context: ssl.SSLContext, path: str, roots: str) -> None:
         raise ValueError(f"tls.crt or tls.key is damaged or too weak ({error.reason or 'not PEM'})") from None
 
 
-def files(bundle: Bundle, qemu_group: str) -> list[dict[str, Any]]:
+def files(bundle: Bundle, qemu_group: str) -> list[File]:
     """libvirt reloads certificates from its default paths only. Its keys are root's, and QEMU's are its group's."""
-
-    def entry(path: str, content: str, refresh: str | None, mode: str = "0644", group: str = "root") -> dict[str, Any]:
-        place = {"path": path, "owner": "root", "group": group, "mode": mode}
-        return {**place, "content": content, "secret": mode != "0644", "notify": [refresh] if refresh else []}
-
+    daemon, guests = (TLS_REFRESH,), (VNC_REFRESH,)
     return [
-        entry("/etc/pki/CA/cacert.pem", bundle.authorities, DAEMON_REFRESH),
-        entry("/etc/pki/libvirt/servercert.pem", bundle.certificate, DAEMON_REFRESH),
-        entry("/etc/pki/libvirt/private/serverkey.pem", bundle.key, DAEMON_REFRESH, "0600"),
-        entry("/etc/pki/libvirt/clientcert.pem", bundle.certificate, None),
-        entry("/etc/pki/libvirt/private/clientkey.pem", bundle.key, None, "0600"),
-        entry(f"{QEMU_FOLDER}/ca-cert.pem", bundle.authorities, GUEST_REFRESH),
-        entry(f"{QEMU_FOLDER}/server-cert.pem", bundle.certificate, GUEST_REFRESH),
-        entry(f"{QEMU_FOLDER}/server-key.pem", bundle.key, GUEST_REFRESH, "0640", qemu_group),
-        entry(f"{QEMU_FOLDER}/client-cert.pem", bundle.certificate, None),
-        entry(f"{QEMU_FOLDER}/client-key.pem", bundle.key, None, "0640", qemu_group),
+        File(_LIBVIRT_CA, bundle.authorities, notify=daemon),
+        File("/etc/pki/libvirt/servercert.pem", bundle.certificate, notify=daemon),
+        File("/etc/pki/libvirt/private/serverkey.pem", bundle.key, mode="0600", secret=True, notify=daemon),
+        File("/etc/pki/libvirt/clientcert.pem", bundle.certificate),
+        File("/etc/pki/libvirt/private/clientkey.pem", bundle.key, mode="0600", secret=True),
+        File(_QEMU_CA, bundle.authorities, notify=guests),
+        File(f"{QEMU_DIR}/server-cert.pem", bundle.certificate, notify=guests),
+        File(f"{QEMU_DIR}/server-key.pem", bundle.key, group=qemu_group, mode="0640", secret=True, notify=guests),
+        File(f"{QEMU_DIR}/client-cert.pem", bundle.certificate),
+        File(f"{QEMU_DIR}/client-key.pem", bundle.key, group=qemu_group, mode="0640", secret=True),
     ]
 
 
-def read_folder(folder: str, variable: str) -> dict[str, str]:
+def from_host(host: Host, source: HostCertificates) -> list[File]:
+    variable = "edpm_libvirt_tls_cert_src_dir"
     try:
-        return {name: Path(folder, name).read_text(encoding="utf-8-sig", errors="replace") for name in NAMES}
+        texts = {name: host.path(f"{source.directory}/{name}").read_text("utf-8-sig", "replace") for name in NAMES}
     except OSError as error:
         raise OperatorError(
             f"{variable}: cannot read {error.filename} on the host: {error.strerror}. Put {', '.join(NAMES)} there, "
-            "or name a folder on the controller in edpm_libvirt_tls_cert_source. Nothing was changed."
+            "or name a directory on the controller in edpm_libvirt_tls_cert_source. Nothing was changed."
         ) from None
+    return files(checked(texts, source.name, f"{source.directory} on the host ({variable})"), source.qemu_group)
+
+
+def installed(host: Host) -> Iterator[Certificate]:
+    for pattern, authorities in (("/etc/pki/libvirt/{}cert.pem", _LIBVIRT_CA), (QEMU_DIR + "/{}-cert.pem", _QEMU_CA)):
+        for path in map(pattern.format, ("server", "client")):
+            with contextlib.suppress(ValueError):  # A file that is missing or damaged is drift.
+                leaf = pem.blocks(host.read(path), "CERTIFICATE")[0]
+                yield Certificate(path, leaf, tuple(pem.blocks(host.read(authorities), "CERTIFICATE")))

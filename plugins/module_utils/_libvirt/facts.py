@@ -2,59 +2,63 @@
 
 from __future__ import annotations
 
-import os
 import re
-import shutil
-from collections.abc import Sequence
-from pathlib import Path
-from typing import Any
+from collections.abc import Collection
+from dataclasses import dataclass
 
-from .._system import systemd as _systemd
-from .._text_files import text_of
+from .._core.host import Host
+from .._system import systemd, unit_files
+from .wanted import DAEMONS, HELPERS
 
-_UNIT_DIRS = ("/usr/lib/systemd/system", "/lib/systemd/system", "/usr/local/lib/systemd/system")
 _HOST_UUID = re.compile(r"""^[ \t]*host_uuid[ \t]*=[ \t]*["']([0-9a-fA-F-]{32,36})["']""", re.MULTILINE)
 _LISTEN_FLAG = re.compile(r"""^[ \t]*LIBVIRTD_ARGS=[^#\n]*(?<![\w-])(--listen|-l)\b""", re.MULTILINE)
 _LABEL = re.compile(r"<seclabel type='(?:dynamic|static)' model='(selinux|apparmor)'")
 
 
-def gather(module: Any, question: dict[str, Any]) -> dict[str, Any]:
-    daemons = question["daemons"]
-    files = {path.name for folder in _UNIT_DIRS for path in Path(folder).glob("*virt*")}
-    units = sorted(name for name in files if re.split(r"[-.]", name)[0] in daemons)
-    guests = "".join(map(text_of, Path("/run/libvirt/qemu").glob("*.xml")))
+@dataclass(frozen=True)
+class Facts:
+    units: list[str]
+    machine_id: str
+    blocked_sockets: Collection[str] = ()
+    host_uuid: str | None = None
+    security_driver: str | None = None
+    guest_labels: Collection[str] = ()  # The security drivers that running guests are under.
+    listen_flag: str | None = None  # The file that passes --listen to libvirtd.
+
+
+def gather(host: Host) -> Facts:
+    packaged = (directory for directory in unit_files.DIRECTORIES if directory != systemd.UNIT_DIR)
+    names = {path.name for directory in packaged for path in host.glob(f"{directory}/*virt*")}
+    units = sorted(name for name in names if re.split(r"[-.]", name)[0] in DAEMONS)
+    uuids = (match[1] for daemon in DAEMONS if (match := _HOST_UUID.search(host.read(f"/etc/libvirt/{daemon}.conf"))))
     environments = ("/etc/default/libvirtd", "/etc/sysconfig/libvirtd")
-    return {
-        "units": units,
-        "blocked_sockets": _blocked_sockets(module, units),
-        "host_uuid": _host_uuid(daemons),
-        "machine_id": text_of("/etc/machine-id").strip(),
-        "security_driver": security_driver(),
-        "guest_labels": sorted(set(_LABEL.findall(guests))),
-        "listen_flag": next((path for path in environments if _LISTEN_FLAG.search(text_of(path))), None),
-    }
+    return Facts(
+        units=units,
+        machine_id=host.read("/etc/machine-id").strip(),
+        blocked_sockets=_blocked_sockets(host, units),
+        # libvirt refuses a UUID of one repeated digit.
+        host_uuid=next((uuid for uuid in uuids if len(set(uuid.replace("-", ""))) > 1), None),
+        security_driver=security_driver(host),
+        guest_labels=sorted(set(_LABEL.findall("".join(map(host.read, host.glob("/run/libvirt/qemu/*.xml")))))),
+        listen_flag=next((path for path in environments if _LISTEN_FLAG.search(host.read(path))), None),
+    )
 
 
-def _blocked_sockets(module: Any, units: Sequence[str]) -> list[str]:
+def _blocked_sockets(host: Host, units: Collection[str]) -> list[str]:
     """Sockets that cannot start before the next boot, because their daemon runs and is never stopped."""
-    pairs = {f"{daemon}-admin.socket": f"{daemon}.service" for daemon in ("virtlogd", "virtlockd")}
-    closed = [name for name in pairs if name in units and not Path("/run/libvirt", name[:-7] + "-sock").exists()]
-    if not closed or not _systemd.is_running():
+    closed = {
+        socket: f"{daemon}.service"
+        for daemon in HELPERS
+        if (socket := f"{daemon}-admin.socket") in units and not host.path(f"/run/libvirt/{daemon}-admin-sock").exists()
+    }
+    if not systemd.is_running(host):
         return []
-    shown = _systemd.Systemd(module).show([*closed, *(pairs[name] for name in closed)])
-    return [name for name in closed if shown[pairs[name]].active and not shown[name].active]
+    shown = systemd.Systemd(host).show([*closed, *closed.values()])
+    return [socket for socket, service in closed.items() if shown[service].active and not shown[socket].active]
 
 
-def _host_uuid(daemons: Sequence[str]) -> str | None:
-    for daemon in daemons:
-        match = _HOST_UUID.search(text_of(f"/etc/libvirt/{daemon}.conf"))
-        if match and len(set(match[1].replace("-", ""))) > 1:  # libvirt refuses a UUID of one repeated digit.
-            return match[1]
-    return None
-
-
-def security_driver() -> str | None:
-    if os.path.exists("/sys/fs/selinux/enforce"):
+def security_driver(host: Host) -> str | None:
+    if host.path("/sys/fs/selinux/enforce").exists():
         return "selinux"
-    parser = shutil.which("apparmor_parser", path="/usr/sbin:/sbin")
-    return "apparmor" if parser and os.path.exists("/sys/kernel/security/apparmor/profiles") else None
+    active = host.path("/sys/kernel/security/apparmor/profiles").exists()
+    return "apparmor" if active and host.which("apparmor_parser") else None

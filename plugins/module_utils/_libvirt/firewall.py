@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Collection
-from typing import Any
+from collections.abc import Iterator
 
-from .._core import records as _state
+from .._core.change import Change
 from .._core.errors import OperatorError
+from .._core.host import Host
+from .._system.service import Service, refresh
 from .._system.systemd import Systemd, Unit, links_to
 
 TABLE = "edpm_libvirt"
@@ -15,55 +16,46 @@ RULES = "/etc/libvirt/edpm-libvirt.nft"
 UNIT = "edpm-libvirt-firewall.service"
 REFRESH = "libvirt-firewall"
 MARK = "0x00200000"
-HOST_RULE = f"meta mark & {MARK} == {MARK} accept"
 
 
-def converge(module: Any, systemd: Systemd, unit: Unit, owed: Collection[str]) -> list[str]:
-    wanted = module.params["firewall"]
-    if not wanted and REFRESH not in owed:
-        return []
-    chains = _input_chains(module)
-    loaded = any(chain["table"] == TABLE for chain in chains)
-    if wanted:
-        _warn_of_closed_chains(module, chains)
-        if loaded and unit.active and unit.enabled and REFRESH not in owed:
-            return []
-    if not module.check_mode:
-        if wanted:
-            systemd.edit("enable", [] if unit.enabled else [UNIT])
-            systemd.do("restart", [UNIT])
-        else:
-            systemd.do("stop", [UNIT] if unit.active else [])
-            for link in links_to(UNIT):
-                link.unlink()
-            if loaded:
-                _nft(module, "delete", "table", "inet", TABLE)
-        _state.settle(REFRESH)
-    return [f"{'load' if wanted else 'remove'} the nftables table {TABLE}"]
+def plan(host: Host, unit: Unit, *, wanted: bool) -> Iterator[Change]:
+    pending = REFRESH in host.records.pending()
+    if not (wanted or pending):
+        return
+    chains = _input_chains(host)
+    loaded = any(table == TABLE for _family, table, _name in chains)
 
+    def remove() -> None:
+        Systemd(host).do("stop", [UNIT] if unit.active else [])
+        for link in links_to(host, UNIT):
+            link.unlink()
+        if loaded:
+            _nft(host, "delete", "table", "inet", TABLE)
 
-def _input_chains(module: Any) -> list[dict[str, Any]]:
-    if module.check_mode and not module.get_bin_path("nft"):
-        return []
-    listed = json.loads(_nft(module, "--json", "list", "chains"))["nftables"]
-    return [item["chain"] for item in listed if item.get("chain", {}).get("hook") == "input"]
-
-
-def _warn_of_closed_chains(module: Any, chains: list[dict[str, Any]]) -> None:
-    """In nftables one table's accept does not overrule another's drop."""
-    for chain in chains:
-        name = (chain["family"], chain["table"], chain["name"])
-        if chain.get("policy") == "drop" and MARK not in _nft(module, "list", "chain", *name):
-            module.warn(
-                f"The host's nftables chain `{' '.join(name)}` drops what it does not accept. Unless it opens "
-                f"libvirt's ports already, add this rule to it: {HOST_RULE}"
+    # In nftables one table's accept does not overrule another's drop.
+    for chain, policy in chains.items():
+        if wanted and policy == "drop" and MARK not in _nft(host, "list", "chain", *chain):
+            host.warn(
+                f"The host's nftables chain `{' '.join(chain)}` drops what it does not accept. Unless it opens "
+                f"libvirt's ports already, add this rule to it: meta mark & {MARK} == {MARK} accept"
             )
+    if pending or not (loaded and unit.active):
+        load = Service(REFRESH, UNIT, "restart", summary=f"load the nftables table {TABLE}")
+        service = load if wanted else Service(REFRESH, act=remove, summary=f"remove the nftables table {TABLE}")
+        yield refresh(host, [service]).replace(finding="drift")
 
 
-def _nft(module: Any, *arguments: str) -> str:
-    if not (program := module.get_bin_path("nft")):
-        raise OperatorError("This host has no nft. Install nftables, or set edpm_libvirt_firewall: false.")
-    status, output, error = module.run_command([program, *arguments], expand_user_and_vars=False)
-    if status:
-        raise OperatorError(f"nft failed: {error.strip()}. Mend that, or set edpm_libvirt_firewall: false.")
-    return str(output)
+def _input_chains(host: Host) -> dict[tuple[str, str, str], str]:
+    """Each chain's family, table and name, with its policy."""
+    if host.check_mode and not host.which("nft"):
+        return {}
+    chains = (item.get("chain", {}) for item in json.loads(_nft(host, "--json", "list", "chains"))["nftables"])
+    inputs = (chain for chain in chains if chain.get("hook") == "input")
+    return {(chain["family"], chain["table"], chain["name"]): chain.get("policy") for chain in inputs}
+
+
+def _nft(host: Host, *arguments: str) -> str:
+    try:
+        return host.output("nft", *arguments)
+    except OperatorError as error:
+        raise OperatorError(f"{str(error).rstrip('.')}. Or set edpm_libvirt_firewall: false.") from None

@@ -6,9 +6,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from .._core.component import Wanted
 from .._core.errors import OperatorError
 from .._core.host import Host
 from .._system import processes
+from .wanted import Libvirt
 
 _PUPPET_STATES = ("/opt/puppetlabs/puppet/cache/state", "/var/cache/puppet/state", "/var/lib/puppet/state")
 _PUPPET_CLASS = re.compile(r"^nova::(?:compute|migration)\b\S*", re.MULTILINE)
@@ -18,8 +20,11 @@ _PUPPET_CLASS = re.compile(r"^nova::(?:compute|migration)\b\S*", re.MULTILINE)
 class Traits:
     """ports has tls and then tcp, each only where the host listens for peers that way."""
 
-    uuid: str
     ports: dict[str, int]
+
+
+def manages_daemons(wanted: Wanted) -> bool:
+    return isinstance(wanted, Libvirt) and wanted.manage_services
 
 
 def refuse_contained_libvirt(host: Host) -> None:

@@ -1,107 +1,173 @@
-"""Refreshes the daemons that are owed it, retires those of the other mode, and sees that libvirt answers."""
+"""Retires the daemons of the other mode, refreshes those in use, and sees that they answer."""
 
 from __future__ import annotations
 
-import dataclasses
+import contextlib
+import functools
 import re
 import time
-from collections.abc import Mapping, Sequence
-from pathlib import Path
-from typing import Any
+from collections.abc import Collection, Iterator, Sequence
 
-from .._core import records as _state
-from .._core.errors import OperatorError, following
-from .._system.systemd import Systemd, Unit
-from .._virt import guests as _libvirt_guests
+from .._core.change import Change, bookkeeping
+from .._core.errors import OperatorError
+from .._core.host import Host
+from .._system.service import Service, refresh
+from .._system.systemd import UNIT_DIR, Systemd, Unit, is_running, links_to
+from .._virt import guests
 from .._virt.connection import DEFAULT_URI, answer_of, connect
-from . import firewall as _libvirt_firewall
-from .access import set_access
-from .certificates import DAEMON_REFRESH, GUEST_REFRESH
-from .configure import LOGIN_REFRESH
-from .services_plan import GUESTS, Step, Wanted, plan
+from . import firewall
+from .wanted import LISTENERS, LOGIN_REFRESH, TLS_REFRESH, UNITS_REFRESH, VNC_REFRESH, Libvirt
 
+_GUESTS = "libvirt-guests"
+_TLS_NAMES = (TLS_REFRESH, VNC_REFRESH, LOGIN_REFRESH)
 _REPLACED = re.compile(r"/usr/\S*(?:libvirt|sbin/virt)\S* \(deleted\)$", re.MULTILINE)
 _PROVEN = "libvirt/proven"  # The record of the arrangement that last answered.
-_TLS_NOTES = {DAEMON_REFRESH, GUEST_REFRESH, LOGIN_REFRESH}
 
 
-def converge(module: Any) -> dict[str, Any]:
-    params, systemd = module.params, Systemd(module)
-    wanted = Wanted(**{field.name: params[field.name] for field in dataclasses.fields(Wanted)})
-    with _state.host_lock(needed=not module.check_mode):
-        owed = {*_state.owed(), *params["owed"]} if module.check_mode else _state.owed()
-        mine = owed & {*wanted.daemons, *wanted.retired, *_TLS_NOTES}
-        services = [f"{daemon}.service" for daemon in (*wanted.daemons, *wanted.retired)]
-        units = systemd.show([*services, GUESTS, _libvirt_firewall.UNIT])
-        upgraded = [daemon for daemon in wanted.daemons if _runs_replaced_code(units[f"{daemon}.service"])]
-        steps = plan(wanted, units, mine, upgraded, params["outdated"])
-        done = list(map(str, steps))
-        with following(lambda: done):
-            done += _libvirt_firewall.converge(module, systemd, units[_libvirt_firewall.UNIT], owed)
-            if not module.check_mode:
-                _apply(module, systemd, wanted, steps)
-                _check_answers(systemd, wanted, steps, units, mine)
-                for name in mine:
-                    _state.settle(name)
-            done += set_access(params["sockets"], widen=True, check_mode=module.check_mode)
-    return {"changed": bool(done), "steps": done, "diff": {"prepared": "".join(f"{step}\n" for step in done)}}
+class Daemons:
+    def __init__(self, host: Host, wanted: Libvirt) -> None:
+        self._host, self._wanted, self._layout, self._systemd = host, wanted, wanted.layout, Systemd(host)
 
+    def before_sockets(self) -> Iterator[Change]:
+        """Moving a socket restarts its daemon. The pids that ran when the files changed then spare it a second one."""
+        records = self._host.records
+        readers = {**{daemon: daemon for daemon in self._layout.daemons}, TLS_REFRESH: self._layout.listener}
+        if names := [name for name in records.pending() & set(readers) if "pid" not in records.pending_details(name)]:
 
-def _runs_replaced_code(unit: Unit) -> bool:
-    """Whether a package upgrade replaced the daemon's program or one of libvirt's libraries under it."""
-    try:
-        return bool(unit.pid and _REPLACED.search(Path(f"/proc/{unit.pid}/maps").read_text(errors="replace")))
-    except OSError:
+            def note_pids() -> None:
+                units = self._units()
+                for name in names:
+                    records.mark_pending(name, pid=units[readers[name]].pid)
+
+            yield bookkeeping("note which daemons are outdated", note_pids)
+        # systemd opens no socket for a masked service, and a change of mode finds its services masked.
+        services = (f"{name}.service" for name in (*self._layout.daemons, _GUESTS))
+        if masked := [name for name in services if str(self._host.path(f"{UNIT_DIR}/{name}").resolve()) == "/dev/null"]:
+
+            def unmask() -> None:
+                records.mark_pending(UNITS_REFRESH)
+                self._systemd.edit("unmask", masked)
+
+            yield Change(f"unmask {', '.join(masked)}", unmask, notify=(UNITS_REFRESH,))
+
+    def plan(self) -> Iterator[Change]:
+        units = self._units()
+        yield from firewall.plan(self._host, units[firewall.UNIT], wanted=self._wanted.firewall)
+        if running := [Service(name, units[name].name, "stop") for name in self._layout.retired if units[name].active]:
+            yield refresh(self._host, running, wait_until_safe=lambda: self._await_jobs(running)).replace(
+                finding="drift"
+            )
+        yield from self._states(units)
+        if services := list(self._outdated(units)):
+            yield refresh(
+                self._host,
+                services,
+                wait_until_safe=lambda: self._await_jobs(services),
+                wait_until_ready=lambda: self.confirm({service.name for service in services}),
+            )
+        # An idle daemon is woken only if this arrangement of daemons and listeners has never been seen to work.
+        if self._host.records.read(_PROVEN) != {"arrangement": self._wanted.arrangement}:
+            yield bookkeeping("see that libvirt answers", self._prove)
+
+    def confirm(self, refreshed: Collection[str] = ()) -> None:
+        """Asks the daemons that run. Only what has been refreshed needs the TLS socket tried."""
+        units, listener = self._units(), self._layout.listener
+        tls = any(name in refreshed for name in _TLS_NAMES) or (listener in refreshed and units[listener].active)
+        self._connect(local=units[self._layout.hypervisor].active, tls=tls)
+        for name in self._layout.daemons:
+            if name in refreshed and units[name].failed:
+                raise OperatorError(f"{units[name].name} did not survive its refresh. See `journalctl -u {name}`.")
+
+    def _units(self) -> dict[str, Unit]:
+        names = {name: f"{name}.service" for name in (*self._layout.daemons, *self._layout.retired, _GUESTS)}
+        shown = self._systemd.show([*names.values(), firewall.UNIT])
+        return {firewall.UNIT: shown[firewall.UNIT], **{name: shown[unit] for name, unit in names.items()}}
+
+    def _states(self, units: dict[str, Unit]) -> Iterator[Change]:
+        # At boot the hypervisor's daemon starts the guests that are marked for autostart.
+        at_boot = (self._layout.hypervisor, _GUESTS, *[firewall.UNIT] * self._wanted.firewall)
+        mask = [units[name].name for name in self._layout.retired if not units[name].masked]
+        enable = [units[name].name for name in at_boot if not units[name].enabled]
+        start = [units[name].name for name in self._layout.daemons if units[name].failed]
+        start += [] if units[_GUESTS].active else [units[_GUESTS].name]  # Or it would not shut the guests down.
+
+        def apply() -> None:
+            if mask or enable:
+                self._systemd.edit("mask", mask)
+                self._systemd.edit("enable", enable)
+                self._systemd.reload_units()
+            self._systemd.forget_failures(start)
+            self._systemd.do("start", start)
+
+        verbs = {"mask": mask, "enable": enable, "start": start}
+        if steps := tuple(f"{verb} {name}" for verb, names in verbs.items() for name in names):
+            yield Change("; ".join(steps), apply, details=steps)
+
+    def _outdated(self, units: dict[str, Unit]) -> Iterator[Service]:
+        """All that is pending or upgraded. A daemon that is idle, or has started since, needs nothing done."""
+        records, layout, tls = self._host.records, self._layout, self._wanted.tls_uri
+        pending = records.pending()
+
+        def predates(name: str, unit: Unit) -> bool:
+            return name in pending and unit.active and records.pending_details(name).get("pid", unit.pid) == unit.pid
+
+        services = {
+            name: Service(name, units[name].name)
+            for name in layout.daemons
+            if predates(name, units[name]) or self._runs_replaced_code(units[name])
+        }
+        if tls and predates(TLS_REFRESH, units[layout.listener]) and layout.listener not in services:
+            summary = f"renew the certificate of {layout.listener}"
+            services[TLS_REFRESH] = Service(TLS_REFRESH, act=self._renew_certificate, summary=summary)
+        if tls and VNC_REFRESH in pending:
+            renew = functools.partial(guests.renew_vnc_certificates, self._host)
+            services[VNC_REFRESH] = Service(VNC_REFRESH, act=renew, summary="renew the certificate of guests")
+        yield from services.values()
+        yield from map(Service, sorted(pending & {*layout.daemons, *layout.retired, *_TLS_NAMES} - set(services)))
+
+    def _runs_replaced_code(self, unit: Unit) -> bool:
+        """Whether a package upgrade replaced the daemon's program or one of libvirt's libraries under it."""
+        with contextlib.suppress(OSError):  # It may have just gone idle.
+            return bool(unit.pid and _REPLACED.search(self._host.read(f"/proc/{unit.pid}/maps")))
         return False
 
+    def _await_jobs(self, services: Sequence[Service]) -> None:
+        guests.await_jobs(self._host, [service.unit for service in services], self._wanted.job_timeout)
 
-def _apply(module: Any, systemd: Systemd, wanted: Wanted, steps: Sequence[Step]) -> None:
-    def subjects(verb: str) -> list[str]:
-        return [step.subject for step in steps if step.verb == verb]
+    def _renew_certificate(self) -> None:
+        """No restart, which would cut the migrations under way. virtproxyd answers on libvirtd's admin socket."""
+        daemon = self._layout.listener
+        command = "virt-admin", "-c", "libvirtd:///system", "server-update-tls", daemon
+        if (done := answer_of(daemon, lambda: self._host.run(*command))).returncode:
+            raise OperatorError(f"{daemon} did not take the new certificate: {done.stderr.strip()}")
 
-    _libvirt_guests.await_jobs([*subjects("stop"), *subjects("restart")], module.params["job_timeout"])
-    systemd.do("stop", subjects("stop"))
-    if subjects("mask") or subjects("enable"):
-        systemd.edit("mask", subjects("mask"))
-        systemd.edit("enable", subjects("enable"))
-        systemd.reload_units()
-    systemd.forget_failures([*subjects("restart"), *subjects("start")])
+    def _prove(self) -> None:
+        self._connect(local=True, tls=True)
+        self._host.records.write(_PROVEN, {"arrangement": self._wanted.arrangement})
 
-    systemd.do("reload", subjects("reload"))
-    systemd.do("try-restart", subjects("restart"))  # A daemon that has gone idle meanwhile stays so.
-    systemd.do("start", subjects("start"))
-    if wanted.listener in subjects("renew the certificate of"):
-        _renew_daemon(module, wanted.listener)
-    if "guests" in subjects("renew the certificate of"):
-        _libvirt_guests.renew_vnc_certificates(module)
-
-
-def _renew_daemon(module: Any, daemon: str) -> None:
-    """No restart, which would cut the migrations under way. virtproxyd answers on libvirtd's admin socket."""
-    command = ["virt-admin", "-c", "libvirtd:///system", "server-update-tls", daemon]
-    status, _output, error = answer_of(daemon, lambda: module.run_command(command))
-    if status:
-        raise OperatorError(f"{daemon} did not take the new certificate: {error.strip()}")
+    def _connect(self, *, local: bool, tls: bool) -> None:
+        began = time.time()
+        try:
+            for uri in filter(None, (DEFAULT_URI if local else None, self._wanted.tls_uri if tls else None)):
+                with connect(uri) as connection:
+                    connection.numOfDomains()
+        except OperatorError as error:
+            units = {f"{name}.service" for name in (self._layout.hypervisor, self._layout.listener)}
+            journal = self._systemd.journal(units, began)
+            raise OperatorError(f"{error} The journal says: {journal}" if journal else str(error)) from None
 
 
-def _check_answers(
-    systemd: Systemd, wanted: Wanted, steps: Sequence[Step], units: Mapping[str, Unit], owed: set[str]
-) -> None:
-    """An idle daemon is woken only if this arrangement of daemons and certificates has never been seen to work."""
-    arrangement = {"arrangement": wanted.arrangement}
-    untried = _state.read_record(_PROVEN) != arrangement
-    uris = [DEFAULT_URI] if untried or units[f"{wanted.hypervisor}.service"].active else []
-    if wanted.tls_uri and (untried or owed & _TLS_NOTES or Step("restart", f"{wanted.listener}.service") in steps):
-        uris.append(wanted.tls_uri)
-    began = time.time()
-    try:
-        for uri in uris:
-            with connect(uri) as connection:
-                connection.numOfDomains()
-        for name, unit in systemd.show(step.subject for step in steps if step.verb == "reload").items():
-            if unit.failed:
-                raise OperatorError(f"{name} did not survive its reload. See `journalctl -u {name}`.")
-    except OperatorError as error:
-        journal = systemd.journal({f"{wanted.hypervisor}.service", f"{wanted.listener}.service"}, began)
-        raise OperatorError(f"{error} The journal says: {journal}" if journal else str(error)) from None
-    _state.write_record(_PROVEN, arrangement)
+def close_listeners(host: Host) -> Iterator[Change]:
+    """A daemon with a TLS socket and no key does not start, and one that runs still has the key in its memory."""
+    names = [f"{daemon}-{kind}.socket" for daemon in LISTENERS for kind in ("tls", "tcp")]
+    units = Systemd(host).show(names) if is_running(host) else {}
+
+    def close(socket: str) -> None:
+        Systemd(host).do("stop", [socket, f"{socket.rpartition('-')[0]}.service"])
+        for link in links_to(host, socket):
+            link.unlink()
+        Systemd(host).reload_units()
+
+    for name, unit in units.items():
+        if unit.active or links_to(host, name):
+            yield Change(f"close {name}", functools.partial(close, name))

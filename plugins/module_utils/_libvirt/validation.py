@@ -8,20 +8,20 @@ import shutil
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from .._core.errors import OperatorError
+from .._core.host import Host
 
 _NO_PID_FILE = "/dev/null/edpm-trial"
 _ENVIRONMENT = {"LC_ALL": "C", "LIBVIRT_LOG_OUTPUTS": "4:stderr"}
 
 
-def try_out(module: Any, staged: Mapping[str, Path]) -> None:
+def validate(host: Host, staged: Mapping[str, Path]) -> None:
     for path, copy in staged.items():
         if path == "/etc/libvirt/qemu.conf":
-            complaint = _qemu_complaint(module, copy)
+            complaint = _qemu_complaint(host, copy)
         elif match := re.fullmatch(r"/etc/libvirt/((?:lib)?virt\w*d)\.conf", path):
-            complaint = _daemon_complaint(module, match[1], copy)
+            complaint = _daemon_complaint(host, match[1], copy)
         else:
             continue
         if complaint:
@@ -31,30 +31,26 @@ def try_out(module: Any, staged: Mapping[str, Path]) -> None:
             )
 
 
-def _daemon_complaint(module: Any, daemon: str, copy: Path) -> str:
+def _daemon_complaint(host: Host, daemon: str, copy: Path) -> str:
     """The daemons have no option that checks a file. But they read it first, and claim their pid file next.
 
     So a daemon that gets as far as a pid file that cannot exist has accepted the file, and has done nothing else.
     """
-    if not (program := module.get_bin_path(daemon)):
+    if not host.which(daemon):
         return ""
-    _status, _output, error = module.run_command(
-        [program, "--config", str(copy), "--pid-file", _NO_PID_FILE], environ_update=_ENVIRONMENT
-    )
-    return "" if _NO_PID_FILE in error else _errors(error)
+    done = host.run(daemon, "--config", str(copy), "--pid-file", _NO_PID_FILE, env=_ENVIRONMENT)
+    return "" if _NO_PID_FILE in done.stderr else _errors(done.stderr)
 
 
-def _qemu_complaint(module: Any, copy: Path) -> str:
-    """The embedded QEMU driver reads qemu.conf from a folder of its own, and sees none of the host's guests."""
-    if not (virsh := module.get_bin_path("virsh")):
+def _qemu_complaint(host: Host, copy: Path) -> str:
+    """The embedded QEMU driver reads qemu.conf from a directory of its own, and sees none of the host's guests."""
+    if not host.which("virsh"):
         return ""
     with tempfile.TemporaryDirectory(prefix="edpm-trial-", dir="/run") as root:
         os.mkdir(f"{root}/etc")
         shutil.copy(copy, f"{root}/etc/qemu.conf")
-        status, _output, error = module.run_command(
-            [virsh, "--connect", f"qemu:///embed?root={root}", "uri"], environ_update=_ENVIRONMENT
-        )
-    return _errors(error).replace(f"{root}/etc/qemu.conf", str(copy)) if status else ""
+        done = host.run("virsh", "--connect", f"qemu:///embed?root={root}", "uri", env=_ENVIRONMENT)
+    return _errors(done.stderr).replace(f"{root}/etc/qemu.conf", str(copy)) if done.returncode else ""
 
 
 def _errors(output: str) -> str:

@@ -3,161 +3,157 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterable, Mapping, Sequence
+import functools
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
-from typing import Any
 
-from .._core import records as _state
+from .._core import atomic
+from .._core.change import Change
 from .._core.errors import OperatorError
+from .._core.host import Host
+from .._system.files import make_parents
+from .._system.service import Service, refresh
 from .._system.systemd import UNIT_DIR, Systemd, Unit, links_to
-from .._virt import guests as _libvirt_guests
-from .plan import Socket, Step, Switch, diff, neighbours, plan, switch
+from .._virt import guests
+from .plan import Socket, Switch, neighbours, plan, switch
 from .request import Request
 
-DROP_IN = "zz-edpm-compute.conf"  # Drop-ins apply in order of name, and this one must win over override.conf.
+# Drop-ins apply in order of name, and this one must win over override.conf.
+_DROP_IN = UNIT_DIR + "/{}.d/zz-edpm-compute.conf"
 
 
-def converge(module: Any, requests: Sequence[Request]) -> dict[str, Any]:
-    systemd = Systemd(module)
-    with _state.host_lock(needed=not module.check_mode):
-        units = systemd.show(request.name for request in requests)
-        notes = {name: _state.read_record(f"owed/{name}") for name in units}
-        steps = plan({name: _observe(unit, notes[name]) for name, unit in units.items()}, requests)
-        _check_units_exist(module, steps)
-        if steps:
-            first = _switch_for(systemd, steps, notes)
-            systemd.refuse_harm(first.stop)
-            if not module.check_mode:
-                if _libvirt_guests.await_jobs(first.stop, module.params["job_timeout"]):
-                    first = _switch_for(systemd, steps, notes)
-                _apply(systemd, steps, notes, first)
-    return {"changed": bool(steps), "changed_units": [step.name for step in steps], "diff": list(map(diff, steps))}
+class Sockets:
+    """While a socket moves, its pending record has its old drop-in and the units that were stopped for it."""
 
+    def __init__(self, host: Host, requests: Sequence[Request], job_timeout: int) -> None:
+        self._host, self._systemd, self._job_timeout = host, Systemd(host), job_timeout
+        units = self._systemd.show(request.name for request in requests)
+        self._pending = {name: host.records.read(f"owed/{name}") for name in units}
+        self.steps = plan({name: self._observe(unit) for name, unit in units.items()}, requests)
+        self._unmasked = [step.name for step in self.steps if step.before.masked and not step.after.masked]
 
-def _drop_in_path(name: str) -> Path:
-    return UNIT_DIR / f"{name}.d" / DROP_IN
+    def plan(self) -> Iterator[Change]:
+        for step in self.steps:
+            if not step.before.exists and (step.after.active or step.after.enabled or step.after.drop_in):
+                message = f"This host has no unit {step.name}. Check the name, and install the package that brings it."
+                if not self._host.check_mode:
+                    raise OperatorError(f"{message} Nothing was changed.")
+                self._host.warn(message)
+        if self.steps:
+            self._find_switch()
+            self._systemd.refuse_harm(self._switch.stop)
+            yield Change(
+                "change the sockets",
+                self._apply,
+                details=tuple(step.name for step in self.steps),
+                diff="".join(step.diff() for step in self.steps),
+                restarts=tuple(sorted(self._switch.resume)),
+            )
 
+    def _observe(self, unit: Unit) -> Socket:
+        return Socket(
+            name=unit.name,
+            exists=unit.exists,
+            active=unit.active or unit.name in self._pending[unit.name].get("active", ()),
+            enabled=bool(links_to(self._host, unit.name)) if unit.masked else unit.enabled,
+            masked=unit.masked,
+            drop_in=self._host.read(_DROP_IN.format(unit.name)),
+            unfinished=bool(self._pending[unit.name]),
+        )
 
-def _observe(unit: Unit, note: Mapping[str, Any]) -> Socket:
-    path = _drop_in_path(unit.name)
-    return Socket(
-        name=unit.name,
-        exists=unit.exists,
-        active=unit.active or unit.name in note.get("active", ()),
-        enabled=bool(links_to(unit.name)) if unit.masked else unit.enabled,
-        masked=unit.masked,
-        drop_in=path.read_text(encoding="utf-8", errors="replace") if path.exists() else "",
-        unfinished=bool(note),
-    )
+    def _find_switch(self) -> None:
+        def add(names: Iterable[str]) -> None:
+            units.update(
+                self._systemd.show({name for name in names if name.endswith((".socket", ".service"))} - {*units})
+            )
 
+        units = self._systemd.show(step.name for step in self.steps if step.moves)
+        services = {name for unit in units.values() for name in unit.triggers}
+        add(neighbours(units.values()))
+        add(neighbours(units[name] for name in services))
+        # What a killed run stopped counts as running, so that it comes back.
+        for name in {name for record in self._pending.values() for name in record.get("active", ())} & set(units):
+            units[name] = replace(units[name], active=not units[name].masked)
+        self._switch: Switch = switch(self.steps, units)
 
-def _check_units_exist(module: Any, steps: Sequence[Step]) -> None:
-    for step in steps:
-        if not step.before.exists and (step.after.active or step.after.enabled or step.after.drop_in):
-            message = f"This host has no unit {step.name}. Check the name, and install the package that brings it."
-            if not module.check_mode:
-                raise OperatorError(f"{message} Nothing was changed.")
-            module.warn(message)
+    def _apply(self) -> None:
+        if guests.await_jobs(self._host, self._switch.stop, self._job_timeout):
+            self._find_switch()
+        touched = [step for step in self.steps if step.moves or step.rewrites]
+        previous = {step.name: self._pending[step.name].get("drop_in", step.before.drop_in) for step in touched}
+        services = [
+            Service(
+                step.name,
+                act=functools.partial(self._write, step.name, step.after.drop_in),
+                details={"drop_in": previous[step.name], "active": sorted(self._switch.stop)},
+            )
+            for step in touched
+        ]
+        try:
+            refresh(self._host, services, wait_until_ready=self._bind).apply()
+        except (OperatorError, OSError) as error:
+            raise OperatorError(f"{error} {self._roll_back(previous)}", changed=True) from None
+        self._persist()
 
-
-def _switch_for(systemd: Systemd, steps: Sequence[Step], notes: Mapping[str, Mapping[str, Any]]) -> Switch:
-    units = systemd.show(step.name for step in steps if step.moves)
-    services = {name for unit in units.values() for name in unit.triggers}
-    units.update(systemd.show(_sockets_and_services(neighbours(units.values())) - set(units)))
-    units.update(systemd.show(_sockets_and_services(neighbours(units[name] for name in services)) - set(units)))
-    # What a killed run stopped counts as running, so that it comes back.
-    for name in {name for note in notes.values() for name in note.get("active", ())} & set(units):
-        units[name] = replace(units[name], active=not units[name].masked)
-    return switch(steps, units)
-
-
-def _sockets_and_services(names: Iterable[str]) -> set[str]:
-    return {name for name in names if name.endswith((".socket", ".service"))}
-
-
-def _apply(systemd: Systemd, steps: Sequence[Step], notes: Mapping[str, Mapping[str, Any]], change: Switch) -> None:
-    touched = [step for step in steps if step.moves or step.rewrites]
-    previous = {step.name: notes[step.name].get("drop_in", step.before.drop_in) for step in touched}
-    unmasked = {step.name for step in steps if step.before.masked and not step.after.masked}
-    try:
-        for name, text in previous.items():
-            _state.write_record(f"owed/{name}", {"service": name, "drop_in": text, "active": sorted(change.stop)})
-        for step in touched:
-            _write(step.name, step.after.drop_in)
-        systemd.edit("unmask", unmasked)
-        if unmasked or any(step.rewrites for step in steps):
+    def _bind(self) -> None:
+        systemd = self._systemd
+        systemd.edit("unmask", self._unmasked)
+        if self._unmasked or any(step.rewrites for step in self.steps):
             systemd.reload_units()
-        if unmasked:  # Only now does systemd tell their services.
-            change = _switch_for(systemd, steps, notes)
-        _switch(systemd, change)
-    except (OperatorError, OSError) as error:
-        outcome = _roll_back(systemd, previous, unmasked, change)
-        raise OperatorError(f"{error} {outcome}", changed=True) from None
-    for name in previous:
-        _state.settle(name)
-    _persist(systemd, steps)
+        if self._unmasked:  # Only now does systemd tell their services.
+            self._find_switch()
+        systemd.do("stop", self._switch.stop)
+        systemd.forget_failures(self._switch.start | self._switch.resume)
+        try:
+            systemd.do("start", self._switch.start)
+        except OperatorError:
+            # A client may have woken an idle service since we looked, and systemd then refuses its sockets.
+            closed = [unit for unit in systemd.show(self._switch.start).values() if not unit.active]
+            services = systemd.show(name for unit in closed for name in unit.triggers)
+            if not (woken := [name for name, unit in services.items() if unit.active]):
+                raise
+            systemd.do("stop", woken)
+            systemd.do("start", self._switch.start)
+        systemd.do("start", self._switch.resume)
 
+    def _roll_back(self, previous: Mapping[str, str]) -> str:
+        systemd, change = self._systemd, self._switch
+        try:
+            systemd.do("stop", change.start | change.resume)
+            for name, text in previous.items():
+                self._write(name, text)
+            systemd.edit("mask", self._unmasked)
+            systemd.reload_units()
+            systemd.forget_failures(change.start | change.stop)
+            for kind in (".socket", ".service"):
+                systemd.do("start", (name for name in change.stop if name.endswith(kind)))
+        except (OperatorError, OSError) as error:
+            return f"The old sockets could not be brought back either: {error}"
+        self._host.records.clear_pending(*previous)
+        return "The sockets are back as they were."
 
-def _switch(systemd: Systemd, change: Switch) -> None:
-    systemd.do("stop", change.stop)
-    systemd.forget_failures(change.start | change.resume)
-    try:
-        systemd.do("start", change.start)
-    except OperatorError:
-        # A client may have woken an idle service since we looked, and systemd then refuses its sockets.
-        services = {name for unit in systemd.show(change.start).values() if not unit.active for name in unit.triggers}
-        if not (woken := {name for name, unit in systemd.show(services).items() if unit.active}):
-            raise
-        systemd.do("stop", woken)
-        systemd.do("start", change.start)
-    systemd.do("start", change.resume)
+    def _persist(self) -> None:
+        """Decide what happens at boot only once the sockets are known to work."""
+        enable = {step.name for step in self.steps if step.after.enabled and not step.before.enabled}
+        mask = {step.name for step in self.steps if step.after.masked and not step.before.masked}
+        disable = {step.name for step in self.steps if step.before.enabled and not step.after.enabled}
+        if not enable | mask | disable:
+            return
+        # `enable` takes the units in Also= along. Those that were not asked for lose their new links again.
+        known = self._host.glob(links := f"{UNIT_DIR}/sockets.target.wants/*.socket")
+        self._systemd.edit("enable", enable)
+        extra = [link for link in self._host.glob(links) if link not in known and link.name not in enable]
+        for link in {*extra, *(link for name in disable for link in links_to(self._host, name))}:
+            link.unlink()
+        self._systemd.edit("mask", mask)
+        self._systemd.reload_units()
 
-
-def _roll_back(systemd: Systemd, previous: Mapping[str, str], unmasked: set[str], change: Switch) -> str:
-    try:
-        systemd.do("stop", change.start | change.resume)
-        for name, text in previous.items():
-            _write(name, text)
-        systemd.edit("mask", unmasked)
-        systemd.reload_units()
-        systemd.forget_failures(change.start | change.stop)
-        systemd.do("start", (name for name in change.stop if name.endswith(".socket")))
-        systemd.do("start", (name for name in change.stop if name.endswith(".service")))
-    except (OperatorError, OSError) as error:
-        return f"The old sockets could not be brought back either: {error}"
-    for name in previous:
-        _state.settle(name)
-    return "The sockets are back as they were."
-
-
-def _persist(systemd: Systemd, steps: Sequence[Step]) -> None:
-    """Decide what happens at boot only once the sockets are known to work."""
-    enable = {step.name for step in steps if step.after.enabled and not step.before.enabled}
-    mask = {step.name for step in steps if step.after.masked and not step.before.masked}
-    disable = {step.name for step in steps if step.before.enabled and not step.after.enabled}
-    if not enable | mask | disable:
-        return
-    # `enable` takes the units in Also= along. Those that were not asked for lose their new links again.
-    sockets = UNIT_DIR / "sockets.target.wants"
-    known = set(sockets.glob("*.socket"))
-    systemd.edit("enable", enable)
-    extra = [link for link in set(sockets.glob("*.socket")) - known if link.name not in enable]
-    for link in {*extra, *(link for name in disable for link in links_to(name))}:
-        link.unlink()
-    systemd.edit("mask", mask)
-    systemd.reload_units()
-
-
-def _write(name: str, text: str) -> None:
-    path = _drop_in_path(name)
-    if text:
-        if not path.parent.exists():
-            path.parent.mkdir()
-            path.parent.chmod(0o755)
-        _state.stage(path, text.encode(), 0o644).replace(path)
-        _state.sync_folder(path.parent)
-    elif path.exists():
-        path.unlink()
-        with contextlib.suppress(OSError):  # Others may keep drop-ins there too.
-            path.parent.rmdir()
+    def _write(self, name: str, text: str) -> None:
+        path = self._host.path(_DROP_IN.format(name))
+        if text:
+            make_parents(path)
+            atomic.write(path, text.encode(), 0o644)
+        elif path.exists():
+            path.unlink()
+            with contextlib.suppress(OSError):  # Others may keep drop-ins there too.
+                path.parent.rmdir()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -19,6 +20,10 @@ class Socket:
     masked: bool = False
     drop_in: str = ""
     unfinished: bool = False  # A killed run left its change half made.
+
+    def __str__(self) -> str:
+        state = f"state: {'started' if self.active else 'stopped'}\nenabled: {self.enabled}\nmasked: {self.masked}\n"
+        return state.lower() + "pending: a restart\n" * self.unfinished + self.drop_in
 
 
 @dataclass(frozen=True)
@@ -39,6 +44,10 @@ class Step:
         """Whether the socket starts, stops, or is bound anew."""
         return self.before.active != self.after.active or (self.rewrites and self.after.active)
 
+    def diff(self) -> str:
+        before, after = (str(socket).splitlines(keepends=True) for socket in (self.before, self.after))
+        return "".join(difflib.unified_diff(before, after, self.name, self.name))
+
 
 @dataclass(frozen=True)
 class Switch:
@@ -51,9 +60,10 @@ def plan(found: Mapping[str, Socket], requests: Sequence[Request]) -> list[Step]
     steps = []
     for request in requests:
         before = found[request.name]
-        if not before.exists and not (request.active or request.enabled or request.masked or request.drop_in):
-            request = Request(request.name, drop_in=request.drop_in)
-        asked = {facet: value for facet, value in vars(request).items() if value is not None}
+        facets = ("active", "enabled", "masked", "drop_in")
+        asked = {facet: value for facet in facets if (value := getattr(request, facet)) is not None}
+        if not (before.exists or any(asked.values())):
+            asked = {"drop_in": ""} if "drop_in" in asked else {}
         after = replace(before, **asked, unfinished=False)
         if after.masked and (request.active or request.enabled):
             raise OperatorError(f"{request.name} is masked. Add masked: false to use it. Nothing was changed.")
@@ -94,13 +104,3 @@ def switch(steps: Sequence[Step], units: Mapping[str, Unit]) -> Switch:
         start=frozenset(start),
         resume=frozenset(running & related(start, "triggers")),
     )
-
-
-def diff(step: Step) -> dict[str, str]:
-    def describe(socket: Socket) -> str:
-        state = "started" if socket.active else "stopped"
-        owed = "owed: a restart\n" if socket.unfinished else ""
-        return f"state: {state}\nenabled: {socket.enabled}\nmasked: {socket.masked}\n{owed}".lower() + socket.drop_in
-
-    headers = {"before_header": step.name, "after_header": step.name}
-    return {**headers, "before": describe(step.before), "after": describe(step.after)}

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import ipaddress
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from .._core.errors import OperatorError
 
@@ -17,48 +16,50 @@ _OTHER_UNITS = (".service", ".target", ".timer", ".mount", ".path")
 
 @dataclass(frozen=True)
 class Request:
-    """None leaves a facet as it is. An empty drop_in removes the file."""
+    """The options of systemd_socket_unit for one socket. None leaves a facet as it is."""
 
     name: str
-    active: bool | None = None
+    state: str | None = None
     enabled: bool | None = None
     masked: bool | None = None
-    drop_in: str | None = None
+    listen_stream: Sequence[str] | None = None
+    options: Mapping[str, object] | None = None
+
+    @property
+    def active(self) -> bool | None:
+        return False if self.masked else None if self.state is None else self.state == "started"
+
+    @property
+    def drop_in(self) -> str | None:
+        """An empty one removes the file."""
+        unsaid = self.listen_stream is None and self.options is None
+        return None if unsaid else drop_in(self.listen_stream or [], self.options or {})
 
 
-def parse(items: Sequence[Mapping[str, Any]]) -> list[Request]:
-    requests: dict[str, Request] = {}
-    for item in items:
+def validated(requests: Iterable[Request]) -> list[Request]:
+    """With the units' full names."""
+    named: dict[str, Request] = {}
+    for request in requests:
+        name = f"{request.name.removesuffix('.socket')}.socket"
         try:
-            request = _request(item)
-            if requests.setdefault(request.name, request) is not request:
+            if not _NAME.fullmatch(request.name) or request.name.endswith(_OTHER_UNITS):
+                raise ValueError("that is not the name of a socket unit. Give one such as virtqemud.socket")
+            if request.masked and (request.state == "started" or request.enabled):
+                raise ValueError("a masked socket cannot be started or enabled. Ask for one or the other")
+            if name in named:
                 raise ValueError("it is listed twice. Merge the two entries")
+            drop_in(request.listen_stream or [], request.options or {})
         except ValueError as error:
-            raise OperatorError(f"Socket {item['name']!r}: {error}. Nothing was changed.") from None
-    return list(requests.values())
+            raise OperatorError(f"Socket {request.name!r}: {error}. Nothing was changed.") from None
+        named[name] = replace(request, name=name)
+    return list(named.values())
 
 
-def _request(item: Mapping[str, Any]) -> Request:
-    name, state, masked = item["name"], item.get("state"), item.get("masked")
-    if not _NAME.fullmatch(name) or name.endswith(_OTHER_UNITS):
-        raise ValueError("that is not the name of a socket unit. Give one such as virtqemud.socket")
-    if masked and (state == "started" or item.get("enabled")):
-        raise ValueError("a masked socket cannot be started or enabled. Ask for one or the other")
-    streams, options = item.get("listen_stream"), item.get("options")
-    return Request(
-        name=name if name.endswith(".socket") else f"{name}.socket",
-        active=False if masked else state and state == "started",
-        enabled=item.get("enabled"),
-        masked=masked,
-        drop_in=None if streams is None and options is None else drop_in(streams or [], options or {}),
-    )
-
-
-def drop_in(streams: Sequence[str], options: Mapping[str, Any]) -> str:
+def drop_in(streams: Sequence[str], options: Mapping[str, object]) -> str:
     settings = dict(options)
     if "ListenStream" in settings:
         raise ValueError("give ListenStream as listen_stream, not in options")
-    # Every address is judged, so the list must not be cut short.
+    # Every address is validated, so the list must not be cut short.
     if [stream for stream in streams if _names_an_address(stream)]:
         settings.setdefault("FreeBind", True)  # At boot the address may come up after the socket.
     # An empty value clears what the unit itself and earlier drop-ins listen on.
@@ -87,7 +88,7 @@ def _names_an_address(stream: str) -> bool:
         ) from None
 
 
-def _text(key: str, value: Any) -> str:
+def _text(key: str, value: object) -> str:
     if isinstance(value, bool):
         return "true" if value else "false"
     if not isinstance(value, (str, int, float)):

@@ -5,14 +5,18 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from ....module_utils._core.errors import OperatorError
-from ....module_utils._host.component import SYSTEMD
-from ....module_utils._host.hugepages import HEADROOM_KIB, Pool, size_name
-from ....module_utils._host.kernel import GOVERNORS, pool_file
+from ....module_utils._host.hugepages import HEADROOM_KIB
+from ....module_utils._host.kernel import GOVERNORS, Facts, Pool, size_name
+from ....module_utils._host.wanted import UNITS_REFRESH, Tuning
+from ....module_utils._system.files import File
+from ....module_utils._system.systemd import UNIT_DIR
 from ..._inputs.reader import Inputs
-from ..catalog import Host
+from ..catalog import Target
+from .interface import page_size_kib
+
+Machine = Target[Facts, Mapping[str, list[str]]]
 
 _PAGES = "edpm_host_hugepages"
 _HEADER = "# Written by edpm.compute. Changes here are lost.\n"
@@ -60,13 +64,7 @@ def _name(variable: str, name: str) -> str:
     return name
 
 
-def page_size_kib(variable: str, text: Any) -> int:
-    if not (found := re.fullmatch(r"([0-9]{1,9}) ?(?:([kmg])(?:i?b)?)?", str(text).strip().lower())):
-        raise OperatorError(f"{variable}: {text!r} is not a page size. Write it like 2M or 1G.")
-    return int(found[1]) << {"m": 10, "g": 20}.get(found[2], 0)
-
-
-def _pools(given: Mapping[Any, Any]) -> dict[Pool, int]:
+def _pools(given: Mapping[object, object]) -> dict[Pool, int]:
     pools: dict[Pool, int] = {}
     for text, pages in given.items():
         size = page_size_kib(_PAGES, text)
@@ -80,45 +78,35 @@ def _pools(given: Mapping[Any, Any]) -> dict[Pool, int]:
     return pools
 
 
-def _number(value: Any, what: str) -> int:
+def _number(value: object, what: str) -> int:
     if not re.fullmatch(r"[0-9]{1,12}", str(value).strip()):
         raise OperatorError(f"{_PAGES}: {what} is {value!r}. Give a whole number from 0 up.")
-    return int(value)
+    return int(str(value))
 
 
-def question(settings: Settings) -> dict[str, Any]:
-    return {}
+def packages(settings: Settings, host: Machine) -> list[str]:
+    return host.platform["packages"]
 
 
-def packages(settings: Settings, host: Host) -> list[str]:
-    return list(host.platform["packages"])
-
-
-def render(settings: Settings, host: Host) -> dict[str, Any]:
-    if not host.facts["systemd"]:
+def render(settings: Settings, host: Machine) -> Tuning:
+    if not host.system.systemd:
         raise OperatorError(
             "edpm_host needs a host that runs systemd. This one does not, and may be a container that shares "
             "another's kernel. Use the other playbooks one by one. Nothing was changed."
         )
-    facts, notes = host.facts["edpm_host"], []
-    kvm = [_KVM[flag] for flag in facts["virtualisation"]] if settings.kvm else []
+    facts, warnings = host.facts, []
+    kvm = [_KVM[flag] for flag in facts.virtualisation] if settings.kvm else []
     # On other architectures KVM is part of the kernel.
-    if settings.kvm and not kvm and host.facts["architecture"] == "x86_64":
-        notes.append(
+    if settings.kvm and not kvm and host.system.architecture == "x86_64":
+        warnings.append(
             "A host has no hardware virtualisation, so its guests are emulated and slow. "
             "Turn it on in the firmware, or set edpm_host_kvm: false."
         )
-    governor = _governor(settings.governor, facts["governors"])
+    governor = _governor(settings.governor, facts.governors)
     if settings.governor and not governor:
-        notes.append("A host has no CPU frequency scaling, so edpm_host_cpu_governor has no effect on it.")
+        warnings.append("A host has no CPU frequency scaling, so edpm_host_cpu_governor has no effect on it.")
     modules, pools = sorted({*kvm, *settings.modules}), _placed(settings.pools, facts)
-    return {
-        "modules": modules,
-        "pools": [{"size_kib": pool.size_kib, "node": pool.node, "count": count} for pool, count in pools.items()],
-        "governor": governor,
-        "files": _files(modules, pools, governor),
-        "notes": notes,
-    }
+    return Tuning(modules, pools, governor, _files(modules, pools, governor), warnings)
 
 
 def _governor(wanted: str | None, offered: list[str]) -> str | None:
@@ -129,17 +117,17 @@ def _governor(wanted: str | None, offered: list[str]) -> str | None:
     return wanted if offered else None
 
 
-def _placed(pools: Mapping[Pool, int], facts: Mapping[str, Any]) -> dict[Pool, int]:
+def _placed(pools: Mapping[Pool, int], facts: Facts) -> dict[Pool, int]:
     """The pools in the order to fill them, with an empty one on each NUMA node that a size does not name."""
-    nodes = {node["id"]: node["memory_kib"] for node in facts["nodes"]}
+    nodes = facts.nodes
     for pool in pools:
-        if pool.size_kib not in facts["page_sizes_kib"]:
-            sizes = ", ".join(map(size_name, facts["page_sizes_kib"])) or "none"
+        if pool.size_kib not in facts.page_sizes_kib:
+            sizes = ", ".join(map(size_name, facts.page_sizes_kib)) or "none"
             raise OperatorError(f"{_PAGES} asks for {pool}, but this host's sizes are: {sizes}. Nothing was changed.")
         if pool.node is not None and pool.node not in nodes:
             known = ", ".join(map(str, nodes)) or "none"
             raise OperatorError(f"{_PAGES} asks for {pool}, but this host's nodes are: {known}. Nothing was changed.")
-    for node, room in {None: facts["memory_kib"] - HEADROOM_KIB, **nodes}.items():
+    for node, room in {None: facts.memory_kib - HEADROOM_KIB, **nodes}.items():
         total = sum(pool.size_kib * count for pool, count in pools.items() if node in (None, pool.node))
         if total > max(room, 0):
             raise OperatorError(
@@ -150,20 +138,17 @@ def _placed(pools: Mapping[Pool, int], facts: Mapping[str, Any]) -> dict[Pool, i
     return dict(sorted({**empty, **pools}.items(), key=lambda item: (-item[0].size_kib, item[0].node or 0)))
 
 
-def _files(modules: list[str], pools: Mapping[Pool, int], governor: str | None) -> list[dict[str, Any]]:
+def _files(modules: list[str], pools: Mapping[Pool, int], governor: str | None) -> list[File]:
     texts = {"/etc/modules-load.d/edpm-compute.conf": "".join(f"{name}\n" for name in modules)}
     # systemd applies these lines early in a boot, while memory is still whole. The ! keeps them to boots.
     texts["/etc/tmpfiles.d/edpm-hugepages.conf"] = "".join(
-        f"w! {pool_file(pool.size_kib, pool.node)} - - - - {count}\n" for pool, count in pools.items()
+        f"w! {pool.file} - - - - {count}\n" for pool, count in pools.items()
     )
-    files: list[dict[str, Any]] = [{"path": path, "content": _HEADER + text} for path, text in texts.items() if text]
-    if governor:
-        units = {
-            _UNIT: _UNIT_TEXT.format(files=GOVERNORS, governor=governor),
-            "multi-user.target.d/edpm-cpu-governor.conf": f"[Unit]\nWants={_UNIT}\n",
-        }
-        files += [
-            {"path": f"/etc/systemd/system/{name}", "content": _HEADER + text, "notify": [SYSTEMD]}
-            for name, text in units.items()
-        ]
+    files = [File(path, _HEADER + text) for path, text in texts.items() if text]
+    units = {
+        _UNIT: _UNIT_TEXT.format(files=GOVERNORS, governor=governor),
+        "multi-user.target.d/edpm-cpu-governor.conf": f"[Unit]\nWants={_UNIT}\n",
+    }
+    for name, text in units.items() if governor else ():
+        files.append(File(f"{UNIT_DIR}/{name}", _HEADER + text, notify=(UNITS_REFRESH,)))
     return files

@@ -2,38 +2,36 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Collection, Iterator, Mapping
+from typing import TypedDict
 
 from ....module_utils._core.errors import OperatorError
-from ..catalog import Host
+from ....module_utils._libvirt.facts import Facts
+from ....module_utils._libvirt.wanted import DAEMONS, ESSENTIAL, MODULAR, MONOLITH, Layout
+from ....module_utils._sockets.request import Request
+from ..catalog import Target
 
-MONOLITH = "libvirtd"
-ESSENTIAL = ("virtqemud", "virtproxyd", "virtsecretd")
-MODULAR = (*ESSENTIAL, "virtnodedevd", "virtnwfilterd", "virtstoraged", "virtnetworkd", "virtinterfaced")
-HELPERS = ("virtlogd", "virtlockd")
-ALL = (MONOLITH, *MODULAR, *HELPERS)
-LISTENERS = (MONOLITH, "virtproxyd")
 # Each local socket's suffix in its unit's name, and the pattern of its path.
 LOCAL_SOCKETS = {"": "/run/libvirt/{}-sock", "-ro": "/run/libvirt/{}-sock-ro", "-admin": "/run/libvirt/{}-admin-sock"}
 
 
-@dataclass(frozen=True)
-class Layout:
-    hypervisor: str
-    listener: str
+class Platform(TypedDict):
+    packages: dict[str, list[str]]
+    emulators: dict[str, dict[str, list[str]]]
     daemons: list[str]
-    retired: list[str]
-    units: frozenset[str]
+    guests_file: str
+    qemu_group: str
 
 
-def choose(mode: str, services: Collection[str] | None, host: Host, *, installing: bool) -> Layout:
+Machine = Target[Facts, Platform]
+
+
+def choose(mode: str, services: Collection[str] | None, host: Machine, *, installing: bool) -> Layout:
     """While packages are still to be installed, the host counts as having the daemons that they bring."""
-    units = set(host.facts["edpm_libvirt"]["units"])
+    units = set(host.facts.units)
     if installing:
         units.update(f"{daemon}{end}" for daemon in host.platform["daemons"] for end in (".service", ".socket"))
-    present = [daemon for daemon in ALL if f"{daemon}.socket" in units]
+    present = [daemon for daemon in DAEMONS if f"{daemon}.socket" in units]
     modular = mode == "modular" or (mode == "auto" and all(daemon in present for daemon in ESSENTIAL))
     needed = [*(ESSENTIAL if modular else [MONOLITH]), "virtlogd"]
     if missing := [daemon for daemon in needed if daemon not in present]:
@@ -58,22 +56,18 @@ def choose(mode: str, services: Collection[str] | None, host: Host, *, installin
     )
 
 
-def sockets(layout: Layout, listeners: Mapping[str, str], blocked: Collection[str]) -> list[dict[str, Any]]:
+def sockets(layout: Layout, listeners: Mapping[str, str], blocked: Collection[str]) -> Iterator[Request]:
     """listeners maps tls or tcp to its ListenStream. A blocked socket is left to start at the next boot."""
-    on = {"state": "started", "enabled": True, "masked": False}
-    units: list[dict[str, Any]] = []
     for daemon in (*layout.daemons, *layout.retired):
         for suffix in (*LOCAL_SOCKETS, "-tls", "-tcp"):
-            name, stream = f"{daemon}{suffix}.socket", listeners.get(suffix[1:])
-            if name not in layout.units:
+            if (name := f"{daemon}{suffix}.socket") not in layout.units:
                 continue
             if daemon in layout.retired:
                 # Masked, because another unit's Wants= or Also= would bring back one that is only disabled.
-                units.append({"name": name, "enabled": False, "masked": True})
+                yield Request(name, enabled=False, masked=True)
             elif suffix in LOCAL_SOCKETS:
-                units.append({"name": name, **on, **({"state": None} if name in blocked else {})})
-            elif stream:
-                units.append({"name": name, **on, "listen_stream": [stream]})
+                yield Request(name, None if name in blocked else "started", enabled=True, masked=False)
+            elif stream := listeners.get(suffix[1:]):
+                yield Request(name, "started", enabled=True, masked=False, listen_stream=[stream])
             else:
-                units.append({"name": name, "state": "stopped", "enabled": False, "masked": False, "listen_stream": []})
-    return units
+                yield Request(name, "stopped", enabled=False, masked=False, listen_stream=[])

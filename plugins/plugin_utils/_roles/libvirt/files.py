@@ -5,18 +5,16 @@ from __future__ import annotations
 import re
 import uuid
 from collections.abc import Mapping
-from typing import Any
 
 from ....module_utils._core.errors import OperatorError
-from ....module_utils._libvirt.configure import UNITS_REFRESH
+from ....module_utils._libvirt.wanted import DAEMONS, HELPERS, LISTENERS, MONOLITH, UNITS_REFRESH, Layout, SocketAccess
+from ....module_utils._system.files import File
+from ....module_utils._system.systemd import UNIT_DIR
 from ....module_utils._virt.connection import DEFAULT_URI
-from ..catalog import Host
-from . import tls as _libvirt_tls
+from . import tls
 from .conf import Value, render
-from .daemons import ALL, HELPERS, LISTENERS, LOCAL_SOCKETS, MONOLITH, Layout
+from .daemons import LOCAL_SOCKETS, Machine
 from .settings import Settings
-
-File = dict[str, Any]
 
 HEADER = "# Written by edpm.compute.\n"
 PORTS: dict[str, Value] = {
@@ -34,55 +32,49 @@ _NOVA_UNITS = "nova-compute.service openstack-nova-compute.service edpm_nova_com
 
 
 def unit_file(name: str, content: str) -> File:
-    return {"path": f"/etc/systemd/system/{name}", "content": HEADER + content, "notify": [UNITS_REFRESH]}
+    return File(f"{UNIT_DIR}/{name}", HEADER + content, notify=(UNITS_REFRESH,))
 
 
-def daemon_files(settings: Settings, layout: Layout, host: Host) -> list[File]:
+def daemon_files(settings: Settings, layout: Layout, host: Machine) -> list[File]:
     """Both modes get their files, so that a change of mode finds them ready and removes none."""
-    host_uuid = _host_uuid(settings, host.facts["edpm_libvirt"])
+    # Boards share SMBIOS UUIDs and clones share machine ids, and libvirt will not migrate between equal UUIDs.
+    fresh = uuid.uuid5(uuid.NAMESPACE_DNS, f"{host.facts.machine_id}.{settings.name}")
     files = []
     for daemon in _present(layout):
         chosen = settings.config[daemon]
         ours: dict[str, Value] = {}
         if daemon not in HELPERS and "host_uuid_source" not in chosen:
-            ours["host_uuid"] = host_uuid
+            ours["host_uuid"] = settings.host_uuid or host.facts.host_uuid or str(fresh)
         if daemon not in HELPERS and settings.manage_services:
             # The sockets' group decides, which unlike polkit also works for a Nova in a container.
             ours["auth_unix_ro"] = "none"
             if int(str(chosen.get("unix_sock_rw_perms", "0")), 8) & 0o002 == 0:
                 ours["auth_unix_rw"] = "none"
         if daemon in LISTENERS:
-            ours.update(_libvirt_tls.DAEMON_SETTINGS if settings.tls else {})
+            ours.update(tls.DAEMON_SETTINGS if settings.tls else {})
             ours.update({"auth_tcp": "none"} if "tcp" in settings.ports else {})
         values = {name: value for name, value in {**ours, **chosen}.items() if not name.startswith("unix_sock_")}
-        files.append({"path": f"/etc/libvirt/{daemon}.conf", "content": render(values), "notify": [daemon]})
+        files.append(File(f"/etc/libvirt/{daemon}.conf", render(values), notify=(daemon,)))
     return files
 
 
 def _present(layout: Layout) -> list[str]:
-    return [daemon for daemon in ALL if f"{daemon}.socket" in layout.units]
+    return [daemon for daemon in DAEMONS if f"{daemon}.socket" in layout.units]
 
 
-def _host_uuid(settings: Settings, facts: Mapping[str, Any]) -> str:
-    """Boards share SMBIOS UUIDs and clones share machine ids, and libvirt will not migrate between equal UUIDs."""
-    fresh = uuid.uuid5(uuid.NAMESPACE_DNS, f"{facts['machine_id']}.{settings.name}")
-    return settings.host_uuid or facts["host_uuid"] or str(fresh)
-
-
-def qemu_settings(settings: Settings, host: Host) -> dict[str, Value]:
-    facts = host.facts["edpm_libvirt"]
-    driver = facts["security_driver"] if settings.security_driver == "auto" else settings.security_driver
-    if driver not in ("none", facts["security_driver"]):
+def qemu_settings(settings: Settings, host: Machine) -> dict[str, Value]:
+    driver = host.facts.security_driver if settings.security_driver == "auto" else settings.security_driver
+    if driver not in ("none", host.facts.security_driver):
         raise OperatorError(
             f"edpm_libvirt_security_driver is {driver}, which is not active on this host. Turn it on, or use auto."
         )
     values = {
         **PORTS,
         **({"security_driver": driver} if driver else {}),
-        **(_libvirt_tls.QEMU_SETTINGS if settings.tls else {}),
+        **(tls.QEMU_SETTINGS if settings.tls else {}),
         **settings.config["qemu"],
     }
-    for label in facts["guest_labels"]:
+    for label in host.facts.guest_labels:
         if label not in str(values.get("security_driver", label)):
             raise OperatorError(
                 f"Guests on this host run under {label}, and libvirt could not take them back without it. "
@@ -92,15 +84,10 @@ def qemu_settings(settings: Settings, host: Host) -> dict[str, Value]:
 
 
 def qemu_file(values: Mapping[str, Value]) -> File:
-    return {
-        "path": "/etc/libvirt/qemu.conf",
-        "content": render(values),
-        "mode": "0600",
-        "notify": [MONOLITH, "virtqemud"],
-    }
+    return File("/etc/libvirt/qemu.conf", render(values), mode="0600", notify=(MONOLITH, "virtqemud"))
 
 
-def socket_access(settings: Settings, layout: Layout) -> tuple[list[File], list[dict[str, str]]]:
+def socket_access(settings: Settings, layout: Layout) -> tuple[list[File], list[SocketAccess]]:
     """The unix_sock_* settings as drop-ins, and the same for the sockets that are open now."""
     files, sockets = [], []
     for daemon in _present(layout):
@@ -115,11 +102,11 @@ def socket_access(settings: Settings, layout: Layout) -> tuple[list[File], list[
             files.append(unit_file(f"{unit}.d/zz-edpm-access.conf", text))
             if daemon == layout.listener or daemon not in LISTENERS:  # The two listeners share their paths.
                 path = LOCAL_SOCKETS[suffix].format("libvirt" if daemon in LISTENERS else daemon)
-                sockets.append({"path": path, "group": group, "mode": mode})
+                sockets.append(SocketAccess(path, group, mode))
     return files, sockets
 
 
-def guests_file(settings: Settings, host: Host) -> File:
+def guests_file(settings: Settings, host: Machine) -> File:
     """libvirt-guests reads this when it stops, so it needs no refresh."""
     values = {
         "URIS": DEFAULT_URI,  # With no URI, Debian's libvirt does not find the modular daemons.
@@ -129,12 +116,12 @@ def guests_file(settings: Settings, host: Host) -> File:
         "PARALLEL_SHUTDOWN": settings.parallel_shutdown,
     }
     lines = "".join(f"{name}={value}\n" for name, value in values.items())
-    return {"path": host.platform["guests_file"], "content": HEADER + lines}
+    return File(host.platform["guests_file"], HEADER + lines)
 
 
 def shutdown_order() -> File:
     """Units stop in the reverse of this order. Nova goes first, or it would record the guests as shut off for good."""
-    daemons = " ".join(f"{daemon}.{kind}" for daemon in ALL for kind in ("socket", "service"))
+    daemons = " ".join(f"{daemon}.{kind}" for daemon in DAEMONS for kind in ("socket", "service"))
     return unit_file(
         "libvirt-guests.service.d/zz-edpm-compute.conf", f"[Unit]\nAfter={daemons}\nBefore={_NOVA_UNITS}\n"
     )

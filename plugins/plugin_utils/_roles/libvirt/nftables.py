@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import ipaddress
 from collections.abc import Mapping
 
 from ....module_utils._libvirt.firewall import MARK, REFRESH, RULES, TABLE, UNIT
+from ....module_utils._system.files import File
 from .conf import Value
-from .files import HEADER, File, unit_file
+from .files import HEADER, unit_file
 from .settings import Settings
 
 _LOAD = f"/usr/sbin/nft -f {RULES}"
@@ -30,7 +30,7 @@ _AFTER_FLUSH = f"[Service]\nExecStartPost=-{_LOAD}\nExecReload=-{_LOAD}\n"
 
 
 def files(settings: Settings, qemu: Mapping[str, Value]) -> list[File]:
-    table: File = {"path": RULES, "content": _table(settings, qemu), "notify": [REFRESH]}
+    table = File(RULES, _table(settings, qemu), notify=(REFRESH,))
     if not settings.manage_services:
         return [table]
     return [table, unit_file(UNIT, _SERVICE), unit_file("nftables.service.d/zz-edpm-libvirt.conf", _AFTER_FLUSH)]
@@ -41,13 +41,10 @@ def _table(settings: Settings, qemu: Mapping[str, Value]) -> str:
     admit = f"meta mark set meta mark | {MARK} accept"
     rules = [f"tcp dport @ports {admit}"]
     if settings.firewall_sources:
-        sources: dict[str, list[object]] = {
-            "ip": [each for each in settings.firewall_sources if isinstance(each, ipaddress.IPv4Network)],
-            "ip6": [each for each in settings.firewall_sources if isinstance(each, ipaddress.IPv6Network)],
-        }
+        sources = sorted(settings.firewall_sources, key=lambda network: network.version)
         rules = [
             f"iif lo tcp dport @ports {admit}",
-            *(f"{ip} saddr {each} tcp dport @ports {admit}" for ip, networks in sources.items() for each in networks),
+            *(f"{'ip' if each.version == 4 else 'ip6'} saddr {each} tcp dport @ports {admit}" for each in sources),
             # Only new connections, so that no answer to one of the host's own is lost.
             "tcp dport @ports tcp flags & (syn | ack) == syn drop",
         ]

@@ -1,19 +1,18 @@
-"""Reads and judges edpm_libvirt's variables, knowing nothing of the host."""
+"""Reads and validates edpm_libvirt's variables, knowing nothing of the host."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from ....module_utils._core.errors import OperatorError
-from ..._inputs import addresses as _addresses
+from ....module_utils._libvirt.wanted import DAEMONS, HELPERS, LISTENERS, MODULAR, MONOLITH
+from ..._inputs import addresses
 from ..._inputs.identity import given_uuid, host_name
 from ..._inputs.reader import Inputs
 from . import conf
-from . import tls as _libvirt_tls
-from .daemons import ALL, HELPERS, LISTENERS, MODULAR, MONOLITH
+from .tls import Tls, read_tls
 
 Config = dict[str, dict[str, conf.Value]]
 
@@ -41,20 +40,20 @@ class Settings:
     config: Config  # By file, without .conf. Only what the operator chose.
     security_driver: str
     host_uuid: str | None
-    tls: _libvirt_tls.Tls | None
+    tls: Tls | None
     listen_address: str | None
     ports: dict[str, int]  # For tls and tcp, where they are on.
     firewall: bool
-    firewall_sources: list[_addresses.Network]
+    firewall_sources: list[addresses.Network]
     shutdown_timeout: int
     parallel_shutdown: int
     job_timeout: int
     adoption_accept: list[str]
 
 
-def read(inputs: Inputs) -> Settings:
+def resolve(inputs: Inputs) -> Settings:
     name, manage_services = host_name(inputs), inputs.get("edpm_libvirt_manage_services")
-    tls = _libvirt_tls.read(inputs, name)
+    tls = read_tls(inputs, name)
     listening = {"tls": tls is not None, "tcp": inputs.get("edpm_libvirt_insecure_tcp")}
     ports = {kind: inputs.number(f"edpm_libvirt_{kind}_port", 1, 65535) for kind, on in listening.items() if on}
     if len(set(ports.values())) < len(ports):
@@ -71,10 +70,10 @@ def read(inputs: Inputs) -> Settings:
         security_driver=inputs.get("edpm_libvirt_security_driver"),
         host_uuid=given_uuid(inputs, "edpm_libvirt_host_uuid", "Correct it."),
         tls=tls,
-        listen_address=_addresses.address("edpm_libvirt_listen_address", address) if address else None,
+        listen_address=addresses.address("edpm_libvirt_listen_address", address) if address else None,
         ports=ports,
         firewall=inputs.get("edpm_libvirt_firewall"),
-        firewall_sources=_addresses.networks(
+        firewall_sources=addresses.networks(
             "edpm_libvirt_firewall_sources", inputs.get("edpm_libvirt_firewall_sources")
         ),
         shutdown_timeout=inputs.number("edpm_libvirt_guests_shutdown_timeout", 1, 86400),
@@ -85,8 +84,8 @@ def read(inputs: Inputs) -> Settings:
 
 
 def _config(inputs: Inputs, *, manage_services: bool, tls: bool) -> Config:
-    given: Config = {file: {} for file in (*ALL, "qemu")}
-    for file, settings in _by_file(inputs, "edpm_libvirt_config", (*ALL, "qemu")).items():
+    given: Config = {file: {} for file in (*DAEMONS, "qemu")}
+    for file, settings in _by_file(inputs, "edpm_libvirt_config", (*DAEMONS, "qemu")).items():
         where = f"edpm_libvirt_config.{file}"
         if not isinstance(settings, Mapping):
             raise OperatorError(f"{where} must be a map from setting to value.")
@@ -96,7 +95,7 @@ def _config(inputs: Inputs, *, manage_services: bool, tls: bool) -> Config:
                 _refuse_ineffective(where, file, name, manage_services=manage_services, tls=tls)
                 if doubt := conf.doubt(where, name):
                     inputs.warn(doubt)
-    for daemon, filters in _by_file(inputs, "edpm_libvirt_log_filters_override", ALL).items():
+    for daemon, filters in _by_file(inputs, "edpm_libvirt_log_filters_override", DAEMONS).items():
         given[daemon].setdefault("log_filters", _log(f"edpm_libvirt_log_filters_override.{daemon}", filters, _FILTER))
     if mounts := inputs.get("edpm_libvirt_hugetlbfs_mounts"):
         given["qemu"].setdefault(
@@ -120,7 +119,7 @@ def _inherit(given: Config, logging: Mapping[str, conf.Value]) -> Config:
     }
     return {
         "qemu": given["qemu"],
-        **{daemon: {**logging, **inherited.get(daemon, {}), **given[daemon]} for daemon in ALL},
+        **{daemon: {**logging, **inherited.get(daemon, {}), **given[daemon]} for daemon in DAEMONS},
     }
 
 
@@ -128,7 +127,7 @@ def concerns_peers(name: str) -> bool:
     return name.startswith(("tls_", "tcp_", "sasl_", "auth_t")) or name.endswith("_file")
 
 
-def _by_file(inputs: Inputs, variable: str, files: tuple[str, ...]) -> dict[str, Any]:
+def _by_file(inputs: Inputs, variable: str, files: tuple[str, ...]) -> dict[str, object]:
     found = {}
     for key, value in inputs.get(variable).items():
         if (file := str(key).removesuffix(".conf")) not in files or file in found:
@@ -151,7 +150,7 @@ def _refuse_ineffective(where: str, file: str, name: str, *, manage_services: bo
         raise OperatorError(f"{where}: libvirt renews certificates from its default paths only. Remove {name}.")
 
 
-def _log(variable: str, text: Any, pattern: re.Pattern[str]) -> conf.Value:
+def _log(variable: str, text: object, pattern: re.Pattern[str]) -> conf.Value:
     for word in str(text).split():
         if not pattern.fullmatch(word):
             example = "3:journald, 1:file:/path or 3:syslog:name" if pattern is _OUTPUT else "1:qemu or 3:object"

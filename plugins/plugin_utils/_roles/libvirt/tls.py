@@ -4,22 +4,22 @@ from __future__ import annotations
 
 import functools
 from dataclasses import dataclass, field
-from typing import Any
 
 from ....module_utils._core.errors import OperatorError
 from ....module_utils._libvirt import certificates
-from ....module_utils._libvirt.configure import LOGIN_REFRESH
+from ....module_utils._libvirt.login import DATABASE, REALM, USER
+from ....module_utils._libvirt.wanted import LISTENERS, LOGIN_REFRESH
+from ....module_utils._system.files import Directory, File
 from ..._inputs.reader import Inputs, SourceFile
 from .conf import Value
-from .daemons import LISTENERS
+from .interface import tls_enabled
 
-USER, REALM, DATABASE = "migration", "openstack", "/etc/libvirt/passwd.db"
 DAEMON_SETTINGS: dict[str, Value] = {"auth_tls": "sasl", "sasl_allowed_username_list": [f"{USER}@{REALM}"]}
 QEMU_SETTINGS: dict[str, Value] = {
-    "default_tls_x509_cert_dir": certificates.QEMU_FOLDER,
+    "default_tls_x509_cert_dir": certificates.QEMU_DIR,
     "default_tls_x509_verify": 1,
     "vnc_tls": 1,
-    "vnc_tls_x509_cert_dir": certificates.QEMU_FOLDER,  # Or else a leftover /etc/pki/libvirt-vnc would win.
+    "vnc_tls_x509_cert_dir": certificates.QEMU_DIR,  # Or else a leftover /etc/pki/libvirt-vnc would win.
     "vnc_tls_x509_verify": 1,
 }
 _SOURCE = "edpm_libvirt_tls_cert_source"
@@ -27,39 +27,33 @@ _SOURCE = "edpm_libvirt_tls_cert_source"
 
 @dataclass(frozen=True)
 class Tls:
-    bundle: certificates.Bundle | None  # None if the certificates are in host_folder.
-    host_folder: str | None
+    source: certificates.Bundle | str  # Or the directory on the host that holds the certificates.
     password: str = field(repr=False)
 
 
-def enabled(inputs: Inputs) -> bool:
-    own = inputs.get("edpm_libvirt_tls_certs_enabled")
-    return bool(inputs.get("edpm_tls_certs_enabled") if own is None else own)
-
-
-def read(inputs: Inputs, name: str) -> Tls | None:
-    if not enabled(inputs):
+def read_tls(inputs: Inputs, name: str) -> Tls | None:
+    if not tls_enabled(inputs):
         return None
     password = _password(inputs)
-    if (found := _host_folder(inputs, name)) is not None:
+    if (found := _host_directory(inputs, name)) is not None:
         below, files = found
-        return Tls(_checked(tuple(files.items()), name, f"the folder {below} in {_SOURCE}"), None, password)
-    folder = inputs.require("edpm_libvirt_tls_cert_src_dir", f"Set it, or {_SOURCE}.")
-    inputs.cannot_know(f"its certificates are in {folder} on the host")
-    return Tls(None, folder, password)
+        return Tls(_checked(tuple(files.items()), name, f"the directory {below} in {_SOURCE}"), password)
+    directory = inputs.require("edpm_libvirt_tls_cert_src_dir", f"Set it, or {_SOURCE}.")
+    inputs.cannot_know(f"its certificates are in {directory} on the host")
+    return Tls(directory, password)
 
 
-def _host_folder(inputs: Inputs, name: str) -> tuple[str, dict[str, SourceFile]] | None:
-    """The folder under the host's inventory name, or else under its full name."""
+def _host_directory(inputs: Inputs, name: str) -> tuple[str, dict[str, SourceFile]] | None:
+    """The directory under the host's inventory name, or else under its full name."""
     problems = []
     for below in dict.fromkeys((inputs.other("inventory_hostname"), name)):
         try:
-            files = inputs.folder(_SOURCE, *certificates.NAMES, below=below)
+            files = inputs.directory(_SOURCE, *certificates.NAMES, below=below)
         except OperatorError as error:
             problems.append(str(error))
         else:
             return None if files is None else (below, files)
-    raise OperatorError(f"{' '.join(problems)} Each host needs a folder with {', '.join(certificates.NAMES)}.")
+    raise OperatorError(f"{' '.join(problems)} Each host needs a directory with {', '.join(certificates.NAMES)}.")
 
 
 @functools.lru_cache(maxsize=16)
@@ -81,8 +75,7 @@ def _password(inputs: Inputs) -> str:
     return password
 
 
-def arguments(tls: Tls, name: str, qemu_group: str) -> dict[str, Any]:
-    """TLS's share of the arguments of internal_libvirt_files."""
+def files(tls: Tls, qemu_group: str) -> list[File | Directory]:
     header = "# Written by edpm.compute.\n"
     server = f"{header}mech_list: scram-sha-256\nsasldb_path: {DATABASE}\n"
     escaped = tls.password.replace("\\", "\\\\")  # GLib reads this file, and takes a backslash for an escape.
@@ -90,20 +83,11 @@ def arguments(tls: Tls, name: str, qemu_group: str) -> dict[str, Any]:
         f"{header}[credentials-migration]\nauthname={USER}@{REALM}\npassword={escaped}\n\n"
         "[auth-libvirt-default]\ncredentials=migration\n"
     )
-    return {
-        "files": [
-            {"path": "/etc/sasl2/libvirt.conf", "content": server, "notify": list(LISTENERS)},
-            # A daemon logs in to its peer with this, and reads it anew for each migration.
-            {
-                "path": "/etc/libvirt/auth.conf",
-                "content": client,
-                "mode": "0600",
-                "secret": True,
-                "notify": [LOGIN_REFRESH],
-            },
-            *(certificates.files(tls.bundle, qemu_group) if tls.bundle else []),
-        ],
-        "folders": [{"path": "/etc/pki/libvirt/private", "mode": "0700"}, {"path": certificates.QEMU_FOLDER}],
-        "host_certificates": None if tls.bundle else {"folder": tls.host_folder, "name": name, "group": qemu_group},
-        "login": {"user": USER, "realm": REALM, "password": tls.password, "database": DATABASE},
-    }
+    return [
+        Directory("/etc/pki/libvirt/private", mode="0700"),
+        Directory(certificates.QEMU_DIR),
+        File("/etc/sasl2/libvirt.conf", server, notify=LISTENERS),
+        # A daemon logs in to its peer with this, and reads it anew for each migration.
+        File("/etc/libvirt/auth.conf", client, mode="0600", secret=True, notify=(LOGIN_REFRESH,)),
+        *(certificates.files(tls.source, qemu_group) if isinstance(tls.source, certificates.Bundle) else ()),
+    ]
