@@ -1,6 +1,8 @@
 ---
 minor_changes:
   - A role's defaults can be used in an inventory, as in ``{{ edpm_nova_state_path }}/instances``.
+  - "``edpm-runner`` runs a role again only if code that the role uses has changed. A change to the documentation, to
+    another role or to Ansible's version leaves it skipped."
 breaking_changes:
   - The roles now have ``defaults/main.yml``, which, as with any role, wins over the defaults of a role of yours that
     includes them. Set their variables in your role's ``vars/``, on the including task, or in the inventory.

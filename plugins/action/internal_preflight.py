@@ -99,7 +99,7 @@ def _hashes(key: bytes, host: str, roles: Mapping[str, Inputs], look_up: LookUp)
         "place": fingerprint.place(key, look_up),
         "node": execution_node(look_up),
         "roles": {
-            role: {"digests": fingerprint.fingerprint(key, inputs.read, look_up), "unknowable": inputs.unknowable}
+            role: {"digests": fingerprint.fingerprint(key, role, inputs.read, look_up), "unknowable": inputs.unknowable}
             for role, inputs in roles.items()
         },
     }

@@ -125,6 +125,7 @@ def test_the_collection_counts_by_content_and_other_hosts_do_not(site, planned):
         tasks.write("\n- debug:\n")
     edited = hashes(site, "edited-collection", ANSIBLE_COLLECTIONS_PATH=str(moved))
     assert differing(edited["base"]["edpm_nova"], planned["base"]["edpm_nova"]) == {"the collection"}
+    assert edited["base"]["edpm_ceph_client"] == planned["base"]["edpm_ceph_client"]
 
 
 def test_all_bad_inputs_of_all_hosts_are_named_at_once_and_no_secret_is(site):

@@ -171,4 +171,4 @@ class _Executor:
         return _fingerprint.place(self.key, self.fleet.variables[host].get)
 
     def _digests(self, host, role):
-        return _fingerprint.fingerprint(self.key, self.fleet.read(host, role), self.fleet.variables[host].get)
+        return _fingerprint.fingerprint(self.key, role, self.fleet.read(host, role), self.fleet.variables[host].get)

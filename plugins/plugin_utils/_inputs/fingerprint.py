@@ -2,28 +2,26 @@
 
 from __future__ import annotations
 
-import functools
 import hashlib
 from collections.abc import Callable, Mapping
 from typing import Any
 
 from ansible import constants as C
 from ansible import context
-from ansible.release import __version__ as ansible_version
 
+from . import role_code
 from .sharing import shared
-from .spec import ROLES_DIR
-
-COLLECTION_DIR = ROLES_DIR.parent
 
 
-def fingerprint(key: bytes, read: Mapping[str, Any], look_up: Callable[[str], Any]) -> dict[str, str]:
-    """read is what `Inputs` noted. The result maps names, fit to be shown, to digests."""
+def fingerprint(key: bytes, role: str, read: Mapping[str, Any], look_up: Callable[[str], Any]) -> dict[str, str]:
+    """read is what `Inputs` noted. The result maps names, fit to be shown, to digests.
+
+    Ansible's version is none of them: it reaches a host only through the values that it resolves.
+    """
     covered = {
         **read,
         "the host's address": _address(look_up),
-        "the collection": _collection(),
-        "Ansible's version": ansible_version,
+        "the collection": role_code.digest(role),
         "the key of the state folder": None,
     }
     return {name: _digest((key, name), value) for name, value in covered.items()}
@@ -60,22 +58,3 @@ def _canonical(value: Any) -> str:
     if isinstance(value, (set, frozenset)):
         return "<" + ",".join(sorted(map(_canonical, value))) + ">"
     return repr(value)
-
-
-@functools.cache
-def _collection() -> str:
-    """A worker runs code that Ansible loaded earlier, so after an edit in between, neither content was applied."""
-    return "".join(dict.fromkeys((_CONTENT_WHEN_LOADED, _content())))
-
-
-def _content() -> str:
-    total = hashlib.sha256()
-    for folder in ("meta", "playbooks", "plugins", "roles"):
-        for path in sorted((COLLECTION_DIR / folder).rglob("*")):
-            incidental = "__pycache__" in path.parts or path.name.startswith(".") or path.suffix == ".md"
-            if path.is_file() and not incidental:
-                total.update(bytes(path.relative_to(COLLECTION_DIR)) + hashlib.sha256(path.read_bytes()).digest())
-    return total.hexdigest()
-
-
-_CONTENT_WHEN_LOADED = _content()

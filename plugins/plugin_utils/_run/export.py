@@ -116,8 +116,8 @@ class Export:
                 sent = {name: value for name, value in inputs.read.items() if name not in withheld}
                 expected[host][role] = {
                     "place": place(self._state_key, look_up),
-                    "recorded": fingerprint(self._state_key, inputs.read, look_up),
-                    "sent": fingerprint(self._job_key, sent, look_up),
+                    "recorded": fingerprint(self._state_key, role, inputs.read, look_up),
+                    "sent": fingerprint(self._job_key, role, sent, look_up),
                 }
         inventory = yaml.dump({"compute": {"hosts": self._variables}}, Dumper=_Dumper, sort_keys=False)
         return {"inventory": inventory, "files": files, "folders": sorted(folders), "expected": expected}

@@ -38,7 +38,7 @@ class Resolved:
                     "host": self.inputs.host,
                     "role": self.role.name,
                     "place": place(exchange.key, self._look_up),
-                    "digests": fingerprint(exchange.key, self.inputs.read, self._look_up),
+                    "digests": fingerprint(exchange.key, self.role.name, self.inputs.read, self._look_up),
                     "whole": runs_all_tasks(self._variables),
                 }
             )

@@ -1,0 +1,82 @@
+"""The part of the collection that decides what a role does to a host. A change to any other part leaves it skipped."""
+
+from __future__ import annotations
+
+import functools
+import hashlib
+import os
+import posixpath
+import re
+from collections.abc import Iterator, Mapping
+
+from .spec import ROLES_DIR
+
+_SHARED = ("meta/runtime.yml", "playbooks/internal_", "roles/edpm_common/")
+# An argument spec counts through the values that it gives, which are inputs of their own.
+_NO_EFFECT = re.compile(r"(.*/)?(\.[^/]*|__pycache__/.*)|roles/\w+/(README\.md|meta/(argument_specs|typos)\.yml)")
+_MODULE_DOCS = re.compile(r'^(DOCUMENTATION|EXAMPLES|RETURN) = r?""".*?"""', re.MULTILINE | re.DOTALL)
+_IMPORT = re.compile(r"from (\.+|ansible_collections\.edpm\.compute\.)([\w.]*) import (\([^)]*\)|.*)")
+_FULL_NAME = re.compile(r"edpm\.compute\.(\w+)")
+
+
+@functools.cache
+def digest(role: str) -> str:
+    """A worker runs code that Ansible loaded earlier, so after an edit in between, neither content was applied."""
+    versions = [_WHEN_LOADED] if _now() == _WHEN_LOADED else [_WHEN_LOADED, _now()]
+    return "".join(dict.fromkeys(digest_in(files, role) for files in versions))
+
+
+def digest_in(files: Mapping[str, str], role: str) -> str:
+    content = "".join(f"{path}\0{len(files[path])}\0{files[path]}" for path in sorted(used_by(role, files)))
+    return hashlib.sha256(content.encode(errors="surrogateescape")).hexdigest()
+
+
+def used_by(role: str, files: Mapping[str, str]) -> set[str]:
+    """Its own directories and the shared ones, with the plugins and roles that they name and all that they import."""
+    found: set[str] = set()
+    new = {path for path in files if path.startswith((*_SHARED, *_directories(role)))}
+    while new:
+        found |= new
+        # A playbook names the roles that run beside this one.
+        sources = [path for path in new if not path.startswith("playbooks/")]
+        new = {module for path in sources for module in _imports(path, files[path]) if module in files}
+        for name in {name for path in sources for name in _FULL_NAME.findall(files[path])}:
+            own, plugin = _directories(name) if name.startswith("edpm_") else (), f"/{name}.py"
+            new |= {path for path in files if path.startswith(own) or (path.endswith(plugin) and path.count("/") == 2)}
+        new -= found
+    return found
+
+
+def read(collection: str) -> dict[str, str]:
+    """The text of each file that may have an effect, by its path in the collection."""
+    files = {}
+    for top in ("meta", "playbooks", "plugins", "roles"):
+        for directory, _, names in os.walk(f"{collection}/{top}"):
+            for path in (f"{directory}/{name}" for name in names):
+                if not _NO_EFFECT.fullmatch(name := path.removeprefix(f"{collection}/")) and os.path.isfile(path):
+                    with open(path, encoding="utf-8", errors="surrogateescape", newline="") as file:
+                        files[name] = file.read()
+    return {name: _MODULE_DOCS.sub("", text) if "/modules/" in name else text for name, text in files.items()}
+
+
+def _directories(role: str) -> tuple[str, ...]:
+    name = role.removeprefix("edpm_")
+    return f"roles/{role}/", f"plugins/module_utils/_{name}/", f"plugins/plugin_utils/_roles/{name}/"
+
+
+def _imports(path: str, text: str) -> Iterator[str]:
+    """The files that an import may stand for, since an imported name may be a module or an attribute."""
+    yield posixpath.dirname(path) + "/__init__.py"
+    for start, package, names in _IMPORT.findall(text):
+        base = path.split("/")[: -len(start)] if start.startswith(".") else []
+        module = "/".join(filter(None, (*base, *package.split("."))))
+        yield from (f"{module}.py", f"{module}/__init__.py")
+        yield from (f"{module}/{name}.py" for name in re.findall(r"\w+", names))
+
+
+@functools.cache
+def _now() -> dict[str, str]:
+    return read(str(ROLES_DIR.parent))
+
+
+_WHEN_LOADED = read(str(ROLES_DIR.parent))
