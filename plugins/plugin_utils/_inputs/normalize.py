@@ -20,9 +20,6 @@ MAX_ITEMS = 10000
 _BOM = "\ufeff"
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 _WHOLE_NUMBER = re.compile(r"[+-]?[0-9]{1,18}(\.0*)?")
-# Text that is written in digits, and that YAML and INI therefore hand over as numbers.
-_CPU_SETS = ("edpm_nova_cpu_dedicated_set", "edpm_nova_cpu_shared_set")
-_DIGITS = (*_CPU_SETS, "edpm_nova_reserved_huge_pages.size")
 
 
 def is_normal(text: str) -> bool:
@@ -50,11 +47,12 @@ def normalized(name: str, option: Mapping[str, Any], value: Any) -> Any:
     return _free(name, value)
 
 
+def digits(name: str, value: object) -> str:
+    """Text that may be all digits, which YAML and INI hand over as a number. Its variable has the type raw."""
+    return _text(name, {}, str(value) if isinstance(value, int) and not isinstance(value, bool) else value)
+
+
 def _text(name: str, option: Mapping[str, Any], value: Any) -> str:
-    if name in _CPU_SETS and isinstance(value, list):
-        value = ",".join(map(str, value))
-    if name in _DIGITS and type(value) is int:  # pylint: disable=unidiomatic-typecheck
-        value = str(value)
     if not isinstance(value, str):
         # YAML reads 010 as 8, 1.10 as 1.1 and 2001:0:0:0:0:0:0:1 as a number in base 60.
         kinds = {bool: "true or false", int: "a number", float: "a number", list: "a list", dict: "a map"}

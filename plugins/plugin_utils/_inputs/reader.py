@@ -82,9 +82,6 @@ class Inputs:
         self.read[f"the file of {name}"] = found and found.text
         return found
 
-    def folder(self, name: str, *patterns: str, below: str = "") -> dict[str, SourceFile] | None:
-        return self.directory(name, *patterns, below=below)
-
     def directory(self, name: str, *patterns: str, below: str = "") -> dict[str, SourceFile] | None:
         """The files that match a pattern, in the directory that a variable names or in its subdirectory `below`."""
         path = self._path(name)

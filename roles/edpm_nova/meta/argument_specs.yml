@@ -118,10 +118,10 @@ argument_specs:
         elements: str
       edpm_nova_cpu_dedicated_set:
         description: The host's CPUs for pinned guests, such as V(4-15,^8).
-        type: str
+        type: raw
       edpm_nova_cpu_shared_set:
         description: The host's CPUs for other guests, and for emulator threads.
-        type: str
+        type: raw
       edpm_nova_pci_device_specs:
         description: The PCI devices that guests may have. Each map becomes a C([pci] device_spec).
         type: list
@@ -139,7 +139,7 @@ argument_specs:
         elements: dict
         options:
           node: {description: The NUMA node., type: int, required: true}
-          size: {description: The size of a page in KiB or with a unit such as V(1GB)., type: str, required: true}
+          size: {description: The size of a page in KiB or with a unit such as V(1GB)., type: raw, required: true}
           count: {description: The number of pages., type: int, required: true}
       edpm_nova_providers:
         description: Custom inventories and traits, as the list C(providers) of Nova's C(provider.yaml).

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ....module_utils._core.errors import OperatorError
-from ..._inputs import addresses
+from ..._inputs import addresses, normalize
 from ..._inputs.identity import host_name
 from ..._inputs.reader import Inputs
 from ..ceph_client import interface as ceph
@@ -78,7 +78,10 @@ def from_variables(inputs: Inputs, images_type: str, *, needs_ceph_user: bool) -
     rows = [*_general(inputs), *_disks(inputs, images_type, needs_ceph_user), *_migration(inputs)]
     layer.update({(section, option): literal((section, option), value, "the role") for section, option, value in rows})
     for short, key in DIRECT.items():
-        if (value := inputs.get(name := f"edpm_nova_{short}")) not in (None, "", []):
+        value = inputs.get(name := f"edpm_nova_{short}")
+        if short in ("cpu_dedicated_set", "cpu_shared_set") and value is not None:
+            value = normalize.digits(name, ",".join(map(str, value)) if isinstance(value, list) else value)
+        if value not in (None, "", []):
             layer[key] = literal(key, _checked(short, value), name)
     return layer
 
@@ -98,8 +101,9 @@ def _checked(short: str, value: Any) -> Any:
     return value
 
 
-def _page_size(text: str) -> str:
+def _page_size(size: object) -> str:
     """Nova takes KiB or a size such as 2MB. It fails on 2M, and takes 2Mb for bits."""
+    text = normalize.digits("edpm_nova_reserved_huge_pages.size", size)
     kib = page_size_kib("edpm_nova_reserved_huge_pages", text)
     return text if re.fullmatch(r"[0-9]+[KMG]i?B", text) else str(kib)
 
