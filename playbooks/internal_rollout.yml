@@ -6,7 +6,7 @@
   gather_facts: false
   strategy: ansible.builtin.linear
   any_errors_fatal: false
-  environment: "{{ edpm_playbook_environment | default({}) }}"
+  environment: &environment "{{ edpm_playbook_environment | default({}) | dict2items | rejectattr('value', 'search', ':.*@') | items2dict }}"
   tags: [always]
   tasks:
     - name: Check the inputs of all hosts
@@ -51,7 +51,7 @@
   gather_facts: false
   strategy: ansible.builtin.linear
   any_errors_fatal: false
-  environment: "{{ edpm_playbook_environment | default({}) }}"
+  environment: *environment
   tags: [always]
   vars:
     edpm_common_roles: "{{ edpm_common_reached.roles | reject('eq', 'edpm_nova_cells') }}"

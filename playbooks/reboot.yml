@@ -4,7 +4,7 @@
   gather_facts: false
   strategy: ansible.builtin.linear
   any_errors_fatal: true
-  environment: "{{ edpm_playbook_environment | default({}) }}"
+  environment: &environment "{{ edpm_playbook_environment | default({}) | dict2items | rejectattr('value', 'search', ':.*@') | items2dict }}"
   tasks:
     # Each host is verified against its edpm_verify_roles after its reboot, too late to learn of a bad input.
     - name: Check the inputs of all hosts
@@ -37,7 +37,7 @@
   strategy: ansible.builtin.linear
   # Ansible's own ways to halt would abandon the rest of a batch, with their services disabled and guests shut down.
   any_errors_fatal: false
-  environment: "{{ edpm_playbook_environment | default({}) }}"
+  environment: *environment
   tasks:
     - name: Begin no batch after a failure
       ansible.builtin.meta: end_play

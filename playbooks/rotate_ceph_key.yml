@@ -6,7 +6,7 @@
   strategy: ansible.builtin.linear
   max_fail_percentage: 0
   any_errors_fatal: false
-  environment: "{{ edpm_playbook_environment | default({}) }}"
+  environment: "{{ edpm_playbook_environment | default({}) | dict2items | rejectattr('value', 'search', ':.*@') | items2dict }}"
   tasks:
     - name: Prove the keys, install them, and list the guests that hold old ones
       ansible.builtin.import_role:

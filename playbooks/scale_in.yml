@@ -5,7 +5,7 @@
   gather_facts: false
   strategy: ansible.builtin.linear
   any_errors_fatal: true
-  environment: "{{ edpm_playbook_environment | default({}) }}"
+  environment: &environment "{{ edpm_playbook_environment | default({}) | dict2items | rejectattr('value', 'search', ':.*@') | items2dict }}"
   tasks:
     - name: Check and disable
       ansible.builtin.import_role:
@@ -19,7 +19,7 @@
   gather_facts: false
   strategy: ansible.builtin.linear
   any_errors_fatal: true
-  environment: "{{ edpm_playbook_environment | default({}) }}"
+  environment: *environment
   tasks:
     - name: Empty and remove the host
       ansible.builtin.import_role:

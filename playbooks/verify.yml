@@ -4,7 +4,7 @@
   gather_facts: false
   strategy: ansible.builtin.linear
   any_errors_fatal: false
-  environment: "{{ edpm_playbook_environment | default({}) }}"
+  environment: "{{ edpm_playbook_environment | default({}) | dict2items | rejectattr('value', 'search', ':.*@') | items2dict }}"
   tasks:
     - name: Verify
       ansible.builtin.import_role:

@@ -18,8 +18,13 @@ class ActionModule(Action):
     def perform(self, args: Mapping[str, Any]) -> Mapping[str, object]:
         resolved = Resolved(self._templar, self.variables, args["role"])
         resolved.note("applying", check_mode=self._task.check_mode)
-        surveyed = list(surveys.latest(self.host).roles)
-        applied = self.call(deploy.apply, args["role"], resolved.render().wanted, args.get("step"), surveyed)
+        task, surveyed = resolved.render(), list(surveys.latest(self.host).roles)
+        if args.get("step") != "packages":
+            applied = self.call(deploy.apply, args["role"], task.wanted, args.get("step"), surveyed)
+        elif task.missing_packages:
+            applied = self.call(deploy.install, task.missing_packages, surveyed)
+        else:
+            return {}
         if applied.survey:
             surveys.store(self.host, applied.survey)
         return {**result_of(applied.changes), **applied.result}

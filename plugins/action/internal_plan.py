@@ -22,17 +22,9 @@ _NOTHING_PENDING: Mapping[str, Sequence[str]] = {"pending": [], "order": []}
 
 
 class ActionModule(Action):
-    _VALID_ARGS = frozenset(("step", "roles", "role", "with_facts"))
+    _VALID_ARGS = frozenset(("roles", "with_facts"))
 
     def perform(self, args: Mapping[str, Any]) -> Mapping[str, object]:
-        if args.get("step") == "packages":
-            resolved = Resolved(self._templar, self.variables, args["role"])
-            resolved.note("applying", check_mode=self._task.check_mode)
-            family = surveys.latest(self.host).system.family
-            return {"missing": list(resolved.render().missing_packages), "family": family}
-        if args.get("step") == "survey":
-            surveys.store(self.host, self.call(deploy.survey, list(surveys.latest(self.host).roles)))
-            return {}
         names = [name for name in args["roles"] if name != catalog.CELLS]
         try:
             roles = self._resolve(names, with_facts=args.get("with_facts", False))

@@ -11,7 +11,9 @@ description:
 author: [The edpm.compute maintainers (!UNKNOWN)]
 options:
   role: {description: The role., type: str, required: true}
-  step: {description: A method of its component. By default all that is left is applied and confirmed., type: str}
+  step:
+    description: V(packages), or a method of its component. By default, all that is left is applied and confirmed.
+    type: str
 """
 
 EXAMPLES = r"""

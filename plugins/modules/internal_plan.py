@@ -13,14 +13,12 @@ author: [The edpm.compute maintainers (!UNKNOWN)]
 options:
   roles: {description: The roles to plan., type: list, elements: str}
   with_facts: {description: Whether Ansible's facts have been gathered., type: bool, default: false}
-  step: {description: In place of the plan list a role's missing packages or survey again., choices: [packages, survey]}
-  role: {description: The role whose packages to list., type: str}
 """
 
 EXAMPLES = r"""
 """
 
 RETURN = r"""
-pending: {description: The roles whose tasks must run., type: list, elements: str, returned: with roles}
-order: {description: All roles in order if any is pending., type: list, elements: str, returned: with roles}
+pending: {description: The roles whose tasks must run., type: list, elements: str, returned: success}
+order: {description: All roles in order if any is pending., type: list, elements: str, returned: success}
 """

@@ -68,10 +68,13 @@ class Records:
         for service in services:
             self.remove(f"owed/{service}")
 
+    def backup(self, path: str) -> Path:
+        return self.directory / f"backups{path}"
+
     def back_up(self, path: str, content: bytes) -> None:
         """Keep the first version of a file that someone else wrote."""
-        if not (self._check_mode or (backup := self.directory / f"backups{path}").exists()):
-            self._store(backup, content)
+        if not (self._check_mode or self.backup(path).exists()):
+            self._store(self.backup(path), content)
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:

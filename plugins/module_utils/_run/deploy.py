@@ -9,7 +9,7 @@ from .._core.change import Change, carry_out
 from .._core.component import Component, Wanted
 from .._core.errors import UNCHANGED, OperatorError, following
 from .._core.host import Host
-from .._system import facts
+from .._system import facts, packages
 from . import components
 
 
@@ -50,7 +50,7 @@ def plan(host: Host, tasks: Mapping[str, Task]) -> dict[str, list[Change]]:
             # What it would find now is not what it will find then.
             waits = bool(task.missing_packages or pending.keys() & set(task.depends_on))
             if host.check_mode:
-                changes = [Change(f"install the package {name}") for name in task.missing_packages]
+                changes = list(packages.install(host, task.missing_packages))
                 changes += carry_out(host, component.plan())
             else:
                 changes = [] if waits else list(filter(None, [next(iter(component.plan()), None)]))
@@ -66,6 +66,12 @@ def _refuse_obstacles(roles: Collection[Component[Wanted]]) -> None:
     if obstacles := dict.fromkeys(obstacle for component in roles for obstacle in component.obstacles()):
         listed = "".join(f"\n- {obstacle}" for obstacle in obstacles)
         raise OperatorError(f"This host was set up by other means, and cannot be adopted yet:{listed}\n{UNCHANGED[1:]}")
+
+
+def install(host: Host, names: Sequence[str], surveyed: Sequence[str]) -> Applied:
+    with host.records.locked():
+        changes = carry_out(host, packages.install(host, names))
+        return Applied(changes, {}, survey(host, surveyed))
 
 
 def apply(host: Host, role: str, wanted: Wanted, step: str | None, surveyed: Sequence[str]) -> Applied:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import dataclass
 
 from .._core import wire
@@ -15,6 +16,7 @@ class Call:
     function: str
     arguments: tuple[object, ...]
     keywords: dict[str, object]
+    environment: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ class Reply:
 
 def serve(request: str, *, check_mode: bool) -> str:
     host, call = Host(check_mode=check_mode), wire.loads(request)
+    os.environ.update(call.environment)
     value, error, changed = None, "", False
     try:
         with following():

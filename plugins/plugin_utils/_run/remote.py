@@ -16,7 +16,7 @@ from ...module_utils._core import wire
 from ...module_utils._core.errors import OperatorError
 from ...module_utils._core.host import Host
 from ...module_utils._run.entry import Call
-from .._inputs.variables import plain
+from .._inputs.variables import inputs_for, plain
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -54,11 +54,14 @@ class Action(ActionBase):
 
     def call(self, function: Callable[Concatenate[Host, P], R], *args: P.args, **kwargs: P.kwargs) -> R:
         """One round trip."""
-        request = {"code": _CODE, "call": wire.dumps(Call(wire.name_of(function), args, kwargs))}
+        # A play's `environment` shows in ps, so our plays leave out of it what holds a login, as a proxy's URL may.
+        given = inputs_for(self._templar, self.variables).get("edpm_playbook_environment")
+        call = Call(wire.name_of(function), args, kwargs, {name: str(value) for name, value in given.items()})
+        request = {"code": _CODE, "call": wire.dumps(call)}
         result = self._execute_module("edpm.compute.internal_host", request, task_vars=self.variables)
         if "reply" not in result:
             last_words = str(result.get("module_stderr") or result.get("module_stdout") or "").strip().splitlines()[-1:]
-            raise OperatorError(" ".join([str(result.get("msg", "")), *last_words]))
+            raise OperatorError(f"Python failed on the host: {last_words[0]}" if last_words else str(result.get("msg")))
         reply = wire.loads(result["reply"])
         for warning in reply.warnings:
             Display().warning(warning)

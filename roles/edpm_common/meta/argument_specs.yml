@@ -40,7 +40,9 @@ argument_specs:
         type: int
         default: 0
       edpm_playbook_environment:
-        description: Environment variables for every task on a host, such as a proxy.
+        description:
+          - Environment variables for every task on a host, such as a proxy.
+          - A value with a login is kept off command lines, and so does not reach the public modules, which need no proxy.
         type: dict
         default: {}
       edpm_cloud:

@@ -6,13 +6,9 @@
     edpm_common_roles: ["{{ edpm_common_role }}"]
   when: edpm_common_playbook_roles is not defined
 
-- name: List the missing packages
-  edpm.compute.internal_plan:
-    step: packages
-    role: "{{ edpm_common_role }}"
-  register: edpm_common_packages
-  when: edpm_common_role in edpm_common_plan.pending
-
 - name: Install the missing packages
-  ansible.builtin.include_tasks: install.yml
-  when: edpm_common_packages.missing | default([]) | length > 0
+  edpm.compute.internal_apply:
+    role: "{{ edpm_common_role }}"
+    step: packages
+  become: true
+  when: edpm_common_role in edpm_common_plan.pending

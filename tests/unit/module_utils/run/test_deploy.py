@@ -46,7 +46,7 @@ def test_a_role_is_pending_for_a_change_a_package_or_a_role_that_it_depends_on(t
 def test_check_mode_lists_every_change_and_applies_none(tmp_path):
     only = task("write", "restart", packages=["p"])
     changes = deploy.plan(Host(tmp_path, check_mode=True), {"a": only})["a"]
-    assert [change.summary for change in changes] == ["install the package p", "write", "restart"]
+    assert [change.summary for change in changes] == ["install p", "write", "restart"]
     assert (only.wanted.log, list(tmp_path.iterdir())) == ([], [])
 
 

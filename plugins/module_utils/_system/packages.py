@@ -1,0 +1,61 @@
+"""Installs packages without letting their scripts start or restart a service."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from .._core.change import Change, bookkeeping
+from .._core.errors import OperatorError
+from .._core.host import Host
+from . import facts, systemd
+
+_SECONDS = 3600
+# systemctl then ignores start, restart and reload. Unlike a policy-rc.d, this cannot outlive a killed run.
+_ENVIRONMENT = {"SYSTEMD_OFFLINE": "1", "DEBIAN_FRONTEND": "noninteractive"}
+_KEEP_FILES = ("--force-confdef", "--force-confold")
+_APT = ("apt-get", "--yes", "--quiet", "-oDPkg::Lock::Timeout=300", *(f"-oDPkg::Options::={o}" for o in _KEEP_FILES))
+_POLICY, _POLICY_TEXT = "/usr/sbin/policy-rc.d", "#!/bin/sh\nexit 101\n"
+
+
+def install(host: Host, names: Sequence[str]) -> Iterator[Change]:
+    def run(*command: str) -> None:
+        done = host.run(*command, env=_ENVIRONMENT, timeout=_SECONDS)
+        if done.returncode:
+            cause = " ".join((done.stderr.strip() or done.stdout).splitlines()[-8:])
+            raise OperatorError(f"Cannot install {', '.join(names)}: {cause}", changed=True)
+
+    def apply() -> None:
+        if facts.gather(host).family == "RedHat":
+            run("dnf", "--assumeyes", "install", *names)
+        else:
+            # apt refuses to work after a dpkg that was killed. What this cannot configure, --fix-broken completes.
+            host.run("dpkg", *_KEEP_FILES, "--configure", "--pending", env=_ENVIRONMENT, timeout=_SECONDS)
+            run(*_APT, "update")
+            for words in ("--fix-broken",), names:
+                run(*_APT, "install", "--no-install-recommends", "--no-remove", *words)
+        if systemd.is_running(host):
+            systemd.Systemd(host).reload_units()
+
+    if names:
+        yield Change(f"install {', '.join(names)}", apply)
+
+
+def remove_leftover_policy(host: Host) -> Iterator[Change]:
+    """The first release installed with Ansible's apt module, which leaves its policy-rc.d behind when it is killed.
+
+    The same file is the operator's own on a host that we never deployed, or if it was put back. A backup says so.
+    """
+    if host.read(_POLICY) != _POLICY_TEXT or host.records.backup(_POLICY).exists():
+        return
+
+    def back_up() -> None:
+        host.records.back_up(_POLICY, _POLICY_TEXT.encode())
+
+    def remove() -> None:
+        host.path(_POLICY).unlink()
+        back_up()
+
+    if host.records.names("manifests"):
+        yield Change(f"remove {_POLICY}, which keeps updates from restarting any service", remove)
+    else:
+        yield bookkeeping(f"keep {_POLICY}", back_up)
