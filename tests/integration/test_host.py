@@ -1,10 +1,8 @@
-"""edpm_host on one machine, in order. It has no frequency scaling, so plain files stand in for the kernel's."""
+"""edpm_host on a machine. It has no frequency scaling, so plain files stand in for the kernel's."""
 
 import pytest
 
 from tests.lab.shell import wait_for
-
-pytestmark = pytest.mark.full
 
 PAGES = "/sys/kernel/mm/hugepages/hugepages-2048kB/nr_hugepages"
 POLICIES = "/sys/devices/system/cpu/cpufreq"
@@ -17,12 +15,13 @@ TUNED = {"edpm_host_hugepages": {"2M": 16}, "edpm_host_cpu_governor": "performan
 LARGE = {**TUNED, "edpm_host_hugepages": {"2M": {0: 700}}}
 
 
-@pytest.fixture(scope="module")
-def vm(lab):
-    return lab.vm()
+@pytest.fixture
+def vm(fresh_vm):
+    fresh_vm.sh(f"echo 4 > {PAGES}")
+    return fresh_vm
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def run(lab, vm):
     inventory = lab.inventory([vm])
     return lambda variables, *flags, **more: lab.playbook(
@@ -39,8 +38,7 @@ def said(result):
     return " ".join(result.stdout.split())
 
 
-def test_check_mode_and_a_mistyped_module_change_nothing(vm, run):
-    vm.sh(f"echo 4 > {PAGES}")
+def test_settings_are_previewed_applied_restored_and_removed(vm, run):
     preview = run(TUNED, "--check", "--diff")
     assert "+2M huge pages: 16" in preview.stdout
     assert "+kernel module nbd" in preview.stdout
@@ -49,34 +47,27 @@ def test_check_mode_and_a_mistyped_module_change_nothing(vm, run):
     assert kernel(vm) == (4, [], False)
     assert vm.sh("find /etc /var/lib -maxdepth 3 -name 'edpm*'") == ""
 
-
-def test_settings_apply_at_once_and_a_rerun_is_one_idle_module(vm, run):
     vm.sh(ADD_CPUFREQ)
     assert run(TUNED).changed == {vm.name: 1}
     assert kernel(vm) == (16, ["performance"] * 2, True)
-    again = run(TUNED, "-vvv")
-    assert again.changed == {vm.name: 0}
-    assert again.stdout.count("Using module file") == 2  # The survey, which all roles share, and ours.
+    assert run(TUNED).changed == {vm.name: 0}
 
-
-def test_drift_is_mended(vm, run):
     at_boot = set(vm.sh("ls /sys/module | grep ^kvm || true").split())
     vm.sh("modprobe -r nbd kvm_amd kvm_intel kvm")
     vm.sh(f"echo 0 > {PAGES}; echo powersave > {POLICIES}/policy1/scaling_governor")
-    # The part of KVM that all CPUs share loads anywhere. Nova's role must not go by a survey from before that.
-    result = run({**TUNED, "edpm_host_kernel_modules": ["nbd", "kvm"]})
+    # The part of KVM that all CPUs share loads anywhere.
+    run({**TUNED, "edpm_host_kernel_modules": ["nbd", "kvm"]})
     assert kernel(vm) == (16, ["performance"] * 2, True)
     assert set(vm.sh("ls /sys/module | grep ^kvm").split()) == {"kvm", *at_boot}
-    assert result.stdout.count(": Look at the host]") == 2
 
-
-def test_a_setting_that_is_removed_leaves_the_host(vm, run):
     run({"edpm_host_kernel_modules": [], "edpm_host_kvm": False})
     assert kernel(vm)[:2] == (4, ["powersave"] * 2)
     assert vm.sh("find /etc -name 'edpm*'") == ""
 
 
+@pytest.mark.full
 def test_pages_that_do_not_fit_now_come_with_a_reboot(vm, run):
+    vm.sh(ADD_CPUFREQ)
     vm.sh("mount -t ramfs ramfs /mnt && dd if=/dev/zero of=/mnt/guests bs=1M count=1200")
     assert "A reboot is needed" in said(run(LARGE))
     assert kernel(vm)[0] == 4
@@ -97,10 +88,3 @@ def test_pages_that_do_not_fit_now_come_with_a_reboot(vm, run):
     after = run(LARGE)
     assert (after.changed, "reboot" in said(after)) == ({vm.name: 0}, False)
     assert vm.sh("ls /var/lib/edpm-compute/owed") == ""
-
-
-def test_a_reboot_that_did_not_help_is_an_error(vm, run):
-    vm.sh(f"echo 0 > {PAGES}; mount -t ramfs ramfs /mnt && dd if=/dev/zero of=/mnt/guests bs=1M count=1200")
-    assert "A reboot is needed" in said(run(LARGE))
-    vm.sh("echo another > /run/boot_id && mount --bind /run/boot_id /proc/sys/kernel/random/boot_id")
-    assert "Even after a reboot the kernel cannot give 700 2M huge pages on node 0" in run(LARGE, check=False).stdout

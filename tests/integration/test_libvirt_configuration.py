@@ -1,18 +1,20 @@
-"""edpm_libvirt's files, judged by the real daemons on a host where the role manages no unit."""
+"""edpm_libvirt's files, validated by the real daemons on a host where the role manages no unit."""
+
+import json
 
 import pytest
 
-from tests.support.libvirt_host import PLAYBOOK, owed
+from tests.support.libvirt_host import PLAYBOOK, pending
 
 CHECKSUMS = "sha256sum /etc/libvirt/*.conf"
 
 
-@pytest.fixture(scope="module")
-def box(lab):
-    return lab.box()
+@pytest.fixture
+def box(fresh_box):
+    return fresh_box
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def run(lab, box):
     inventory = lab.inventory([box], variables={"edpm_libvirt_manage_services": False})
     return lambda **variables: lab.playbook(PLAYBOOK, inventory, variables=variables, check=False)
@@ -25,7 +27,7 @@ def test_unmanaged_services_get_their_configuration_and_no_unit_is_touched(box, 
     result = run(edpm_libvirt_config=config)
     assert result.changed == {box.name: 1}, result.stdout
     assert box.sh(look) == before
-    assert "virtqemud" in owed(box)
+    assert "virtqemud" in pending(box)
     assert run(edpm_libvirt_config=config).changed == {box.name: 0}
 
     admin = "virt-admin -c virtstoraged:///system"
@@ -34,18 +36,15 @@ def test_unmanaged_services_get_their_configuration_and_no_unit_is_touched(box, 
     assert '3:*say"what* 3:*a\\b#c*' in box.sh(f"{admin} daemon-log-filters")
 
 
-def test_the_unit_files_of_an_earlier_run_are_not_pruned(lab, box, run):
-    unit = {"path": "/etc/systemd/system/edpm-libvirt-firewall.service", "content": "[Unit]\n"}
-    assert lab.module(box, "edpm.compute.internal_files", {"batch": "libvirt", "files": [unit]})["changed"]
+def test_the_host_uuid_outlasts_a_new_name_and_the_unit_files_of_an_earlier_run_stay(box, run):
+    unit = "/etc/systemd/system/edpm-libvirt-firewall.service"
+    manifest = {"format": 1, "record": {unit: {"secret": False, "notify": ["libvirt-units"]}}}
+    directory = "/var/lib/edpm-compute/manifests"
+    box.sh(f"echo '[Unit]' > {unit}; mkdir -p {directory}; cat > {directory}/libvirt.json", input=json.dumps(manifest))
     assert not run().failed
-    assert box.sh(f"cat {unit['path']}") == "[Unit]"
-
-
-def test_the_host_uuid_is_kept_when_the_host_is_renamed(box, run):
-    before = box.sh("grep -h ^host_uuid /etc/libvirt/*d.conf | sort -u")
-    assert len(before.splitlines()) == 1
-    assert not run(canonical_hostname="renamed.example.com").failed
-    assert box.sh("grep -h ^host_uuid /etc/libvirt/*d.conf | sort -u") == before
+    assert run(canonical_hostname="renamed.example.com").changed == {box.name: 0}
+    assert len(box.sh("grep -h ^host_uuid /etc/libvirt/*d.conf | sort -u").splitlines()) == 1
+    assert box.sh(f"cat {unit}") == "[Unit]"
 
 
 @pytest.mark.parametrize(
@@ -66,7 +65,7 @@ def test_a_file_that_libvirt_refuses_is_not_installed(box, run, config, file, re
 
 
 def test_a_host_whose_libvirt_runs_in_a_container_is_refused(box, run):
-    # All that marks a container is a libvirtd with a root folder of its own.
+    # All that marks a container is a libvirtd with a root directory of its own.
     box.sh("""
         mkdir /container && cp /usr/bin/busybox /container/ && mkfifo /container/never
         printf '#!/busybox sh\\nread line < /never\\n' > /container/libvirtd && chmod +x /container/libvirtd

@@ -3,60 +3,38 @@
 import pytest
 
 from tests.support import certificates
-from tests.support.libvirt_host import PLAYBOOK, owed, show
+from tests.support.libvirt_host import PLAYBOOK, pending, show
 
 pytestmark = pytest.mark.full
 
 REMOVED = "python3-libvirt sasl2-bin libvirt-clients nftables"
 
 
-@pytest.fixture(scope="module")
-def vm(lab):
+def test_from_missing_packages_to_tls_and_on_to_plain_tcp(lab):
     vm = lab.vm(stock=True)
     vm.sh(f"dpkg --remove --force-depends {REMOVED}")
-    return vm
-
-
-@pytest.fixture(scope="module")
-def inventory(lab, vm):
-    """The certificates are in edpm-ansible's folder on the host."""
-    folder = "/var/lib/openstack/certs/libvirt/default"
+    directory = "/var/lib/openstack/certs/libvirt/default"  # Where edpm-ansible puts the certificates.
     for name, text in certificates.Authority().issue(vm.fqdn).items():
-        vm.sh(f"mkdir -p {folder}; cat > {folder}/{name}", input=text)
-    return lab.inventory(
-        [vm], variables={"edpm_tls_certs_enabled": True, "edpm_libvirt_password": certificates.PASSWORD}
-    )
+        vm.sh(f"mkdir -p {directory}; cat > {directory}/{name}", input=text)
+    tls = {"edpm_tls_certs_enabled": True, "edpm_libvirt_password": certificates.PASSWORD}
+    inventory = lab.inventory([vm], variables=tls)
 
-
-def test_check_mode_copes_with_missing_packages(lab, vm, inventory):
-    result = lab.playbook(PLAYBOOK, inventory, "--check")
-    assert result.changed[vm.name]
-    assert all(name in result.stdout.partition("A real run installs")[2].splitlines()[0] for name in REMOVED.split())
+    preview = lab.playbook(PLAYBOOK, inventory, "--check")
+    assert preview.changed[vm.name]
+    assert all(f"install the package {name}" in preview.stdout for name in REMOVED.split())
     assert vm.run("command -v virsh").returncode
 
-
-def test_the_role_installs_what_is_missing_and_runs_libvirtd(lab, vm, inventory):
     lab.playbook(PLAYBOOK, inventory)
-    assert owed(vm) == []
+    assert pending(vm) == []
     assert vm.sh(f"dpkg-query --show --showformat '${{db:Status-Status}} ' {REMOVED}").split() == ["installed"] * 4
-    assert set(show(vm, "ActiveState", "libvirtd.socket", "libvirtd-tls.socket", "libvirt-guests").values()) == {
-        "active"
-    }
+    assert {*show(vm, "ActiveState", "libvirtd.socket", "libvirtd-tls.socket", "libvirt-guests").values()} == {"active"}
     assert vm.sh(f"virsh -q -c qemu+tls://{vm.fqdn}/system hostname").startswith(vm.name)
-
-
-def test_a_second_run_changes_nothing(lab, vm, inventory):
     assert lab.playbook(PLAYBOOK, inventory).changed == {vm.name: 0}
 
-
-def test_modular_is_a_clear_error(lab, vm, inventory):
     result = lab.playbook(PLAYBOOK, inventory, variables={"edpm_libvirt_daemon_mode": "modular"}, check=False)
-    assert result.failed == [vm.name]
-    assert result.changed == {vm.name: 0}
+    assert (result.failed, result.changed) == ([vm.name], {vm.name: 0})
     assert "this host has no virtqemud, virtproxyd, virtsecretd" in result.stdout
 
-
-def test_tls_and_the_firewall_can_give_way_to_plain_tcp(lab, vm, inventory):
     variables = {"edpm_tls_certs_enabled": False, "edpm_libvirt_insecure_tcp": True, "edpm_libvirt_firewall": False}
     lab.playbook(PLAYBOOK, inventory, variables=variables)
     assert vm.sh(f"virsh -q -c qemu+tcp://{vm.fqdn}/system hostname").startswith(vm.name)

@@ -39,7 +39,7 @@ def assert_mode(host, mode):
     }
 
 
-def owed(host):
+def pending(host):
     return [name.removesuffix(".json") for name in host.sh("ls /var/lib/edpm-compute/owed").split()]
 
 

@@ -46,7 +46,7 @@ def test_a_bad_certificate_is_refused_with_the_cause(texts, message):
 
 
 @pytest.mark.parametrize(
-    "untidy",
+    "edited",
     [
         lambda text: text.replace("\n", "\r\n"),
         lambda text: f"\ufeffBag Attributes: café\n{text.rstrip()}",
@@ -54,8 +54,8 @@ def test_a_bad_certificate_is_refused_with_the_cause(texts, message):
         lambda text: text.replace("\n", " "),
     ],
 )
-def test_untidy_files_give_the_same_result(untidy):
-    assert checked({name: untidy(text) for name, text in GOOD.items()}, NAME, "") == checked(GOOD, NAME, "")
+def test_files_that_an_editor_changed_give_the_same_result(edited):
+    assert checked({name: edited(text) for name, text in GOOD.items()}, NAME, "") == checked(GOOD, NAME, "")
 
 
 @pytest.mark.parametrize(("issued", "name"), [("*.example.com", NAME), (NAME, NAME.upper()), ("2001:db8::1",) * 2])

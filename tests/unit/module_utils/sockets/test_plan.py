@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 from ansible_collections.edpm.compute.plugins.module_utils._core.errors import OperatorError
 from ansible_collections.edpm.compute.plugins.module_utils._sockets.plan import Socket, Step, plan, switch
-from ansible_collections.edpm.compute.plugins.module_utils._sockets.request import Request, drop_in, parse
+from ansible_collections.edpm.compute.plugins.module_utils._sockets.request import Request, drop_in, validated
 from ansible_collections.edpm.compute.plugins.module_utils._system.systemd import Unit
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -47,12 +47,12 @@ def test_drop_in(streams, options, lines):
 )
 def test_bad_requests(item, message):
     with pytest.raises(OperatorError, match=message):
-        parse([{"name": "a", **item}])
+        validated([Request(**{"name": "a", **item})])
 
 
 def test_a_socket_may_be_listed_once():
     with pytest.raises(OperatorError, match="twice"):
-        parse([{"name": "a"}, {"name": "a.socket"}])
+        validated([Request("a"), Request("a.socket")])
 
 
 @settings(derandomize=True, database=None, deadline=None)
@@ -66,13 +66,14 @@ def test_no_value_adds_a_line(value):
         assert lines == [f"SocketUser={value}"]
 
 
+STATE = st.sampled_from([None, "started", "stopped"])
 FACET = st.sampled_from([None, True, False])
 
 
 @settings(derandomize=True, database=None, deadline=None)
 @given(
     st.builds(Socket, st.just("a"), active=st.booleans(), enabled=st.booleans(), unfinished=st.booleans()),
-    st.builds(Request, st.just("a"), FACET, FACET, drop_in=st.sampled_from([None, "", "text"])),
+    st.builds(Request, st.just("a"), STATE, FACET, listen_stream=st.sampled_from([None, [], ["1"]])),
 )
 def test_a_plan_leaves_nothing_for_the_next(found, request_):
     for step in plan({"a": found}, [request_]):
@@ -80,12 +81,12 @@ def test_a_plan_leaves_nothing_for_the_next(found, request_):
 
 
 def test_a_missing_socket_is_already_stopped():
-    assert plan({"a": Socket("a", exists=False)}, [Request("a", active=False, enabled=False, drop_in="")]) == []
+    assert plan({"a": Socket("a", exists=False)}, [Request("a", "stopped", enabled=False, listen_stream=[])]) == []
 
 
 def test_a_masked_socket_is_not_unmasked_unasked():
     with pytest.raises(OperatorError, match="masked: false"):
-        plan({"a": Socket("a", masked=True)}, [Request("a", active=True)])
+        plan({"a": Socket("a", masked=True)}, [Request("a", "started")])
 
 
 def host(running):

@@ -1,24 +1,20 @@
+from dataclasses import replace
+
 import pytest
 from ansible_collections.edpm.compute.plugins.module_utils._core.errors import OperatorError
-from ansible_collections.edpm.compute.plugins.module_utils._host.hugepages import HEADROOM_KIB, Pool, affordable, plan
+from ansible_collections.edpm.compute.plugins.module_utils._host.kernel import Facts, Pool
+from ansible_collections.edpm.compute.plugins.module_utils._system.facts import System
 from ansible_collections.edpm.compute.plugins.plugin_utils._inputs.reader import Inputs
-from ansible_collections.edpm.compute.plugins.plugin_utils._roles.catalog import Host
-from ansible_collections.edpm.compute.plugins.plugin_utils._roles.host import resolver as edpm_host
+from ansible_collections.edpm.compute.plugins.plugin_utils._roles.catalog import Target
+from ansible_collections.edpm.compute.plugins.plugin_utils._roles.host import resolver
 
 GIB = 1 << 20
-SERVER = {
-    "virtualisation": ["vmx"],
-    "memory_kib": 64 * GIB,
-    "nodes": [{"id": 0, "memory_kib": 32 * GIB}, {"id": 1, "memory_kib": 32 * GIB}],
-    "page_sizes_kib": [2048, GIB],
-    "governors": ["performance", "powersave"],
-}
+SERVER = Facts(["vmx"], 64 * GIB, {0: 32 * GIB, 1: 32 * GIB}, [2048, GIB], ["performance", "powersave"])
 
 
-def render(facts=(), systemd=True, **variables):
-    settings = edpm_host.resolve(Inputs("host", {f"edpm_host_{name}": value for name, value in variables.items()}.get))
-    found = {"systemd": systemd, "architecture": "x86_64", "edpm_host": {**SERVER, **dict(facts)}}
-    return edpm_host.render(settings, Host(found, {}))
+def render(facts=SERVER, systemd=True, **variables):
+    settings = resolver.resolve(Inputs("host", {f"edpm_host_{name}": value for name, value in variables.items()}.get))
+    return resolver.render(settings, Target(System("Debian", "debian", "x86_64", systemd, {}), facts, {}))
 
 
 @pytest.mark.parametrize(
@@ -31,17 +27,17 @@ def render(facts=(), systemd=True, **variables):
     ],
 )
 def test_the_kvm_module_is_that_of_the_cpu(flags, kvm, modules, warned):
-    wanted = render({"virtualisation": flags}, kvm=kvm)
-    assert (wanted["modules"], bool(wanted["notes"])) == (modules, warned)
+    wanted = render(replace(SERVER, virtualisation=flags), kvm=kvm)
+    assert (wanted.modules, bool(wanted.warnings)) == (modules, warned)
 
 
 @pytest.mark.parametrize("size", ["2M", "2m", " 2 MiB", "2MB", "2048", 2048, "2048kB"])
 def test_a_size_has_many_spellings(size):
-    assert render(hugepages={size: "16"})["pools"] == [{"size_kib": 2048, "node": None, "count": 16}]
+    assert render(hugepages={size: "16"}).pools == {Pool(2048, None): 16}
 
 
 def test_a_boot_takes_large_pages_first_and_empties_the_other_nodes():
-    text = render(hugepages={"2M": 8, "1G": {"1": 4}})["files"][1]["content"]
+    text = render(hugepages={"2M": 8, "1G": {"1": 4}}).files[1].content
     assert text.splitlines()[1:] == [
         "w! /sys/devices/system/node/node0/hugepages/hugepages-1048576kB/nr_hugepages - - - - 0",
         "w! /sys/devices/system/node/node1/hugepages/hugepages-1048576kB/nr_hugepages - - - - 4",
@@ -71,12 +67,3 @@ def test_a_boot_takes_large_pages_first_and_empties_the_other_nodes():
 def test_refusals(arguments, words):
     with pytest.raises(OperatorError, match=words):
         render(**arguments)
-
-
-def test_a_pool_grows_only_into_memory_that_nobody_uses():
-    small, large, other = Pool(2048, 0), Pool(GIB, 0), Pool(GIB, 1)
-    steps = plan({small: 512, large: 0, other: 0}, {large: 2, other: 2, small: 0})
-    assert [step.pool for step in steps] == [small, large, other]
-    assert affordable(steps, 4 * GIB + HEADROOM_KIB) == steps
-    assert affordable(steps, 4 * GIB) == steps[:2]
-    assert affordable(steps, 0) == steps[:1]

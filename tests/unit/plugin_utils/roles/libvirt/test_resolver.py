@@ -1,51 +1,19 @@
-from types import SimpleNamespace
-
 import pytest
 from ansible_collections.edpm.compute.plugins.module_utils._core.errors import OperatorError
-from ansible_collections.edpm.compute.plugins.plugin_utils._inputs.reader import Inputs
-from ansible_collections.edpm.compute.plugins.plugin_utils._roles.catalog import host_for
-from ansible_collections.edpm.compute.plugins.plugin_utils._roles.libvirt import conf as _libvirt_conf
-from ansible_collections.edpm.compute.plugins.plugin_utils._roles.libvirt import resolver as edpm_libvirt
+from ansible_collections.edpm.compute.plugins.plugin_utils._roles.libvirt import conf, resolver
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support import certificates
-
-HOST = SimpleNamespace(name="compute-1", fqdn="compute-1.example.com", address="192.0.2.11")
-STOCK = ("libvirtd", "virtlogd")
-MODULAR = (*STOCK, "virtqemud", "virtproxyd", "virtsecretd", "virtstoraged")
-
-
-class Everything:
-    def __contains__(self, package):
-        return True
-
-
-def inputs(**variables):
-    named = {f"edpm_libvirt_{name}": value for name, value in variables.items()}
-    return Inputs(HOST.name, {"inventory_hostname": HOST.name, "canonical_hostname": HOST.fqdn, **named}.get)
-
-
-def host(daemons=MODULAR, family="Debian", distribution="debian", packages=None, systemd=True, **found):
-    units = [f"{daemon}{end}" for daemon in daemons for end in (".service", ".socket", "-ro.socket", "-admin.socket")]
-    units += [f"{name}-{kind}.socket" for name in {"libvirtd", "virtproxyd"} & {*daemons} for kind in ("tls", "tcp")]
-    own = dict.fromkeys(("host_uuid", "security_driver", "listen_flag"))
-    own.update({"units": units, "blocked_sockets": [], "guest_labels": [], "machine_id": "1", **found})
-    facts = {"family": family, "distribution": distribution, "architecture": "x86_64", "systemd": systemd}
-    installed = Everything() if packages is None else packages
-    return host_for("edpm_libvirt", {**facts, "packages": installed, "edpm_libvirt": own})
-
-
-def render(on=None, **variables):
-    return edpm_libvirt.render(edpm_libvirt.resolve(inputs(**variables)), on or host())
+from tests.support.libvirt_role import HOST, MODULAR, STOCK, inputs, render, survey, task
 
 
 def lines(wanted, name):
-    return next(file["content"] for file in wanted["files"]["files"] if file["path"].endswith(name)).splitlines()
+    return next(file.content for file in wanted.files if file.path.endswith(name)).splitlines()
 
 
 def socket(wanted, name):
-    return next(unit for unit in wanted["sockets"] if unit["name"] == name)
+    return next(unit for unit in wanted.sockets if unit.name == name)
 
 
 @pytest.mark.parametrize(
@@ -58,7 +26,7 @@ def socket(wanted, name):
     ],
 )
 def test_mode(daemons, mode, hypervisor):
-    assert render(host(daemons), daemon_mode=mode)["services"]["hypervisor"] == hypervisor
+    assert render(survey(daemons), daemon_mode=mode).layout.hypervisor == hypervisor
 
 
 @pytest.mark.parametrize(
@@ -70,21 +38,21 @@ def test_mode(daemons, mode, hypervisor):
     ],
 )
 def test_a_bare_host_counts_as_having_what_its_packages_bring(family, distribution, hypervisor, package, guests_file):
-    bare = host((), family, distribution, packages={})
-    assert package in edpm_libvirt.packages(edpm_libvirt.resolve(inputs()), bare)
+    bare = survey((), family, distribution, packages={})
+    assert package in task(bare).missing_packages
     wanted = render(bare)
-    assert wanted["services"]["hypervisor"] == hypervisor
+    assert wanted.layout.hypervisor == hypervisor
     assert "ON_SHUTDOWN=shutdown" in lines(wanted, guests_file)
 
 
 def test_virt_type_chooses_the_emulator():
-    assert edpm_libvirt.packages(edpm_libvirt.resolve(inputs(virt_type="qemu")), host())[0] == "qemu-system"
+    assert task(survey(packages={}), virt_type="qemu").missing_packages[0] == "qemu-system"
 
 
 def test_edpm_ansibles_list_of_services_works_in_both_modes():
     services = ["virtlogd", "virtproxyd", "virtqemud", "virtsecretd"]
-    assert set(render(services=services)["services"]["daemons"]) == set(services)
-    assert render(host(STOCK), services=services)["services"]["daemons"] == list(STOCK)
+    assert set(render(services=services).layout.daemons) == set(services)
+    assert render(survey(STOCK), services=services).layout.daemons == list(STOCK)
 
 
 @pytest.mark.parametrize(
@@ -112,7 +80,7 @@ def test_settings_are_typed_quoted_and_written_once(name, value, line):
 @given(st.text() | st.text("'\"\\\n #=a"))
 def test_text_stays_text(value):
     try:
-        _, line = _libvirt_conf.render({"user": _libvirt_conf.typed("", "user", value)}).splitlines()
+        _, line = conf.render({"user": conf.typed("", "user", value)}).splitlines()
     except OperatorError:
         assert not value.isprintable() or {"'", '"'} <= set(value)
     else:
@@ -122,7 +90,7 @@ def test_text_stays_text(value):
 
 def test_a_misspelt_setting_gets_a_warning():
     given_ = inputs(config={"virtqemud": {"max_wrokers": 3}})
-    edpm_libvirt.resolve(given_)
+    resolver.resolve(given_)
     assert "Is it max_workers?" in given_.warnings[0]
 
 
@@ -157,26 +125,26 @@ def test_polkit_is_turned_off_only_behind_a_restricted_socket(variables, open_to
 
 def test_no_port_listens_unless_asked_for():
     wanted = render()
-    assert {socket(wanted, f"virtproxyd-{kind}.socket")["state"] for kind in ("tls", "tcp")} == {"stopped"}
+    assert {socket(wanted, f"virtproxyd-{kind}.socket").state for kind in ("tls", "tcp")} == {"stopped"}
     assert not any("auth_tcp" in line for line in lines(wanted, "/virtproxyd.conf"))
     wanted = render(insecure_tcp=True, listen_address="2001:DB8::1")
-    assert socket(wanted, "virtproxyd-tcp.socket")["listen_stream"] == ["[2001:db8::1]:16509"]
+    assert socket(wanted, "virtproxyd-tcp.socket").listen_stream == ["[2001:db8::1]:16509"]
     assert "\t\telements = { 5900-6923, 61152-61215, 16509 }" in lines(wanted, ".nft")
 
 
 def test_a_socket_that_would_need_virtlogd_stopped_waits_for_the_next_boot():
-    unit = socket(render(host(blocked_sockets=["virtlogd-admin.socket"])), "virtlogd-admin.socket")
-    assert (unit["state"], unit["enabled"]) == (None, True)
+    unit = socket(render(survey(blocked_sockets=["virtlogd-admin.socket"])), "virtlogd-admin.socket")
+    assert (unit.state, unit.enabled) == (None, True)
 
 
 @pytest.mark.parametrize("driver", ["selinux", "apparmor"])
 def test_the_security_driver_is_the_hosts(driver):
-    assert f'security_driver = "{driver}"' in lines(render(host(security_driver=driver)), "/qemu.conf")
+    assert f'security_driver = "{driver}"' in lines(render(survey(security_driver=driver)), "/qemu.conf")
 
 
 def test_the_host_uuid_differs_between_clones_and_yields_to_the_one_in_place():
     def host_uuid(**found):
-        return next(line for line in lines(render(host(**found)), "/virtqemud.conf") if "host_uuid" in line)
+        return next(line for line in lines(render(survey(**found)), "/virtqemud.conf") if "host_uuid" in line)
 
     assert host_uuid() == host_uuid() != host_uuid(machine_id="2")
     assert host_uuid(host_uuid="kept") == 'host_uuid = "kept"'
@@ -213,17 +181,17 @@ def test_the_host_uuid_differs_between_clones_and_yields_to_the_one_in_place():
 )
 def test_bad_input(variables, found, message):
     with pytest.raises(OperatorError, match=message):
-        render(host(**found), **variables)
+        render(survey(**found), **variables)
 
 
-def test_certificates_are_found_under_either_name_and_the_password_in_an_untidy_file(tmp_path):
+def test_certificates_are_found_under_either_name_and_the_password_in_a_windows_file(tmp_path):
     variables = {
         "tls_certs_enabled": True,
         "tls_cert_source": str(tmp_path),
         "password_path": str(tmp_path / "password"),
     }
     (tmp_path / "password").write_bytes(b"\xef\xbb\xbfs3cret\r\n")
-    with pytest.raises(OperatorError, match="Each host needs a folder"):
+    with pytest.raises(OperatorError, match="Each host needs a directory"):
         render(**variables)
     certificates.Authority().write(tmp_path, HOST)
     wanted = render(**variables)
@@ -234,20 +202,20 @@ def test_certificates_are_found_under_either_name_and_the_password_in_an_untidy_
 
 def test_certificates_on_the_host_mean_that_the_role_is_never_skipped():
     given_ = inputs(tls_certs_enabled=True, password="s3cret")
-    assert "s3cret" not in repr(edpm_libvirt.resolve(given_))
+    assert "s3cret" not in repr(resolver.resolve(given_))
     assert given_.unknowable == ["its certificates are in /var/lib/openstack/certs/libvirt/default on the host"]
 
 
-def test_a_daemon_that_is_left_off_the_list_still_has_its_socket_restricted_and_is_owed_nothing():
-    files = render(services=["virtqemud"])["files"]
-    paths = [each["path"] for each in files["sockets"]]
+def test_a_daemon_that_is_left_off_the_list_still_has_its_socket_restricted_and_is_never_refreshed():
+    wanted = render(services=["virtqemud"])
+    paths = [each.path for each in wanted.access]
     assert "/run/libvirt/virtstoraged-sock" in paths
     assert len(paths) == len(set(paths))
-    assert not any("virtstoraged" in file["notify"] for file in files["files"])
+    assert not any("virtstoraged" in file.notify for file in wanted.files)
 
 
 def test_a_setting_for_peers_calls_for_a_new_proof_and_a_log_setting_does_not():
     def arrangement(**chosen):
-        return render(config={"virtproxyd": chosen})["services"]["arrangement"]
+        return render(config={"virtproxyd": chosen}).arrangement
 
     assert arrangement(log_level=1) == arrangement() != arrangement(tls_priority="NORMAL")
