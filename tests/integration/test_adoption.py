@@ -12,7 +12,7 @@ from tests.lab.settings import PASSWORD
 from tests.lab.shell import wait_for
 from tests.support import hand_made, nova
 from tests.support.hand_made import KEEPING, KEYRING, QUADLET, SECRET_UUID, STATE
-from tests.support.libvirt_host import owed, pids, show
+from tests.support.libvirt_host import pending, pids, show
 
 pytestmark = pytest.mark.full
 
@@ -97,7 +97,7 @@ def test_a_run_killed_halfway_through_libvirt_spares_the_instance(site):
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment, start_new_session=True) as run:
         assert any("Open libvirt's sockets" in line for line in run.stdout)
         os.killpg(run.pid, signal.SIGKILL)
-    assert "libvirtd" in owed(site.host)
+    assert "libvirtd" in pending(site.host)
     assert lasting(site) == site.lasting
 
 
@@ -105,12 +105,12 @@ def test_a_run_killed_halfway_through_nova_is_finished_by_the_next(lab, site):
     with subprocess.Popen([*site.host.ssh_command(), KILL_THE_MODULE], stdin=subprocess.DEVNULL) as killer:
         outcome = lab.playbook(DEPLOY, site.inventory, variables=KEEPING, check=False)
         assert killer.wait(60) == 0
-    assert (outcome.failed, owed(site.host)) == ([site.host.name], ["nova-compute"])
+    assert (outcome.failed, pending(site.host)) == ([site.host.name], ["nova-compute"])
     # The former service may still run, and is not in the group ceph.
     site.host.sh(f"setpriv --reuid nova --regid nova --clear-groups test -r {KEYRING}")
 
     lab.playbook(DEPLOY, site.inventory, variables=KEEPING)
-    assert owed(site.host) == []
+    assert pending(site.host) == []
     assert nova.CONFIG in command_line(site.host)
     assert "site.conf" not in command_line(site.host)
 

@@ -45,7 +45,7 @@ def test_settings_are_previewed_applied_restored_and_removed(vm, run):
     assert "no CPU frequency scaling" in said(preview)
     assert "has no module ndb" in run({**TUNED, "edpm_host_kernel_modules": ["nbd", "ndb"]}, check=False).stdout
     assert kernel(vm) == (4, [], False)
-    assert vm.sh("find /etc /var/lib -maxdepth 3 -name 'edpm*'") == ""
+    assert vm.sh("find /etc /var/lib/edpm* -path '*edpm*' -type f -size +0") == ""
 
     vm.sh(ADD_CPUFREQ)
     assert run(TUNED).changed == {vm.name: 1}

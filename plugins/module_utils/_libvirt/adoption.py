@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 from .._core.host import Host
 from .._core.secrecy import is_secret
-from .._nova.interface import USER, find_existing
+from .._nova.interface import account, existing_nova
 from .._system import accounts, unit_files
 from .._system.systemd import UNIT_DIR, links_to
 from .facts import security_driver
@@ -46,7 +46,7 @@ def parse(text: str) -> dict[str, object]:
 
 def obstacles(host: Host, wanted: Libvirt) -> Iterator[str]:
     """There are none once our files have reached the host, or if it has neither guests nor someone else's Nova."""
-    nova, adoption = find_existing(host), wanted.adoption
+    nova, adoption = existing_nova(host), wanted.adoption
     has_guests = host.glob("/etc/libvirt/qemu/*.xml") or host.glob("/run/libvirt/qemu/*.xml")
     if (has_guests or nova) and not host.records.read("manifests/libvirt"):
         found = [*_settings(host, adoption), *_at_boot(host)]
@@ -84,8 +84,8 @@ def _settings(host: Host, adoption: Adoption) -> _Found:
 
 
 def _socket_group(group: str) -> _Found:
-    account, gid = accounts.user(USER), accounts.group_id(group)
-    if account and gid is not None and gid not in os.getgrouplist(account.pw_name, account.pw_gid):
+    nova, gid = account(), accounts.group_id(group)
+    if nova and gid is not None and gid not in os.getgrouplist(nova.pw_name, nova.pw_gid):
         yield (
             "",
             f"libvirt's sockets would be for the group {group} alone, which would shut the present nova-compute out. "
