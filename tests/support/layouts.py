@@ -1,11 +1,15 @@
-"""The files and processes that other tools leave on a host, laid out in a folder that stands for its root."""
+"""The files and processes that other tools leave on a host, laid out in a directory that stands for its root."""
 
-from types import SimpleNamespace
+from subprocess import CompletedProcess
+from unittest import mock
 
-from ansible_collections.edpm.compute.plugins.module_utils import _adoption
 from ansible_collections.edpm.compute.plugins.module_utils._core.errors import OperatorError
-from ansible_collections.edpm.compute.plugins.plugin_utils._roles.libvirt import resolver as edpm_libvirt
-from ansible_collections.edpm.compute.plugins.plugin_utils._roles.nova import resolver as edpm_nova
+from ansible_collections.edpm.compute.plugins.module_utils._core.host import Host
+from ansible_collections.edpm.compute.plugins.module_utils._nova.identity import Identity
+from ansible_collections.edpm.compute.plugins.module_utils._run import components
+from ansible_collections.edpm.compute.plugins.module_utils._run.deploy import Survey
+from ansible_collections.edpm.compute.plugins.module_utils._system.facts import System
+from ansible_collections.edpm.compute.plugins.plugin_utils._roles import catalog
 
 from tests.support import nova
 
@@ -16,34 +20,52 @@ OLDER_UNIT = "/etc/systemd/system/edpm_nova_compute.service"
 PUPPET_CLASSES = "/opt/puppetlabs/puppet/cache/state/classes.txt"
 BROKER = "[DEFAULT]\ntransport_url = rabbit://mq.example.com/\n"
 IN_CONTAINER = {"deployment": "container", "compute_image": "registry.example.com/nova:2025.1"}
-_MODULE = SimpleNamespace(get_bin_path=str, run_command=lambda _: (0, '[{"prefsrc": "192.0.2.1"}]', ""))
 
 
-class Layout:
+class Layout(Host):
+    """Its only program is ip."""
+
     def __init__(self, root):
-        self.root = root
+        super().__init__(root)
         self.write({"/dev/kvm": ""})
 
-    def at(self, path):
-        return self.root / path.lstrip("/")
+    def which(self, program):
+        return program if program == "ip" else None
+
+    def run(self, program, *_words, **_options):
+        return CompletedProcess([], 0, '[{"prefsrc": "192.0.2.1"}]' * (program == "ip"), "")
+
+    def obstacles(self, variables=None, roles=("edpm_libvirt", "edpm_nova")):
+        """Or the refusal. Variables are named as for nova.inputs(), and Nova asks no control plane."""
+        system = System("Debian", "debian", "x86_64", True, {})
+        survey = Survey(system, {role: components.class_of(role).survey(self) for role in roles})
+        found = []
+        for role in map(catalog.roles().get, roles):
+            wanted = role.render(role.resolver.resolve(nova.inputs(variables)), survey).wanted
+            try:
+                with mock.patch.object(Identity, "conflicts", return_value=()):
+                    found += components.class_of(role.name)(self, wanted).obstacles()
+            except OperatorError as error:
+                return [str(error)]
+        return list(dict.fromkeys(found))
 
     def write(self, files):
         for path, text in files.items():
-            self.at(path).parent.mkdir(parents=True, exist_ok=True)
-            self.at(path).write_bytes(text.encode())
+            self.path(path).parent.mkdir(parents=True, exist_ok=True)
+            self.path(path).write_bytes(text.encode())
 
     def start(self, command, unit="nova-compute.service", name="nova-compute", container=None, pid=700):
-        """container holds the files of a process that has a root folder of its own."""
+        """container holds the files of a process that has a root directory of its own."""
         own = {"comm": f"{name}\n", "cmdline": "\0".join([*command.split(), ""]), "cgroup": f"0::/a.slice/{unit}\n"}
         self.write({f"/proc/{pid}/{name}": text for name, text in own.items()})
         if container is None:
-            self.at(f"/proc/{pid}/root").symlink_to(self.root)
+            self.path(f"/proc/{pid}/root").symlink_to(self.root)
         else:
             self.write({f"/proc/{pid}/root{path}": text for path, text in {"/.made": "", **container}.items()})
 
     def enable(self, unit):
-        self.at("/etc/systemd/system/sockets.target.wants").mkdir(parents=True, exist_ok=True)
-        self.at(f"/etc/systemd/system/sockets.target.wants/{unit}").symlink_to(f"/usr/lib/systemd/system/{unit}")
+        self.path("/etc/systemd/system/sockets.target.wants").mkdir(parents=True, exist_ok=True)
+        self.path(f"/etc/systemd/system/sockets.target.wants/{unit}").symlink_to(f"/usr/lib/systemd/system/{unit}")
 
     def by_hand(self, conf=""):
         """A stopped host with one guest, whose settings are ours but for those in conf."""
@@ -76,7 +98,7 @@ class Layout:
         self.enable("libvirtd-tcp.socket")
         self.start("/usr/bin/python3 -s /usr/bin/nova-compute", "openstack-nova-compute.service")
 
-    def by_edpm_ansible(self, unit_file=QUADLET, folder="/var/lib/openstack/nova", running=True):
+    def by_edpm_ansible(self, unit_file=QUADLET, directory="/var/lib/openstack/nova", running=True):
         """Returns Nova's files, which its operator also has on the controller."""
         confs = {
             "01-nova.conf": f"{BROKER}host = {nova.HOST}\n[libvirt]\nhw_machine_type = x86_64=q35\n",
@@ -84,25 +106,13 @@ class Layout:
         }
         own = {**confs, "02-nova-host-specific.conf": "[DEFAULT]\nmy_ip = 192.0.2.11\n"}
         self.by_hand("host = from-a-package-that-never-ran\n")
-        self.write({f"{folder}/{name}": text for name, text in own.items()})
+        self.write({f"{directory}/{name}": text for name, text in own.items()})
         self.write({unit_file: "[Unit]\nDescription=theirs\n"})
         self.write({"/etc/libvirt/qemu.conf": "max_files = 32768\nvnc_tls = 0\nmigration_port_min = 61152\n"})
         if running:
             inside = {f"/etc/nova/nova.conf.d/{name}": text for name, text in own.items()}
             self.start("/usr/bin/python3 /usr/bin/nova-compute", "libpod-1.scope", container=inside)
         return confs
-
-
-def obstacles(variables=None, roles=(edpm_libvirt, edpm_nova)):
-    """What the survey says to the roles' own questions. Variables are named as for nova.inputs()."""
-    questions = {
-        "edpm_" + role.__name__.split(".")[-2]: role.question(role.resolve(nova.inputs(variables))) for role in roles
-    }
-    try:
-        _adoption.check(_MODULE, questions)
-    except OperatorError as error:
-        return [line[2:] for line in str(error).splitlines() if line.startswith("- ")] or [str(error)]
-    return []
 
 
 def assert_says(found, *phrases):

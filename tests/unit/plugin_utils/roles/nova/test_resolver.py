@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 
 import pytest
 import yaml
@@ -34,7 +35,7 @@ def test_every_variable_has_an_effect(tmp_path):
     everything = nova.every_variable(tmp_path)
 
     def effect(variables):
-        return nova.service(variables, base={}) | {"origins": None}
+        return replace(nova.wanted(variables, base={}), origins={})
 
     whole = effect(everything)
     idle = set()
@@ -88,16 +89,16 @@ def test_credentials_in_files_count_as_given(source):
         "auth_url = https://id.example.com\nusername = compute\npassword = a\\$b$$c\nproject_domain_id = default\n"
     )
     variables = source({"01-nova.conf": text})
-    found, login = nova.options(variables, base={}), nova.service(variables, base={})["login"]
+    found, login = nova.options(variables, base={}), nova.wanted(variables, base={}).login
     assert found["neutron.username"] == found["service_user.username"] == "compute"
-    assert (login["password"], login["options"]["project_domain_id"]) == ("a$b$c", "default")
+    assert (login.password, login.options["project_domain_id"]) == ("a$b$c", "default")
 
 
 def test_nothing_of_the_control_planes_is_written(source):
     text = "[database]\nconnection = mysql+pymysql://nova:db-secret@db/nova\n[scheduler]\nworkers = 2\n"
     over = {"api_database": {"connection": "db-secret"}, "vendor": {"store": "postgresql://u:db-secret@db/x"}}
     variables = {**source({"nova.conf": text}), "config": over}
-    assert nova.service(variables) == nova.service()
+    assert nova.wanted(variables) == nova.wanted()
     assert "[database] connection, [scheduler] workers" in warnings(variables)
     assert "db-secret" not in warnings(variables)
 
@@ -105,7 +106,7 @@ def test_nothing_of_the_control_planes_is_written(source):
 def test_the_order_of_keys_changes_nothing():
     one = {"pci": {"alias": [{"a": "1", "b": "2"}]}, "libvirt": {"x": 1, "y": 2}}
     other = {"libvirt": {"y": 2, "x": 1}, "pci": {"alias": [{"b": "2", "a": "1"}]}}
-    assert nova.files(nova.service({"config": one})) == nova.files(nova.service({"config": other}))
+    assert nova.files(nova.wanted({"config": one})) == nova.files(nova.wanted({"config": other}))
 
 
 def test_a_reference_in_the_map_is_text_and_says_so():
@@ -158,8 +159,8 @@ def test_a_missing_credential_is_named(name):
         ({"config": {"neutron": {"password": 123}}}, "Put the value in quotes"),
         ({"config": {"DEFAULT": {"host": "other"}}}, "set canonical_hostname"),
         ({"config": {"DEFAULT": {"state_path": None}}}, "must be the absolute path"),
-        ({"state_path": "/var"}, "a folder for Nova alone"),
-        ({"state_path": "/srv/my nova"}, "a folder for Nova alone"),
+        ({"state_path": "/var"}, "a directory for Nova alone"),
+        ({"state_path": "/srv/my nova"}, "a directory for Nova alone"),
         ({"images_type": "rbd"}, "there is no Ceph user"),
         ({"images_type": "rbd", "file_injection": True}, "use a config drive"),
         ({"cpu_mode": "custom"}, "edpm_nova_cpu_models goes with"),
@@ -197,7 +198,7 @@ def test_a_bad_file_is_refused(source, files, message):
 
 def test_providers_come_from_the_variable_and_from_files(source):
     provider = {"identification": {"name": "a"}}
-    rendered = nova.files(nova.service({**source({"provider-a.yaml": "meta: {}\r\n"}), "providers": [provider]}))
+    rendered = nova.files(nova.wanted({**source({"provider-a.yaml": "meta: {}\r\n"}), "providers": [provider]}))
     assert yaml.safe_load(rendered["/etc/nova/edpm/providers/inventory.yaml"])["providers"] == [provider]
     assert rendered["/etc/nova/edpm/providers/provider-a.yaml"] == "meta: {}\n"
 
@@ -206,13 +207,13 @@ def test_the_ca_bundle_brings_only_certificates(tmp_path):
     everything = nova.every_variable(tmp_path)
     pem = (tmp_path / "ca.crt").read_text()
     (tmp_path / "ca.crt").write_text((tmp_path / "key").read_text() + pem.replace("\n", " \r\n"))
-    rendered = nova.service(everything)
-    assert nova.files(rendered)["/etc/nova/edpm/ca-bundle.crt"] == rendered["login"]["ca_bundle"] == pem
-    assert "does not hold PEM certificates" in refusal({"ca_bundle": str(tmp_path / "key")})
+    rendered = nova.wanted(everything)
+    assert nova.files(rendered)["/etc/nova/edpm/ca-bundle.crt"] == rendered.login.ca_bundle == pem
+    assert "holds no certificate in PEM form" in refusal({"ca_bundle": str(tmp_path / "key")})
 
 
 def test_the_migration_key_is_restricted_and_peers_are_only_those_given(tmp_path):
-    rendered = nova.files(nova.service(nova.every_variable(tmp_path)))
+    rendered = nova.files(nova.wanted(nova.every_variable(tmp_path)))
     public = (tmp_path / "ca.pub").read_text()
     assert rendered["/var/lib/nova/.ssh/authorized_keys"].splitlines()[1:] == [
         f'restrict,from="192.0.2.0/24",command="/usr/local/libexec/edpm-nova-migration /srv/nova/instances" {public}'
@@ -228,14 +229,10 @@ def test_a_private_key_is_not_taken_for_an_authority(tmp_path):
 
 
 def test_no_file_with_a_secret_is_open_to_all(tmp_path):
-    rendered = nova.service(nova.every_variable(tmp_path))
-    holders = [
-        file
-        for file in (*rendered["files"], *rendered["ssh_files"])
-        if "-secret" in file["content"] or "PRIVATE KEY" in file["content"]
-    ]
-    assert [(file["mode"], file["secret"]) for file in holders] == [("0640", True), ("0600", True)]
-    assert rendered["secrets"] == ["broker-secret", "events-secret", "keystone-secret"]
+    rendered = nova.wanted(nova.every_variable(tmp_path))
+    files = [item for item in (*rendered.files, *rendered.ssh) if re.search("-secret|PRIVATE KEY", repr(item))]
+    assert [(file.mode, file.secret) for file in files] == [("0640", True), ("0600", True)]
+    assert rendered.secrets == ("broker-secret", "events-secret", "keystone-secret")
 
 
 @pytest.mark.parametrize(("image", "unknowable"), [(IMAGE, False), ("registry.example.com/nova:2025.1", True)])
@@ -246,8 +243,8 @@ def test_only_a_tag_keeps_the_host_from_being_skipped(image, unknowable):
 
 def test_an_extra_mount_replaces_ours_in_the_same_place():
     mounts = [{"src": "/srv/ceph", "dest": "/etc/ceph/"}]
-    container = nova.service({**CONTAINER, "extra_bind_mounts": mounts})["container"]
-    every = [*container["mounts"], *container["optional_mounts"], *container["extra_mounts"]]
+    container = nova.wanted({**CONTAINER, "extra_bind_mounts": mounts}).container
+    every = [*container.mounts, *container.optional_mounts, *container.extra_mounts]
     assert [mount for mount in every if "ceph" in mount] == ["/srv/ceph:/etc/ceph/:ro"]
 
 
@@ -261,12 +258,12 @@ def test_an_extra_mount_replaces_ours_in_the_same_place():
     ],
 )
 def test_packages(variables, facts, expected):
-    assert role.packages(role.resolve(nova.inputs(variables)), nova.host(**facts)) == expected
+    assert nova.task(variables, **facts).missing_packages == expected
 
 
 def test_only_novas_own_packages_are_a_reason_to_restart():
     def version(**others):
-        return nova.service(packages={"python3-nova": "1", **others})["package_version"]
+        return nova.wanted(packages={"python3-nova": "1", **others}).packages.version
 
     assert version() == version(vim="9")
     assert len({version(), version(**{"python3-nova": "2"}), version(**{"python3-oslo.messaging": "2"})}) == 3

@@ -1,43 +1,33 @@
 """Hosts that were set up by hand, by puppet-nova, by edpm-ansible and by Kolla, as layouts of files."""
 
-import os
 import re
-from types import SimpleNamespace
 
 import pytest
 import yaml
-from ansible_collections.edpm.compute.plugins.module_utils._ceph_client import facts as _ceph_facts
-from ansible_collections.edpm.compute.plugins.module_utils._core import records as _state
-from ansible_collections.edpm.compute.plugins.module_utils._host import kernel as _host_kernel
-from ansible_collections.edpm.compute.plugins.module_utils._nova import account as _nova_account
-from ansible_collections.edpm.compute.plugins.module_utils._nova import adoption as _nova_carryover
-from ansible_collections.edpm.compute.plugins.module_utils._nova import existing as _nova_former
-from ansible_collections.edpm.compute.plugins.module_utils._nova import facts as _nova_facts
-from ansible_collections.edpm.compute.plugins.plugin_utils._roles.catalog import Host
-from ansible_collections.edpm.compute.plugins.plugin_utils._roles.libvirt import resolver as edpm_libvirt
-from ansible_collections.edpm.compute.plugins.plugin_utils._roles.nova import resolver as edpm_nova
+from ansible_collections.edpm.compute.plugins.module_utils._nova import adoption
+from ansible_collections.edpm.compute.plugins.module_utils._nova.component import Nova
+from ansible_collections.edpm.compute.plugins.module_utils._nova.existing import existing_nova
+from ansible_collections.edpm.compute.plugins.module_utils._system.files import Directory
 
 from tests.support import ceph, layouts, nova
-from tests.support.layouts import IN_CONTAINER, SECRET_UUID, assert_says, obstacles
+from tests.support.layouts import IN_CONTAINER, SECRET_UUID, assert_says
 
 
 @pytest.fixture
-def host(tmp_path, monkeypatch):
-    monkeypatch.setattr(_host_kernel, "ROOT", tmp_path / "root")
-    monkeypatch.setattr(_state, "STATE_DIR", tmp_path / "records")
+def host(tmp_path):
     return layouts.Layout(tmp_path / "root")
 
 
 def test_a_host_where_nova_is_only_installed_is_not_adopted(host):
     host.write({"/etc/nova/nova.conf": "[libvirt]\nvirt_type = qemu\n", "/etc/libvirt/qemu.conf": "max_files = 1\n"})
-    assert obstacles() == []
+    assert host.obstacles() == []
 
 
 def test_a_host_that_has_our_files_is_not_adopted_again(host):
     host.by_puppet()
-    _state.write_record("manifests/nova", {nova.CONFIG: {}})
-    _state.write_record("manifests/libvirt", {"/etc/libvirt/qemu.conf": {}})
-    assert obstacles() == []
+    host.records.write("manifests/nova", {nova.CONFIG: {}})
+    host.records.write("manifests/libvirt", {"/etc/libvirt/qemu.conf": {}})
+    assert host.obstacles() == []
 
 
 @pytest.mark.parametrize(
@@ -67,7 +57,7 @@ def test_a_host_that_has_our_files_is_not_adopted_again(host):
 )
 def test_each_setting_that_would_be_lost_stops_the_run_and_the_advice_works(host, conf):
     host.by_hand(conf)
-    found = obstacles()
+    found = host.obstacles()
     assert found
     advised = {"edpm_nova_config": {}}
     for obstacle in found:
@@ -75,8 +65,8 @@ def test_each_setting_that_would_be_lost_stops_the_run_and_the_advice_works(host
         for section, options in value.items() if name == "edpm_nova_config" else ():
             advised[name].setdefault(section, {}).update(options)
         advised.setdefault(name, value)
-    assert obstacles(advised) == []
-    assert obstacles({"adoption_accept": [re.search(r"list (\S+) in", each)[1] for each in found]}) == []
+    assert host.obstacles(advised) == []
+    assert host.obstacles({"adoption_accept": [re.search(r"list (\S+) in", each)[1] for each in found]}) == []
 
 
 @pytest.mark.parametrize(
@@ -97,29 +87,29 @@ def test_each_setting_that_would_be_lost_stops_the_run_and_the_advice_works(host
 )
 def test_another_spelling_of_the_same_setting_is_no_obstacle(host, conf, variables):
     host.by_hand(conf)
-    host.at("/etc/nova/nova.conf").write_bytes(b"\xef\xbb\xbf" + host.at("/etc/nova/nova.conf").read_bytes())
-    assert obstacles(variables) == []
+    host.path("/etc/nova/nova.conf").write_bytes(b"\xef\xbb\xbf" + host.path("/etc/nova/nova.conf").read_bytes())
+    assert host.obstacles(variables) == []
 
 
 def test_a_new_setting_that_instances_would_not_survive_stops_the_run(host):
     host.by_hand()
-    assert_says(obstacles({"images_type": "raw", "cpu_dedicated_set": "2-3"}), "is qcow2", "is unset, and would be 2-3")
+    assert_says(host.obstacles({"images_type": "raw", "cpu_dedicated_set": "2-3"}), "is qcow2", "is unset, and would be 2-3")
 
 
 def test_a_host_with_instances_and_no_compute_id_needs_it_given(host):
     host.by_hand()
-    for folder in ("/var/lib/nova", "/etc/nova"):
-        host.at(f"{folder}/compute_id").unlink()
-    assert_says(obstacles(), "Set edpm_nova_compute_id")
-    assert obstacles({"compute_id": layouts.COMPUTE_ID}) == []
+    for directory in ("/var/lib/nova", "/etc/nova"):
+        host.path(f"{directory}/compute_id").unlink()
+    assert_says(host.obstacles(), "Set edpm_nova_compute_id")
+    assert host.obstacles({"compute_id": layouts.COMPUTE_ID}) == []
 
 
 def test_the_hosts_name_can_only_be_kept(host, monkeypatch):
     monkeypatch.setattr("socket.gethostname", lambda: "short")
     host.by_hand()
     host.write({"/etc/nova/nova.conf": layouts.BROKER})
-    assert_says(obstacles({"adoption_accept": ["DEFAULT.host"]}), "set canonical_hostname: short")
-    assert obstacles({"canonical_hostname": "short"}) == []
+    assert_says(host.obstacles({"adoption_accept": ["DEFAULT.host"]}), "set canonical_hostname: short")
+    assert host.obstacles({"canonical_hostname": "short"}) == []
 
 
 @pytest.mark.parametrize(
@@ -135,10 +125,10 @@ def test_the_files_are_those_of_the_running_service(host, flags, winner):
     names = ("nova.conf", "nova-compute.conf", "nova.conf.d/a.conf", "other/a.conf", "other/b.conf", "other/c.conf~")
     host.write({f"/etc/nova/{name}": f"[DEFAULT]\nhost = {name}" for name in names})
     host.start(f"/usr/bin/python3 /usr/bin/nova-compute {flags}")
-    assert _nova_former.find().options["DEFAULT.host"][-1] == winner
+    assert existing_nova(host).options["DEFAULT.host"][-1] == winner
 
 
-def test_a_stopped_service_is_judged_by_the_files_that_its_unit_names(host):
+def test_a_stopped_service_is_compared_by_the_files_that_its_unit_names(host):
     host.by_hand()
     command = "ExecStart=/usr/bin/nova-compute --config-file /etc/nova/nova.conf \\\r\n  --config-file=/etc/site.conf"
     host.write(
@@ -148,25 +138,25 @@ def test_a_stopped_service_is_judged_by_the_files_that_its_unit_names(host):
             "/etc/site.conf": "[libvirt]\nimages_type = flat\n",
         }
     )
-    assert_says(obstacles(), "images_type is flat")
-    assert obstacles({"images_type": "flat"}) == []
+    assert_says(host.obstacles(), "images_type is flat")
+    assert host.obstacles({"images_type": "flat"}) == []
 
 
 def test_files_that_nova_cannot_have_run_from_are_not_compared(host):
     host.by_hand()
     host.write({"/etc/nova/nova.conf": "[libvirt]\nvirt_type = qemu\n"})
-    assert_says(obstacles(), "its settings cannot be compared")
-    assert obstacles({"adoption_accept": ["configuration"]}) == []
+    assert_says(host.obstacles(), "its settings cannot be compared")
+    assert host.obstacles({"adoption_accept": ["configuration"]}) == []
 
 
 def test_an_address_that_nova_chose_by_itself_is_kept_too(host):
     host.by_hand()
-    assert_says(obstacles({"ctlplane_ip": "192.0.2.11"}), "set ctlplane_ip: 192.0.2.1.")
+    assert_says(host.obstacles({"ctlplane_ip": "192.0.2.11"}), "set ctlplane_ip: 192.0.2.1.")
 
 
 def test_a_file_that_cannot_be_read_is_named_and_not_quoted(host):
     host.by_hand("hunter2\n")
-    (obstacle,) = obstacles()
+    (obstacle,) = host.obstacles()
     assert "/etc/nova/nova.conf, line 4" in obstacle
     assert "hunter2" not in obstacle
 
@@ -175,14 +165,14 @@ def test_a_service_under_another_unit_or_from_another_place_stops_the_run(host):
     host.by_hand()
     host.start("/opt/nova/bin/python /opt/nova/bin/nova-compute", "my-nova.service", name="python")
     host.start("/usr/bin/python3 /usr/bin/tail nova-compute", "ssh.service", name="python3", pid=1)
-    assert_says(obstacles(), "(process 700) runs in my-nova.service", "comes from /opt/nova/bin/nova-compute")
+    assert_says(host.obstacles(), "(process 700) runs in my-nova.service", "comes from /opt/nova/bin/nova-compute")
 
 
 def test_provider_files_are_not_dropped_in_silence(host):
     host.by_hand()
     host.write({"/etc/nova/provider_config/gold.yaml": ""})
-    assert_says(obstacles(), "/etc/nova/provider_config/gold.yaml would no longer be read")
-    assert obstacles({"providers": [{"identification": {"uuid": "$COMPUTE_NODE"}}]}) == []
+    assert_says(host.obstacles(), "/etc/nova/provider_config/gold.yaml would no longer be read")
+    assert host.obstacles({"providers": [{"identification": {"uuid": "$COMPUTE_NODE"}}]}) == []
 
 
 def test_puppet_novas_host(host, tmp_path):
@@ -190,7 +180,7 @@ def test_puppet_novas_host(host, tmp_path):
     ceph.write(tmp_path, {"ceph.conf": ceph.conf(), "ceph.client.nova.keyring": ceph.keyring("nova")})
     variables = {"edpm_ceph_client_files_source": str(tmp_path), "images_type": "rbd"}
     assert_says(
-        obstacles(variables),
+        host.obstacles(variables),
         "max_files: 1024",
         "max_processes: 4096",
         "libvirtd-tcp.socket, which would be closed",
@@ -208,18 +198,18 @@ def test_puppet_novas_host(host, tmp_path):
         "edpm_libvirt_daemon_mode": "monolithic",
         "edpm_libvirt_insecure_tcp": True,
     }
-    assert_says(obstacles(variables), "listens on 192.0.2.11:16509, and would listen on 16509")
-    assert obstacles(variables | {"edpm_libvirt_listen_address": "192.0.2.11"}) == []
+    assert_says(host.obstacles(variables), "listens on 192.0.2.11:16509, and would listen on 16509")
+    assert host.obstacles(variables | {"edpm_libvirt_listen_address": "192.0.2.11"}) == []
 
 
 @pytest.mark.parametrize(
     "layout",
-    [{}, {"running": False}, {"unit_file": layouts.OLDER_UNIT, "folder": "/var/lib/openstack/config/nova"}],
+    [{}, {"running": False}, {"unit_file": layouts.OLDER_UNIT, "directory": "/var/lib/openstack/config/nova"}],
 )
 def test_edpm_ansibles_host(host, tmp_path, layout):
     ceph.write(tmp_path, host.by_edpm_ansible(**layout))
     assert_says(
-        obstacles(),
+        host.obstacles(),
         "max_files: 32768",
         "set ctlplane_ip: 192.0.2.11",
         "cpu_dedicated_set is 4-15",
@@ -227,61 +217,41 @@ def test_edpm_ansibles_host(host, tmp_path, layout):
         "Set edpm_nova_deployment: container",
     )
     theirs = {"config_src": str(tmp_path), "ctlplane_ip": "192.0.2.11"}
-    assert obstacles({**theirs, **IN_CONTAINER, "edpm_libvirt_config": {"qemu": {"max_files": 32768}}}) == []
+    assert host.obstacles({**theirs, **IN_CONTAINER, "edpm_libvirt_config": {"qemu": {"max_files": 32768}}}) == []
 
 
 @pytest.mark.parametrize(("mode", "opened"), [(0o750, True), (0o755, False)])
-def test_a_ceph_folder_that_only_root_can_enter_is_opened_to_nova(host, tmp_path, mode, opened):
-    host.at("/etc/ceph").mkdir(mode, parents=True)
+def test_a_ceph_directory_that_only_root_can_enter_is_opened_to_nova(host, tmp_path, mode, opened):
+    host.path("/etc/ceph").mkdir(mode, parents=True)
     ceph.write(tmp_path, {"ceph.conf": ceph.conf(), "ceph.keyring": ceph.keyring("openstack")})
-    wanted = edpm_nova.resolve(nova.inputs({"edpm_ceph_client_files_source": str(tmp_path)}))
-    facts = {**nova.host().facts, "edpm_nova": _nova_facts.gather(None, {})}
-    folders = edpm_nova.render(wanted, Host(facts, nova.host().platform))["service"]["folders"]
-    assert ({"path": "/etc/ceph", "group": "ceph", "mode": "0750"} in folders) == opened
+    wanted = nova.wanted({"edpm_ceph_client_files_source": str(tmp_path)}, **vars(Nova.survey(host)))
+    assert (Directory("/etc/ceph", group="ceph", mode="0750") in wanted.directories) == opened
 
 
-def test_an_adopted_package_owns_the_keyrings_from_then_on(host, monkeypatch):
-    monkeypatch.setattr(_nova_account, "on_host", lambda: SimpleNamespace(pw_uid=64060))
-    assert not _ceph_facts._nova_owns_keyrings()
-    host.by_hand()
-    assert _ceph_facts._nova_owns_keyrings()
-    host.write({"/a.keyring": ""})
-    _state.write_record("manifests/nova", {nova.CONFIG: {}})
-    _state.write_record("manifests/ceph", {str(host.at("/a.keyring")): {}})
-    assert not _ceph_facts._nova_owns_keyrings()
-    os.chown(host.at("/a.keyring"), 64060, -1)
-    assert _ceph_facts._nova_owns_keyrings()
-
-
-@pytest.mark.parametrize("role", [edpm_libvirt, edpm_nova])
+@pytest.mark.parametrize("role", ["edpm_libvirt", "edpm_nova"])
 @pytest.mark.parametrize(
     ("name", "command"),
     [("libvirtd", "/usr/sbin/libvirtd --listen"), ("qemu-kvm", "/usr/libexec/qemu-kvm -name guest=instance-1")],
 )
 def test_kollas_host_is_refused_by_each_role_even_with_only_its_guests_left(host, role, name, command):
     host.start(command, "docker-1.scope", name=name, container={})
-    assert_says(obstacles(roles=[role]), f"({name}, process 700), as under Kolla")
-    assert "Migrate the guests to other hosts" in obstacles(roles=[role])[0]
+    assert_says(host.obstacles(roles=[role]), f"({name}, process 700), as under Kolla")
+    assert "Migrate the guests to other hosts" in host.obstacles(roles=[role])[0]
 
 
 def test_a_nova_in_someone_elses_container_is_refused(host):
     host.start("python3 /usr/bin/nova-compute", "docker-1.scope", container={"/etc/nova/nova.conf": "[DEFAULT]\n"})
-    assert any("(process 700) runs in a container" in obstacle for obstacle in obstacles(IN_CONTAINER))
+    assert any("(process 700) runs in a container" in obstacle for obstacle in host.obstacles(IN_CONTAINER))
 
 
-def test_no_secret_is_in_the_survey_or_in_the_diff(host, tmp_path):
-    variables = {**nova.every_variable(tmp_path), "edpm_tls_certs_enabled": False}
-    variables["edpm_libvirt_config"] = {"qemu": {"vnc_password": "vnc-secret"}}
-    for role in (edpm_nova, edpm_libvirt):
-        assert "-secret" not in repr(role.question(role.resolve(nova.inputs(variables))))
-
+def test_no_secret_is_in_an_obstacle_or_in_the_diff(host):
     host.by_hand("[libvirt]\nnfs_mount_options = password=hunter2\nconnection_uri = qemu://u:hunter2@h/")
-    assert [obstacle.count("hunter2") for obstacle in obstacles()] == [0, 0]
+    assert [obstacle.count("hunter2") for obstacle in host.obstacles()] == [0, 0]
 
     secrets = "transport_url = rabbit://u:hunter2@mq/\nhomemade = hunter2\n[a]\npassword = hunter2\nb = x?token=hunter2"
     host.by_hand(f"debug = true\n{secrets}")
-    config = nova.files(nova.service())[nova.CONFIG]
-    diff = _nova_carryover.describe(_nova_former.find(), config, lambda _, option: option != "homemade")
+    schema = {"DEFAULT": {"debug": {}, "transport_url": {}}, "a": {"password": {}, "b": {}}}
+    diff = adoption.describe(existing_nova(host), nova.wanted().config, schema)
     assert {"-[DEFAULT] debug = true", "-[DEFAULT] homemade = (hidden)", "-[a] b = (hidden)"} <= {*diff.splitlines()}
     assert "[DEFAULT] host" not in diff
     assert not re.search("hunter2|-secret", diff)

@@ -1,0 +1,139 @@
+"""When nova-compute restarts, and runs that are killed, cancelled or rolled back."""
+
+import json
+import os
+
+import pytest
+from ansible_collections.edpm.compute.plugins.module_utils._core.change import carry_out
+from ansible_collections.edpm.compute.plugins.module_utils._core.errors import OperatorError, UnhealthyError
+from ansible_collections.edpm.compute.plugins.module_utils._nova import interface, waits
+from ansible_collections.edpm.compute.plugins.module_utils._nova.component import Nova
+from ansible_collections.edpm.compute.plugins.module_utils._system import systemd
+
+from tests.support import layouts, nova
+from tests.support.nova_machine import OURS
+
+BAD = "debug = true"
+
+
+def test_only_a_new_configuration_or_package_restarts(host):
+    runs = [{}, {"debug": True}, {"debug": True, "version": "2:31.0.1-1"}, {"debug": True, "version": "2:31.0.1-1"}]
+    restarts = [[unit for change in host.deploy(**variables) for unit in change.restarts] for variables in runs]
+    assert (restarts, len(host.starts)) == ([[], [OURS], [OURS], []], 3)
+
+
+def test_a_converged_host_asks_two_questions_and_writes_nothing(host):
+    before = {path: path.stat().st_mtime_ns for path in host.root.rglob("*")}
+    assert list(host.component().obstacles()) == host.deploy() == []
+    assert [path.rpartition("/")[2] for _, path, _ in host.cloud.calls] == ["os-services", "inventories"]
+    assert {path: path.stat().st_mtime_ns for path in host.root.rglob("*")} == before
+
+
+def test_the_records_keep_their_stored_names(host):
+    def record(name):
+        return json.loads(host.read(f"/var/lib/edpm-compute/nova/{name}.json"))["record"]
+
+    release = record("release")["release"]
+    assert record("identity").keys() == {"host", "hostname", "compute_id"}
+    assert record("release").keys() == {"release", "invocation"}
+    assert release.keys() == {"unit", "version", "uid", "gid", "state_path", "log_file", "files", "folders"}
+    assert release["files"][0].keys() == {"path", "content", "owner", "group", "mode", "secret", "notify"}
+
+
+def test_a_restart_that_an_earlier_version_left_pending_is_carried_out(host):
+    host.write({"/var/lib/edpm-compute/owed/nova-compute.json": '{"format": 1, "record": {"service": "nova-compute"}}'})
+    assert host.findings() == {"restart nova-compute, as its configuration changed": "owed"}
+    host.deploy()
+    assert (len(host.starts), host.records.pending()) == (2, set())
+
+
+def test_a_run_killed_between_the_files_and_the_restart_is_finished_by_the_next(host):
+    host.kill_at("stop")
+    with pytest.raises(KeyboardInterrupt):
+        host.deploy(debug=True)
+    assert (BAD in host.read(nova.CONFIG), host.active, len(host.starts)) == (True, {OURS}, 1)
+    host.deploy(debug=True)
+    assert (BAD in host.starts[1], host.records.pending()) == (True, set())
+
+
+def test_the_last_good_configuration_outlives_a_killed_run(host):
+    host.break_with(BAD)
+    host.kill_at("start")
+    with pytest.raises(KeyboardInterrupt):
+        host.deploy(debug=True)
+    with pytest.raises(OperatorError, match="the cause\nThe last good configuration is back") as caught:
+        host.deploy(debug=True)
+    assert caught.value.changed
+    assert [BAD in start for start in host.starts] == [False, True, False]
+    assert host.deploy() == []
+
+
+def test_a_rollback_that_fails_says_so_and_stays_pending(host):
+    host.break_with("[DEFAULT]")
+    with pytest.raises(OperatorError, match="did not come up either"):
+        host.deploy(debug=True)
+    assert host.records.pending() == {"nova-compute"}
+
+
+def test_a_first_start_has_nothing_to_go_back_to(new_host):
+    new_host.break_with(BAD)
+    with pytest.raises(OperatorError, match="no other good configuration"):
+        new_host.deploy(debug=True)
+    assert len(new_host.starts) == 1
+
+
+def test_a_restart_stops_no_unit_that_guests_depend_on(host, monkeypatch):
+    monkeypatch.setitem(systemd.NEVER_STOPPED, OURS, "holds something")
+    with pytest.raises(OperatorError, match="is never stopped"):
+        host.deploy(debug=True)
+    assert (host.active, len(host.starts)) == ({OURS}, 1)
+
+
+def test_a_host_can_be_off(host):
+    assert host.findings(enabled=False) == {"edpm_nova_enabled is false": "drift"}
+    assert [change.restarts for change in host.deploy(enabled=False)] == [()]
+    assert (host.active, host.enabled, host.records.pending(), host.deploy(enabled=False)) == (set(), set(), set(), [])
+
+
+def test_a_service_that_would_not_start_at_boot_is_enabled_and_not_restarted(host):
+    host.enabled.clear()
+    host.deploy()
+    assert (host.enabled, len(host.starts)) == ({OURS}, 1)
+
+
+def test_check_mode_shows_the_options_and_no_secret(host):
+    host.check_mode = True
+    (change,) = host.deploy(debug=True, password="another-secret")
+    assert {"+[DEFAULT] debug = true", "+[placement] password = (hidden)"} <= {*change.diff.splitlines()}
+    assert "-secret" not in change.diff
+    assert (host.jobs, BAD in host.read(nova.CONFIG)) == ([], False)
+
+
+def test_verify_tells_drift_from_a_pending_restart_and_from_a_stopped_service(host):
+    assert host.findings() == {}
+    assert host.findings(debug=True) == {nova.CONFIG: "drift"}
+    assert host.findings(version="2:31.0.1-1") == {"restart nova-compute, as its package or image changed": "owed"}
+    host.active.clear()
+    assert host.findings() == {}
+    with pytest.raises(UnhealthyError, match="not running") as caught:
+        host.component().health(alone=False)
+    assert caught.value.kind == "daemon"
+
+
+def test_scale_in_stops_the_service_and_takes_the_key_and_the_records(host, tmp_path):
+    (tmp_path / "key").write_text(nova.ssh_key()[0])
+    host.deploy(ssh_private_key=str(tmp_path / "key"))
+    assert (interface.starts_at_boot(host), interface.compute_id(host, "/elsewhere")) == (True, layouts.COMPUTE_ID)
+    carry_out(host, [*interface.stop(host), *Nova.retire(host)])
+    assert not interface.starts_at_boot(host)
+    assert not host.path("/var/lib/nova/.ssh/authorized_keys").exists()
+    assert host.records.names("nova") == {"schema"}
+
+
+def test_a_module_whose_run_is_gone_gives_up():
+    reader, writer = os.pipe()
+    waits.stop_if_cancelled(writer)
+    os.close(reader)
+    with pytest.raises(OperatorError, match="cancelled"):
+        waits.stop_if_cancelled(writer)
+    os.close(writer)
