@@ -93,7 +93,9 @@ def test_another_spelling_of_the_same_setting_is_no_obstacle(host, conf, variabl
 
 def test_a_new_setting_that_instances_would_not_survive_stops_the_run(host):
     host.by_hand()
-    assert_says(host.obstacles({"images_type": "raw", "cpu_dedicated_set": "2-3"}), "is qcow2", "is unset, and would be 2-3")
+    assert_says(
+        host.obstacles({"images_type": "raw", "cpu_dedicated_set": "2-3"}), "is qcow2", "is unset, and would be 2-3"
+    )
 
 
 def test_a_host_with_instances_and_no_compute_id_needs_it_given(host):

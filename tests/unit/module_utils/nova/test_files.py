@@ -57,7 +57,9 @@ def test_a_shared_directory_with_a_space_in_its_name_keeps_its_owner(tmp_path):
     for path in (state, shared, shared / "a"):
         os.chown(path, 100, 100)
     (tmp_path / "proc").mkdir()
-    (tmp_path / "proc/mounts").write_text("/dev/vda1 / ext4 rw 0 0\nfiler:/nova /nova\\040state/instances nfs4 rw 0 0\n")
+    (tmp_path / "proc/mounts").write_text(
+        "/dev/vda1 / ext4 rw 0 0\nfiler:/nova /nova\\040state/instances nfs4 rw 0 0\n"
+    )
     (conflict,) = ownership.conflicts(Host(tmp_path), "/nova state", "/nova state/instances", 200)
     assert "on a network file system" in conflict
     ownership.hand_over(Host(tmp_path), "/nova state", 200, 200)

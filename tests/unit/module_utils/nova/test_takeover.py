@@ -40,7 +40,12 @@ def by_hand(new_host):
 
 
 def assert_adopted(host, unit_file):
-    assert (host.active, host.enabled, host.records.pending(), unit_file in host.loaded) == ({OURS}, {OURS}, set(), False)
+    assert (host.active, host.enabled, host.records.pending(), unit_file in host.loaded) == (
+        {OURS},
+        {OURS},
+        set(),
+        False,
+    )
     assert host.read(f"/var/lib/edpm-compute/backups{unit_file}") == "[Unit]\nDescription=theirs\n"
     assert host.deploy() == []
 
