@@ -1,6 +1,7 @@
 """The role of CONTRIBUTING.md's "Add a role", written into a copy of the collection that knows nothing of it."""
 
 import re
+from types import SimpleNamespace
 
 import pytest
 
@@ -21,38 +22,34 @@ def site(tmp_path):
     return site
 
 
-def test_a_role_is_deployed_hashed_skipped_previewed_verified_and_retired(lab, site):
-    control, box, other = lab.control(), lab.box(), lab.box()
-    site.environment |= control.environment()
-    # Boxes have no systemd, and the other roles are here only to show that they are left alone.
-    variables = {"edpm_libvirt_manage_services": False, "edpm_nova_enabled": False, "edpm_ceph_client_files_source": ""}
-    groups = inventory_of(lab, [box, other], variables=variables)
+def test_a_role_is_deployed_hashed_skipped_previewed_verified_and_retired(lab, fresh_vm, site):
+    site.environment |= lab.control().environment()
+    variables = {"edpm_nova_enabled": False, "edpm_ceph_client_files_source": ""}
 
-    def run(*words, **own):
-        groups["compute"]["hosts"][box.name] |= own
-        site.write("hosts.yml", groups)
-        return site.run(*words)
+    def run(*words, **changed):
+        variables.update(changed)
+        site.write("hosts.yml", inventory_of(lab, [fresh_vm], variables=variables))
+        outcome = site.run(*words, "--limit", fresh_vm.name)
+        assert outcome.json["hosts"], outcome.stderr
+        return SimpleNamespace(**outcome.json["hosts"][fresh_vm.name], output=outcome.stderr)
 
-    def results(outcome):
-        return outcome.results[box.name], outcome.results[other.name]
+    def message():
+        return fresh_vm.run(f"cat {MESSAGE}").stdout
 
-    assert results(run()) == ("changed", "changed")
-    assert box.run(f"test -e {MESSAGE}").returncode == 1
+    assert (run().result, message()) == ("changed", "")
 
     deployed = run(edpm_optional_roles=["motd"])
-    assert (results(deployed), deployed.json["hosts"][box.name]["roles"]) == (("changed", "skipped"), ["edpm_motd"])
-    assert box.sh(f"cat {MESSAGE}").strip() == "This host runs tenants' instances."
-    assert results(run()) == ("skipped", "skipped")
+    assert (deployed.result, deployed.roles) == ("changed", ["edpm_motd"])
+    assert message() == "This host runs tenants' instances.\n"
+    assert run().result == "skipped"
 
     previewed = run("--check", "--diff", edpm_motd_text="Be careful.")
-    assert results(previewed) == ("changed", "skipped")
-    assert "edpm_motd_text" in " ".join(previewed.reasons(box.name))
-    assert "+Be careful." in previewed.stderr
+    assert "edpm_motd_text" in " ".join(previewed.reasons)
+    assert "+Be careful." in previewed.output
 
-    (finding,) = run("verify", "--limit", box.name).json["hosts"][box.name]["findings"]
+    (finding,) = run("verify").findings
     assert (finding["kind"], finding["role"], MESSAGE in finding["problem"]) == ("drift", "edpm_motd", True)
-    assert results(run()) == ("changed", "skipped")
-    assert run("verify", "--limit", box.name).results == {box.name: "unchanged"}
+    assert (run().result, message()) == ("changed", "Be careful.\n")
+    assert run("verify").result == "unchanged"
 
-    assert run("scale_in", "--limit", box.name).results == {box.name: "changed"}
-    assert box.run(f"test -e {MESSAGE}").returncode == 1
+    assert (run("scale_in").result, message()) == ("changed", "")

@@ -8,7 +8,7 @@ from .._core.change import Change, bookkeeping
 from .._core.component import Component
 from .._core.errors import OperatorError
 from .._core.finding import Finding
-from .._system import files, service
+from .._system import files, packages, service
 from . import kernel
 from .hugepages import HugePages
 from .wanted import UNITS_REFRESH, Tuning
@@ -24,6 +24,7 @@ class Kernel(Component[Tuning]):
         for warning in self.wanted.warnings:
             self.host.warn(warning)
         unloaded = list(filter(self._needs_loading, self.wanted.modules))
+        yield from packages.remove_leftover_policy(self.host)
         yield from files.plan(self.host, "host", self.wanted.files)
         yield from service.reload_units(self.host, UNITS_REFRESH)
         if unloaded:

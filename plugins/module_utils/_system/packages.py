@@ -31,8 +31,7 @@ def install(host: Host, names: Sequence[str]) -> Iterator[Change]:
             # apt refuses to work after a dpkg that was killed. What this cannot configure, --fix-broken completes.
             host.run("dpkg", *_KEEP_FILES, "--configure", "--pending", env=_ENVIRONMENT, timeout=_SECONDS)
             run(*_APT, "update")
-            for words in ("--fix-broken",), names:
-                run(*_APT, "install", "--no-install-recommends", "--no-remove", *words)
+            run(*_APT, "install", "--fix-broken", "--no-install-recommends", "--no-remove", *names)
         if systemd.is_running(host):
             systemd.Systemd(host).reload_units()
 

@@ -1,0 +1,29 @@
+import pytest
+from ansible_collections.edpm.compute.plugins.module_utils._core.change import carry_out
+from ansible_collections.edpm.compute.plugins.module_utils._core.host import Host
+from ansible_collections.edpm.compute.plugins.module_utils._system import packages
+
+LEFTOVER = "#!/bin/sh\nexit 101\n"
+
+
+@pytest.fixture
+def host(tmp_path):
+    (tmp_path / "usr/sbin").mkdir(parents=True)
+    return Host(tmp_path)
+
+
+def survives(host, text):
+    (policy := host.path("/usr/sbin/policy-rc.d")).write_text(text)
+    carry_out(host, packages.remove_leftover_policy(host))
+    return policy.exists()
+
+
+def test_a_leftover_policy_goes_and_one_that_is_put_back_stays(host):
+    host.records.write("manifests/libvirt", {"/etc/a": {}})
+    assert [survives(host, text) for text in (f"{LEFTOVER}# Ours\n", LEFTOVER, LEFTOVER)] == [True, False, True]
+
+
+def test_a_policy_that_was_there_before_us_stays(host):
+    assert survives(host, LEFTOVER)
+    host.records.write("manifests/libvirt", {"/etc/a": {}})
+    assert survives(host, LEFTOVER)
