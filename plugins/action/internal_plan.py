@@ -10,11 +10,12 @@ from ansible.utils.display import Display
 from ..module_utils._core.change import result_of
 from ..module_utils._core.errors import OperatorError
 from ..module_utils._run import deploy
-from ..plugin_utils._inputs.variables import NeedsHost
+from ..plugin_utils._inputs.variables import NeedsHost, inputs_for
 from ..plugin_utils._roles import catalog
 from ..plugin_utils._run import surveys
 from ..plugin_utils._run.remote import Action
 from ..plugin_utils._run.settings import Resolved, in_rollout, warn
+from ..plugin_utils._verify.host import plan_canary
 
 catalog.preload()
 
@@ -44,12 +45,18 @@ class ActionModule(Action):
     def _plan(self, roles: Mapping[str, Resolved]) -> Mapping[str, object]:
         survey = surveys.store(self.host, self.call(deploy.survey, list(roles)))
         tasks = {name: resolved.role.render(resolved.settings, survey) for name, resolved in roles.items()}
+        findings = None
         try:
-            pending = self.call(deploy.plan, tasks)
+            if self._templar.template(self.variables.get("edpm_common_canary")):
+                pending, findings = plan_canary(self, inputs_for(self._templar, self.variables), tasks)
+            else:
+                pending = self.call(deploy.plan, tasks)
         except OperatorError:
             self._done_with(roles, but=())
             raise
         self._done_with(roles, but=list(pending))
+        if findings is not None:
+            return {**_NOTHING_PENDING, "findings": findings}
         if not self._task.check_mode:
             return {"pending": list(pending), "order": list(catalog.roles())} if pending else _NOTHING_PENDING
         result = result_of([change for changes in pending.values() for change in changes])

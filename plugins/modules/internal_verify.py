@@ -5,17 +5,22 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: internal_verify
-short_description: The steps of edpm_verify for one host (private to the collection)
+short_description: Run one step of edpm_verify (private to the collection)
 description:
-  - V(prepare) tells whether a variable needs Ansible's facts. V(inspect) checks the host.
-  - V(conclude) fails the host if it has findings.
+  - V(begin) checks the shared settings and makes a key for digests. V(prepare) tells whether a variable needs facts.
+  - V(inspect) checks a host, and V(canary) one that a rollout has just surveyed.
+  - V(pair) picks the peers that each host tries, and V(probe) logs in to them.
+  - V(report) compares the hosts, asks the control plane and reports. V(conclude) fails a host that has findings.
   - Only the collection may call this action. Its options can change in any release.
 author: [The edpm.compute maintainers (!UNKNOWN)]
 options:
-  step: {description: The step., type: str, choices: [prepare, inspect, conclude], required: true}
-  roles: {description: The roles to check in place of those in edpm_verify_roles., type: list, elements: str}
-  facts: {description: A survey for those roles that need not be repeated., type: dict}
+  step:
+    description: The step.
+    type: str
+    choices: [begin, prepare, inspect, canary, pair, probe, report, conclude]
+    required: true
   key: {description: The key for digests of secrets. Without one the host is checked alone., type: str}
+  probes: {description: What V(pair) returned for the host., type: str}
   findings: {description: The host's findings., type: list, elements: dict}
 """
 
@@ -27,7 +32,6 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
-findings: {description: What is wrong., type: list, elements: dict, returned: with inspect}
-traits: {description: What to compare with other hosts., type: dict, returned: with inspect and a key}
-needs_facts: {description: Whether facts must be gathered first., type: bool, returned: with prepare}
+findings: {description: What is wrong., type: list, elements: dict, returned: for a host that is checked alone}
+report: {description: The report., type: dict, returned: with report}
 """

@@ -1,5 +1,9 @@
-"""Two machines with TLS and Ceph are rebooted, removed and deployed again. The tests are one story, in order."""
+"""Two machines with TLS and Ceph, one modular and one monolithic, are verified, rebooted and removed.
 
+Each test leaves them deployed and in service.
+"""
+
+import json
 import os
 import signal
 from types import SimpleNamespace
@@ -7,12 +11,14 @@ from types import SimpleNamespace
 import pytest
 
 from tests.lab.shell import wait_for
-from tests.support import certificates, fake_computes, guests, maintenance, nova, runner
-from tests.support.maintenance import standing, traces
+from tests.support import cells, certificates, fake_computes, guests, maintenance, nova, runner
+from tests.support.maintenance import placed, traces
+from tests.support.verify import kinds, problem, snapshot
 
 pytestmark = pytest.mark.full
 
 BOOTS = "journalctl --list-boots --quiet | wc -l"
+PIDS = "systemctl show --value -p MainPID nova-compute virtlogd"
 PLACES = "/etc/nova /etc/ceph /etc/libvirt /etc/pki /var/lib/nova/.ssh /var/lib/edpm-compute"
 
 
@@ -23,23 +29,30 @@ def site(lab, tmp_path_factory):
     operator.environment |= control.environment()
     for host in hosts:
         authority.write(operator.folder / "certificates", host)
+    keys = (f"{host.fqdn},{host.address} {host.sh('cat /etc/ssh/ssh_host_ed25519_key.pub')}\n" for host in hosts)
     variables = {
         **certificates.tls_variables(operator.folder / "certificates"),
         "edpm_serial": ["100%"],
         # Nova finds the lab's emulated CPU incompatible with itself.
         "edpm_nova_config": {"workarounds": {"skip_cpu_compare_on_dest": True}},
         "edpm_nova_ssh_private_key": str(operator.write("key", nova.ssh_key()[0])),
+        "edpm_nova_ssh_known_hosts": str(operator.write("known_hosts", "".join(keys))),
         "edpm_reboot_timeout": 2400,
+        "edpm_verify_timeout": 600,
+        "edpm_verify_report": "report.json",
     }
-    operator.write("hosts.yml", runner.inventory_of(lab, hosts, control=control, variables=variables))
-    site = SimpleNamespace(
-        control=control, cloud=control.cloud(), one=hosts[0], two=hosts[1], operator=operator, zone=None
+    own = {hosts[1].name: {"edpm_libvirt_daemon_mode": "monolithic"}}
+    operator.write(
+        "hosts.yml", runner.inventory_of(lab, hosts, control=control, variables=variables, host_variables=own)
     )
+    site = SimpleNamespace(control=control, cloud=control.cloud(), hosts=hosts, operator=operator)
+    run(site, "deploy")
+    site.zone = fake_computes.fence_in(site.cloud, hosts)
     yield site
     for host in hosts:
+        lab.release(host)
         control.forget(host)
-    if site.zone:
-        site.cloud.compute.delete_aggregate(site.zone)
+    site.cloud.compute.delete_aggregate(site.zone)
 
 
 def run(site, *words, status=0):
@@ -48,15 +61,37 @@ def run(site, *words, status=0):
     return outcome
 
 
+def ansible(site, playbook, *words):
+    environment = {"ANSIBLE_PIPELINING": "1"}
+    outcome = site.operator.call(f"edpm.compute.{playbook}", *words, program="ansible-playbook", env=environment)
+    for telltale in ("lab-password", "m1gr@tion", "PRIVATE KEY", "planted-password"):
+        assert telltale not in outcome.stdout + outcome.stderr
+    return outcome
+
+
+def verify(site):
+    before = [(snapshot(host), host.sh(PIDS)) for host in site.hosts]
+    outcome = ansible(site, "verify", "-vvv")
+    assert [(snapshot(host), host.sh(PIDS)) for host in site.hosts] == before
+    assert "changed: [" not in outcome.stdout
+    return outcome.status, json.loads((site.operator.folder / "report.json").read_text())
+
+
+def boot(site, name, host):
+    server = maintenance.launch(site.cloud, name, host, site.zone.name)
+    maintenance.prepare(site.cloud, server, host)
+    return server
+
+
 def kill_when(site, words, what, condition):
-    process = site.operator.start(*words, program="ansible-playbook")
+    process = site.operator.start(*words, program="ansible-playbook", env={"ANSIBLE_PIPELINING": "1"})
 
     def reached():
         assert process.poll() is None, runner.finish(process).stdout[-6000:]
         return condition()
 
     try:
-        wait_for(what, reached, 2400, 2)
+        wait_for(what, reached, 2400, 0.5)
     finally:
         if process.poll() is None:
             os.killpg(process.pid, signal.SIGKILL)
@@ -69,41 +104,118 @@ def credentials(site, host):
     return host.sh(f"grep -rlFf - {PLACES}; ls /etc/libvirt/passwd.db || true", input=words).split()
 
 
-def test_an_instance_boots_with_its_disk_in_ceph(site):
-    run(site, "deploy")
-    site.zone = fake_computes.fence_in(site.cloud, [site.one, site.two])
-    site.server = maintenance.boot(site.cloud, "traveller", site.one, site.zone.name)
-    assert "rbd" in site.one.sh(f"{guests.VIRSH} dumpxml {site.server}")
+def test_a_healthy_pair_has_no_finding_and_a_canary_bears_a_certificate_near_expiry(site):
+    first, second = site.hosts
+    status, report = verify(site)
+    healthy = {"ok": True, "compared_with": 1, "tried": ["libvirt", "ssh"], "findings": []}
+    assert (report["hosts"], status) == ({host.name: healthy for host in site.hosts}, 0)
+
+    outcome = ansible(site, "libvirt", "-e", "edpm_serial=1", "-e", "edpm_verify_certificate_days=100")
+    assert outcome.status == 0, outcome.stdout
+    assert f"{first.name}: The certificate in /etc/pki/libvirt/servercert.pem" in outcome.stderr
+    assert f"{second.name}: The certificate" not in outcome.stderr
 
 
-def test_check_mode_names_the_host_and_its_instance(site):
-    site.one.sh("touch /run/reboot-required")
-    outcome = run(site, "reboot", "--check", status=1)
-    assert outcome.results == {site.one.name: "changed", site.two.name: "unchanged"}
-    assert "would live-migrate 'traveller'" in site.operator.call("logs", outcome.json["run_id"]).stdout
-    assert maintenance.service(site.cloud, site.one).status == "enabled"
+@pytest.fixture
+def restored(site):
+    """The machines, and the first one's mapping, are put back afterwards."""
+    first, restores = site.hosts[0], [host.snapshot() for host in site.hosts]
+    yield site.hosts
+    for restore in restores:
+        restore()
+    cells.sql(site.control, f"update nova_cell1.compute_nodes set mapped = 0 where host = '{first.fqdn}'")
+    site.control.sh("nova-manage cell_v2 discover_hosts || nova-manage cell_v2 discover_hosts")
+    for host in site.hosts:
+        wait_for("the service", lambda host=host: maintenance.service(site.cloud, host).state == "up", 600, 2)
+
+
+def test_verify_reports_every_planted_fault(site, restored):
+    first, second = restored
+    uuid = first.sh("virsh -c qemu:///system capabilities | grep -m1 -oP '(?<=<uuid>)[^<]+'")
+    second.sh(
+        f"""set -e
+        systemctl stop nova-compute
+        sed -i '/^host_uuid/d' /etc/libvirt/libvirtd.conf; echo 'host_uuid = "{uuid}"' >> /etc/libvirt/libvirtd.conf
+        systemctl restart libvirtd
+        cat > /etc/pki/qemu/server-cert.pem
+        """,
+        input=certificates.Authority().issue(second.fqdn, days=(-1, 5))["tls.crt"],
+    )
+    first.sh(
+        """set -e
+        printf '[libvirt]\\ncpu_mode = custom\\ncpu_models = Nehalem\\n' >> /etc/nova/nova-edpm.conf
+        printf '[neutron]\\npassword = planted-password\\n' >> /etc/nova/nova-edpm.conf
+        mkdir -p /var/lib/edpm-compute/owed
+        echo '{"format": 1, "record": {"service": "virtqemud"}}' > /var/lib/edpm-compute/owed/virtqemud.json
+        systemctl stop virtproxyd-tls.socket virtproxyd.service
+        : > /var/lib/nova/.ssh/authorized_keys
+        """
+    )
+    long_ago = "last_seen_up = '2020-01-01', updated_at = '2020-01-01'"
+    cells.sql(site.control, f"update nova_cell1.services set {long_ago} where host = '{second.fqdn}'")
+    cells.sql(site.control, f"delete from nova_api.host_mappings where host = '{first.fqdn}'")
+
+    status, report = verify(site)
+    assert status
+    expected = {
+        first.name: {
+            "drift": ["[libvirt] cpu_models", "[neutron] password", "virtproxyd-tls.socket", "authorized_keys"],
+            "owed": ["restart virtqemud.service"],
+            "daemon": ["TLS socket does not answer"],
+            "unmapped": [first.fqdn],
+            "cpu": ["custom Nehalem", second.name],
+            "uuid": [uuid],
+        },
+        second.name: {
+            "drift": ["/etc/pki/qemu/server-cert.pem"],
+            "daemon": ["nova-compute is not running"],
+            "service": ["as down"],
+            "certificate": ["/etc/pki/qemu/server-cert.pem expires"],
+            "cpu": ["host-model"],
+            "uuid": [uuid],
+            "peer_libvirt": [f"qemu+tls://{first.fqdn}/system"],
+            "peer_ssh": ["Permission denied"],
+        },
+    }
+    shown = json.dumps(report, indent=1)
+    for host, texts in expected.items():
+        assert kinds(report, host) == set(texts), shown
+        for kind, parts in texts.items():
+            assert all(part in problem(report, host, kind) for part in parts), shown
 
 
 def test_a_forced_reboot_that_is_killed_while_the_host_is_down_is_finished_and_not_repeated(site):
-    host, console, planned = site.one, site.one.folder / "console", site.operator.plan().json["hosts"]
+    host, other = site.hosts
+    server, console, planned = (
+        boot(site, "traveller", host),
+        host.folder / "console",
+        site.operator.plan().json["hosts"],
+    )
+    assert "rbd" in host.sh(f"{guests.VIRSH} dumpxml {server}")
+    host.sh("touch /run/reboot-required")
+    outcome = run(site, "reboot", "--check", status=1)
+    assert outcome.results == {host.name: "changed", other.name: "unchanged"}
+    assert "would live-migrate 'traveller'" in site.operator.call("logs", outcome.json["run_id"]).stdout
+    assert maintenance.service(site.cloud, host).status == "enabled"
+
     words, boots = ("--limit", host.name, "-e", "edpm_reboot_strategy=force"), int(host.sh(BOOTS))
     kill_when(
         site, ("edpm.compute.reboot", *words), "the reboot", lambda: b"reboot: Restarting" in console.read_bytes()
     )
-    assert standing(site.cloud, site.server) == ("ACTIVE", site.two.fqdn)
+    assert placed(site.cloud, server) == ("ACTIVE", other.fqdn)
     assert maintenance.service(site.cloud, host).status == "disabled"
 
     assert run(site, "reboot", *words).results == {host.name: "changed"}
     assert int(host.sh(BOOTS)) == boots + 1
     service = maintenance.service(site.cloud, host)
     assert (service.status, service.state) == ("enabled", "up")
-    assert standing(site.cloud, site.server) == ("ACTIVE", site.two.fqdn)
-    assert list(guests.states(site.two).values()) == ["running"]
+    assert list(guests.states(other).values()) == ["running"]
     assert site.operator.plan().json["hosts"] == planned
+    maintenance.delete(site.cloud, server)
 
 
-def test_a_killed_scale_in_is_finished_and_leaves_no_trace_and_no_credential(site):
-    host = site.one
+def test_a_killed_scale_in_is_finished_and_leaves_no_trace_and_the_machine_can_come_back(site):
+    host, other = site.hosts
     assert len(credentials(site, host)) >= 10
     words = ("edpm.compute.scale_in", "--limit", host.name)
     kill_when(site, words, "the deletion", lambda: not list(site.cloud.compute.services(host=host.fqdn)))
@@ -112,16 +224,10 @@ def test_a_killed_scale_in_is_finished_and_leaves_no_trace_and_no_credential(sit
     assert run(site, "scale_in", "--limit", host.name).results == {host.name: "changed"}
     assert (traces(site.control, host), credentials(site, host)) == (set(), [])
     assert host.sh(f"{guests.VIRSH} secret-list; systemctl is-enabled nova-compute || true") == "disabled"
-    assert list(site.operator.call("status", "--json").json["hosts"]) == [site.two.name]
+    assert list(site.operator.call("status", "--json").json["hosts"]) == [other.name]
 
-
-def test_the_same_machine_and_a_new_one_of_a_removed_name_deploy_and_boot_instances(site):
-    maintenance.delete(site.cloud, site.server)
-    run(site, "scale_in", "--limit", site.two.name)
-    assert traces(site.control, site.two) == set()
-    site.two.start()  # The lab's own way to a fresh machine would clear Nova's tables first.
     run(site, "deploy")
-    for host in (site.one, site.two):
-        server = site.control.boot("newcomer", host)
-        assert list(guests.states(host).values()) == ["running"]
-        maintenance.delete(site.cloud, server.id)
+    site.cloud.compute.add_host_to_aggregate(site.zone, host.fqdn)
+    server = boot(site, "newcomer", host)
+    assert list(guests.states(host).values()) == ["running"]
+    maintenance.delete(site.cloud, server)

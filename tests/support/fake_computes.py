@@ -1,6 +1,7 @@
 """Real nova-compute services with Nova's fake driver, on boxes. They migrate at once, and cost next to nothing."""
 
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 
 from tests.lab.settings import PASSWORD
 from tests.lab.shell import wait_for
@@ -62,8 +63,18 @@ class Driver(fake.FakeDriverWithoutFakeNodes):
 _START = "nova-compute --config-file /tmp/nova.conf < /dev/null > /tmp/nova.out 2>&1 & echo $! > /tmp/nova.pid"
 
 
-def start(box, control):
-    """Start it, and wait until the scheduler can use it."""
+def start(control, *boxes):
+    """Start them, and wait until the scheduler can use them."""
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda box: _start(box, control), boxes))
+    control.sh("nova-manage cell_v2 discover_hosts || nova-manage cell_v2 discover_hosts")
+
+
+def runs(box):
+    return not box.run("grep -qa nova-compute /proc/$(cat /tmp/nova.pid)/cmdline").returncode
+
+
+def _start(box, control):
     login = _LOGIN.format(auth_url=control.auth_url, password=PASSWORD)
     config = _CONFIG.format(host=box.fqdn, transport_url=control.transport_url(), login=login)
     box.sh("cat > /usr/lib/python3/dist-packages/nova/virt/lab.py", input=_DRIVER)
@@ -71,14 +82,13 @@ def start(box, control):
     starts = []
 
     def has_provider():
-        if not starts or box.run("grep -qa nova-compute /proc/$(cat /tmp/nova.pid)/cmdline").returncode:
+        if not starts or not runs(box):
             # A busy control host drops a connection now and then, and nova-compute counts on being started again.
             assert len(starts) < 4, box.sh("tail -n 30 /tmp/nova.out /tmp/nova-compute.log")
             starts.append(box.sh(_START))
         return list(control.cloud().placement.resource_providers(name=box.fqdn))
 
     wait_for(f"the provider of {box.name}", has_provider, 600, 2)
-    control.sh("nova-manage cell_v2 discover_hosts || nova-manage cell_v2 discover_hosts")
 
 
 def stop(box):

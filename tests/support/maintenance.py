@@ -5,36 +5,35 @@ from tests.lab.shell import wait_for
 from tests.support.cells import sql
 
 
-def launch(cloud, name, host, zone):
+def launch(cloud, name, host, zone, **more):
     """Ask for an instance on that host, which can then move only within the zone. Returns its ID."""
-    return request_instance(cloud, name, host, availability_zone=zone)
+    return request_instance(cloud, name, host, availability_zone=zone, **more)
 
 
-def standing(cloud, server):
+def placed(cloud, server):
     """The instance's status and host, once Nova is doing nothing to it."""
 
     def idle():
         found = cloud.compute.get_server(server)
         return None if found.task_state or found.status == "BUILD" else (found.status, found.compute_host)
 
-    return wait_for(f"the instance {server} to settle", idle, 1200, 2)
+    return wait_for(f"the instance {server} to settle", idle, 1200, 0.5)
 
 
-def boot(cloud, name, host, zone, *actions):
-    server = launch(cloud, name, host, zone)
-    assert standing(cloud, server) == ("ACTIVE", host.fqdn), cloud.compute.get_server(server).fault
+def prepare(cloud, server, host, *actions):
+    """Wait until it has booted on the host, and take it through the actions."""
+    assert placed(cloud, server) == ("ACTIVE", host.fqdn), cloud.compute.get_server(server).fault
     for action in actions:
         answer = cloud.compute.post(f"/servers/{server}/action", json={action: None})
         assert answer.ok, answer.text
-        standing(cloud, server)
-    return server
+        placed(cloud, server)
 
 
 def delete(cloud, *servers):
     for server in servers:
         cloud.compute.delete_server(server)
     for server in servers:
-        wait_for("the deletion", lambda server=server: not cloud.compute.find_server(server), 600, 2)
+        wait_for("the deletion", lambda server=server: not cloud.compute.find_server(server), 600, 0.5)
 
 
 def service(cloud, host):

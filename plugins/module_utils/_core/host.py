@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import os
 import shutil
 import subprocess
@@ -26,6 +27,13 @@ class Host:
         self.warn = warn or self.warnings.append
         # Masked in every message that leaves the host, should a log or a program quote one.
         self.secrets: set[str] = set()
+
+    def read_only(self) -> Host:
+        """The same host in check mode, and without the warnings that a deploy gives."""
+        view = copy.copy(self)
+        view.check_mode, view.records = True, Records(self.records.directory, check_mode=True)
+        view.warn = lambda _warning: None
+        return view
 
     def path(self, name: str) -> Path:
         return self.root / name.lstrip("/")

@@ -1,57 +1,78 @@
-"""Whether a host needs a reboot, and why."""
+"""The host's side of a reboot: why it needs one, the forced run that it is due in, and what a boot settles."""
 
 from __future__ import annotations
 
+import dataclasses
 import os
-import re
-from collections.abc import Iterable
-from typing import Any
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
 
-from .._core import records as _state
-from .._host import kernel
-from .._host.component import REBOOT
+from .._core.errors import OperatorError
+from .._core.host import Host
+from .._host import interface as tuning
+from .._nova import interface as nova
+from . import kernels, state
 
+_ROUND = "reboot/round"
 # Notes a kernel that a reboot did not bring, so that a pinned boot loader does not get the host rebooted for ever.
-PASSED_OVER = "reboot/kernel"
-_RELEASE = re.compile(r"(\d+\.\d+[\d.]*)(?:-(\d[\d.]*))?(.*)")
-_ARCHITECTURE = re.compile(r"amd64|arm64|x86_64|aarch64|ppc64(le|el)|s390x|riscv64")
-_NOT_FLAVOURS = frozenset(("deb", "bpo", "el", "fc"))
+_PASSED_OVER = "reboot/kernel"
 
 
-def reasons(module: Any) -> list[str]:
-    found = []
-    if REBOOT in _state.owed() and _state.read_record("host-reboot").get("boot") in (None, kernel.boot_id()):
-        found.append("edpm_host asked for one")
-    if kernel.at("/run/reboot-required").exists():
-        found.append("/run/reboot-required exists")
-    if program := module.get_bin_path("needs-restarting"):
-        status, output, _errors = module.run_command([program, "-r"], environ_update={"LC_ALL": "C"})
-        if status == 1 and "Reboot is required" in output:  # dnf's own failures have this status too.
-            found.append("needs-restarting says so")
-    if (newer := newer_kernel()) and newer != _state.read_record(PASSED_OVER).get("release"):
-        found.append(f"the kernel {newer} is installed, and {os.uname().release} runs")
-    return found
+@dataclass(frozen=True)
+class Round:
+    """A forced run, named by when it began. at is when this host last heard of it. The fields are the stored format."""
+
+    began: str = ""
+    due: bool = False
+    at: float = 0
 
 
-def newer_kernel() -> str | None:
-    installed = [path.name.removeprefix("vmlinuz-") for path in kernel.at("/boot").glob("vmlinuz-*")]
-    return newest_after(os.uname().release, installed)
+@dataclass(frozen=True)
+class Need:
+    state: state.State
+    reasons: list[str]
+    round: Round
 
 
-def newest_after(running: str, installed: Iterable[str]) -> str | None:
-    """The newest release that is newer than the running one, and of its flavour: a debug kernel is no upgrade."""
-    if not (now := _parsed(running)):
-        return None
-    newer = [
-        (other[1], release)
-        for release in installed
-        if (other := _parsed(release)) and other[0] == now[0] and other[1] > now[1]
-    ]
-    return max(newer)[1] if newer else None
+def need(host: Host, state_path: str) -> Need:
+    return Need(state.gather(host, state.REBOOT, state_path), list(reasons(host)), Round(**host.records.read(_ROUND)))
 
 
-def _parsed(release: str) -> tuple[list[str], list[list[int]]] | None:
-    if not (match := _RELEASE.fullmatch(_ARCHITECTURE.sub("", release))):
-        return None
-    flavour = [word for word in re.findall(r"[a-z]+", match[3]) if word not in _NOT_FLAVOURS]
-    return flavour, [[int(number) for number in re.findall(r"\d+", part or "")] for part in match.groups()]
+def reasons(host: Host) -> Iterator[str]:
+    if tuning.reboot_requested(host):
+        yield "edpm_host asked for one"
+    if host.path("/run/reboot-required").exists():
+        yield "/run/reboot-required exists"
+    if host.which("needs-restarting"):
+        done = host.run("needs-restarting", "-r", env={"LC_ALL": "C"})
+        if done.returncode == 1 and "Reboot is required" in done.stdout:  # dnf's own failures have this status too.
+            yield "needs-restarting says so"
+    if (newer := kernels.newer(host)) and newer != host.records.read(_PASSED_OVER).get("release"):
+        yield f"the kernel {newer} is installed, and {os.uname().release} runs"
+
+
+def join_round(host: Host, began: str) -> None:
+    with host.records.locked():
+        host.records.write(_ROUND, dataclasses.asdict(Round(began, due=True, at=time.time())))
+
+
+def booted(host: Host) -> bool:
+    """Clear what the reboot was needed for. Returns whether nova-compute is meant to come up."""
+    with host.records.locked():
+        if host.records.read(f"{state.REBOOT}/job").get("boot_id") in (None, host.boot_id()):
+            raise OperatorError("The host has not rebooted. Run again.")
+        host.records.clear_pending(tuning.REBOOT)
+        if newer := kernels.newer(host):
+            host.records.write(_PASSED_OVER, {"release": newer})
+            host.warn(f"The reboot did not bring the kernel {newer}. Check the boot loader's default.")
+        else:
+            host.records.remove(_PASSED_OVER)
+    return nova.starts_at_boot(host)
+
+
+def finish(host: Host) -> None:
+    with host.records.locked():
+        if noted := host.records.read(_ROUND):
+            host.records.write(_ROUND, {**noted, "due": False, "at": time.time()})
+        host.records.remove(f"{state.REBOOT}/job")

@@ -7,6 +7,7 @@ import pwd
 from collections.abc import Iterable, Iterator
 
 from .._core.change import Change
+from .._core.component import Wanted
 from .._core.errors import OperatorError
 from .._core.host import Host
 from .._system import accounts, systemd
@@ -22,8 +23,8 @@ __all__ = ["USER", "ExistingNova", "ExpectedService", "GuestCpu", "Migration", "
 __all__ += ["differences", "existing_nova", "foreign_unit_files", "status_change"]
 
 
-def expected_service(wanted: NovaWanted) -> ExpectedService | None:
-    return wanted.service if wanted.enabled else None
+def expected_service(wanted: Wanted) -> ExpectedService | None:
+    return wanted.service if isinstance(wanted, NovaWanted) and wanted.enabled else None
 
 
 def account() -> pwd.struct_passwd | None:

@@ -2,50 +2,60 @@
 
 from __future__ import annotations
 
-import dataclasses
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from dataclasses import dataclass
+from typing import Literal
 
 from .._core.finding import Finding
-from .._nova import account as _nova_account
-from .._verify_health import silence
+from .._core.host import Host
+from .._nova import interface as nova
+from . import libvirt
 
 _AT_ONCE = 8
-_ADVICE = {
-    "libvirt": "See that the name resolves here, that the peer's port is open, and that both hosts have the same CA "
-    "and edpm_libvirt_password.",
-    "ssh": "See that both hosts have the same edpm_nova_ssh_private_key and state folder, and that "
-    "edpm_nova_ssh_host_ca or edpm_nova_ssh_known_hosts covers the peer's address.",
+_WORDING = {
+    "libvirt": (
+        "Live",
+        "See that the name resolves here, that the peer's port is open, and that both hosts have the same CA and "
+        "edpm_libvirt_password.",
+    ),
+    "ssh": (
+        "Cold",
+        "See that both hosts have the same edpm_nova_ssh_private_key and state directory, and that "
+        "edpm_nova_ssh_host_ca or edpm_nova_ssh_known_hosts covers the peer's address.",
+    ),
 }
 
 
-def probe(probes: Sequence[Mapping[str, str]], timeout: int) -> list[dict[str, Any]]:
-    def fault(probe: Mapping[str, str]) -> str:
-        if probe["way"] == "ssh":
-            return _ssh_fault(probe["target"], probe["folder"], timeout)
-        return silence(probe["target"], timeout)
+@dataclass(frozen=True)
+class Probe:
+    """target is a URI for libvirt. For SSH it is an address, and directory holds the instances."""
+
+    peer: str
+    way: Literal["libvirt", "ssh"]
+    target: str
+    directory: str = ""
+
+
+def try_all(host: Host, probes: Sequence[Probe], timeout: int) -> list[Finding]:
+    def attempt(probe: Probe) -> Finding | None:
+        cause = _ssh_failure(probe, timeout) if probe.way == "ssh" else libvirt.failure(probe.target, timeout)
+        migration, advice = _WORDING[probe.way]
+        problem = f"{migration} migration cannot reach {probe.peer} at {probe.target}: {cause}."
+        return Finding(f"peer_{probe.way}", "", problem, advice) if cause else None
 
     with ThreadPoolExecutor(_AT_ONCE) as pool:
-        causes = list(pool.map(fault, probes))
-    return [dataclasses.asdict(_finding(probe, cause)) for probe, cause in zip(probes, causes) if cause]
+        return list(filter(None, pool.map(attempt, probes)))
 
 
-def _finding(probe: Mapping[str, str], cause: str) -> Finding:
-    kind = "Cold" if probe["way"] == "ssh" else "Live"
-    problem = f"{kind} migration cannot reach {probe['peer']} at {probe['target']}: {cause}."
-    return Finding(f"peer_{probe['way']}", "", problem, _ADVICE[probe["way"]])
-
-
-def _ssh_fault(address: str, folder: str, timeout: int) -> str:
+def _ssh_failure(probe: Probe, timeout: int) -> str:
     """Asks for a file that is not there. The migration key may do that, so the peer logs no refusal."""
-    if (account := _nova_account.on_host()) is None:
-        return f"this host has no user {_nova_account.USER}"
-    request = f"scp -f {folder}/.edpm-verify"
+    if (account := nova.account()) is None:
+        return f"this host has no user {nova.USER}"
     try:
         done = subprocess.run(
-            ["ssh", "-o", "BatchMode=yes", "--", address, request],
+            ["ssh", "-o", "BatchMode=yes", "--", probe.target, f"scp -f {probe.directory}/.edpm-verify"],
             input="\0",
             capture_output=True,
             encoding="utf-8",

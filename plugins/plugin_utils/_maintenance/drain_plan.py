@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from ...module_utils._openstack.states import ABANDONED_AFTER
-from .._openstack.compute import Instance, Migration, same_host
+from ...module_utils._maintenance.state import Guest
+from ...module_utils._openstack.models import Instance, Migration, same_host
 
 _AT_REST = frozenset(("stopped", "suspended", "shelved", "soft-delete", "error"))
 _ADVICE = {
-    "error": "is in ERROR, so Nova will not move it. Mend it, stop it or delete it",
+    "error": "is in ERROR, so Nova will not move it. Fix it, stop it or delete it",
     "rescued": "is in rescue mode, so Nova will not move it. Unrescue it",
     "resized": "has a resize that is not confirmed. Confirm or revert it",
     "suspended": "is suspended, so Nova will not move it. Resume it",
@@ -28,14 +28,14 @@ class Policy:
 
 
 @dataclass(frozen=True)
-class Scene:
-    """arriving are on their way to the host. domains maps libvirt's UUIDs to whether they run, with their names."""
+class Snapshot:
+    """arriving are on their way to the host. guests are libvirt's, by UUID."""
 
     host: str
     instances: Sequence[Instance] = ()
     arriving: Sequence[Instance] = ()
     migrations: Sequence[Migration] = ()
-    domains: Mapping[str, tuple[str, bool]] = field(default_factory=dict)
+    guests: Mapping[str, Guest] = field(default_factory=dict)
     service_up: bool = True
 
 
@@ -60,32 +60,32 @@ class Plan:
         ]
 
 
-def plan(scene: Scene, policy: Policy, failed: Mapping[str, str], ours: Collection[str]) -> Plan:
+def plan(snapshot: Snapshot, policy: Policy, failed: Mapping[str, str], ours: Collection[str]) -> Plan:
     """failed says why an instance did not move in this run. ours are the instances that we migrated cold."""
     result = Plan()
-    for instance in scene.instances:
-        _place(result, instance, scene, policy, failed.get(instance.id))
-    result.waits += [f"{instance} is arriving" for instance in scene.arriving]
-    known = {instance.id for instance in (*scene.instances, *scene.arriving)}
-    for migration in scene.migrations:
+    for instance in snapshot.instances:
+        _place(result, instance, snapshot, policy, failed.get(instance.id))
+    result.waits += [f"{instance} is arriving" for instance in snapshot.arriving]
+    known = {instance.id for instance in (*snapshot.instances, *snapshot.arriving)}
+    for migration in snapshot.migrations:
         if migration.instance not in known:
-            _follow(result, migration, scene, policy, migration.instance in ours)
-    known |= {item.instance for item in scene.migrations if item.status != "finished" and item.idle < ABANDONED_AFTER}
+            _follow(result, migration, snapshot, policy, migration.instance in ours)
+    known |= {item.instance for item in snapshot.migrations if item.in_flight and not item.abandoned}
     known |= set(result.confirm)
     result.obstacles += [
-        f"libvirt has the guest {name} ({uuid}), which Nova does not have on this host. "
+        f"libvirt has the guest {guest.name} ({uuid}), which Nova does not have on this host. "
         + ("Move it, or shut it down and undefine it" if policy.for_good else "Move it or shut it down")
-        for uuid, (name, running) in scene.domains.items()
-        if uuid not in known and (running or policy.for_good)
+        for uuid, guest in snapshot.guests.items()
+        if uuid not in known and (guest.running or policy.for_good)
     ]
     return result
 
 
-def _place(result: Plan, instance: Instance, scene: Scene, policy: Policy, failure: str | None) -> None:
-    running = scene.domains.get(instance.id, ("", False))[1]
+def _place(result: Plan, instance: Instance, snapshot: Snapshot, policy: Policy, failure: str | None) -> None:
+    running = instance.id in snapshot.guests and snapshot.guests[instance.id].running
     if instance.state in _AT_REST and not (instance.task or running or policy.for_good):
         return
-    if not scene.service_up:
+    if not snapshot.service_up:
         result.obstacles.append(f"{instance} cannot move while nova-compute is down. Bring that up first")
     elif instance.task or instance.state == "building":
         result.waits.append(f"{instance} is {instance.task or instance.state}")
@@ -104,18 +104,18 @@ def _place(result: Plan, instance: Instance, scene: Scene, policy: Policy, failu
         result.obstacles.append(f"{instance} {advice}" + f" ({failure})" * bool(failure))
 
 
-def _follow(result: Plan, migration: Migration, scene: Scene, policy: Policy, ours: bool) -> None:
+def _follow(result: Plan, migration: Migration, snapshot: Snapshot, policy: Policy, ours: bool) -> None:
     """A migration whose instance is on another host. Until it ends, this host has a part in it."""
     what = f"the {migration.kind} of {migration.instance}"
     if migration.status == "finished":
-        ours = ours and migration.kind == "migration" and same_host(migration.source, scene.host)
-        if ours and scene.service_up:
+        ours = ours and migration.kind == "migration" and same_host(migration.source, snapshot.host)
+        if ours and snapshot.service_up:
             result.confirm.append(migration.instance)
         elif ours:
             result.obstacles.append(f"{what} cannot be confirmed while nova-compute is down. Bring that up first")
         elif policy.for_good:
             result.obstacles.append(f"{what} can still be reverted to this host. Confirm or revert it")
-    elif migration.idle < ABANDONED_AFTER:
+    elif not migration.abandoned:
         result.waits.append(f"{what} is {migration.status}")
     elif policy.for_good:
         result.obstacles.append(

@@ -94,6 +94,11 @@ def preload() -> list[Resolver]:
     return [role.resolver for role in roles().values()]
 
 
+def with_components() -> list[str]:
+    """The roles that work on a compute host, in order."""
+    return [name for name in roles() if name != CELLS]
+
+
 def of_playbook(names: Sequence[str]) -> list[str]:
     """In order. The playbook deploy names none, and has them all."""
     return [name for name in roles() if name in names or not names]

@@ -4,24 +4,25 @@ from __future__ import annotations
 
 import contextlib
 import datetime
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
 
+from ...module_utils._core.component import Certificate
 from ...module_utils._core.finding import Finding
 from ...module_utils._core.listing import listed
 
 if TYPE_CHECKING:
     from cryptography import x509
 
-_ADVICE = "Issue a new one, put it in the host's certificate folder, and run deploy. No guest is restarted."
+_ADVICE = "Issue a new one, put it in the host's certificate directory, and run deploy. No guest is restarted."
 
 
-def expiring(installed: Sequence[Mapping[str, Any]], days: int, now: datetime.datetime) -> list[Finding]:
+def expiring(installed: Sequence[Certificate], days: int, now: datetime.datetime) -> list[Finding]:
     paths: dict[tuple[x509.Certificate, bool], list[str]] = {}
     for item in installed:
-        for leaf in _parsed([item["pem"]]):
-            for certificate in _chain(leaf, _parsed(item["authorities"])):
-                paths.setdefault((certificate, certificate is leaf), []).append(item["path"])
+        for leaf in _parsed([item.pem]):
+            for certificate in _chain(leaf, _parsed(item.authorities)):
+                paths.setdefault((certificate, certificate is leaf), []).append(item.path)
     findings = []
     for (certificate, is_leaf), places in paths.items():
         end = certificate.not_valid_after_utc

@@ -4,25 +4,28 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping
-from typing import Any, TypeVar
+from typing import TypeVar
 
+from ...module_utils._ceph_client import interface as ceph
 from ...module_utils._core.finding import Finding
 from ...module_utils._core.listing import listed
+from ...module_utils._nova import interface as nova
+from .member import Member
 
-Traits = Mapping[str, Any]
+Group = Mapping[str, Member]
 Found = Iterator[tuple[str, Finding]]
 T = TypeVar("T", bound=Hashable)
 
 _APART = "If guests are not meant to move between them, set edpm_verify_migration_group."
 
 
-def groups(hosts: Mapping[str, Traits]) -> list[dict[str, Traits]]:
+def groups(hosts: Group) -> list[Group]:
     """A host that could not be checked, or whose libvirt did not answer, is in no group."""
-    classes = _classes({name: traits["group"] for name, traits in hosts.items() if "uuid" in traits})
+    classes = _classes({name: member.group for name, member in hosts.items() if member.uuid})
     return [{name: hosts[name] for name in names} for names in classes.values()]
 
 
-def compare(group: Mapping[str, Traits]) -> Found:
+def compare(group: Group) -> Found:
     yield from _secrets(group)
     yield from _cpus(group)
     yield from _uuids(group)
@@ -47,14 +50,14 @@ def _odd_ones(values: Mapping[str, T]) -> Iterator[tuple[str, T, str]]:
     yield from ((name, *first) for _value, names in classes[1:] for name in names)
 
 
-def _secrets(group: Mapping[str, Traits]) -> Found:
+def _secrets(group: Group) -> Found:
     """Only secrets that some host's inputs ask for count. Each host gets one finding for all of them."""
-    held = {name: traits["secrets"] for name, traits in group.items() if "secrets" in traits}
-    needed = {uuid for name in held for uuid in group[name]["needed_secrets"]}
+    held = {name: traits for name, member in group.items() if (traits := member.traits_of(ceph.Traits))}
+    needed = {uuid for traits in held.values() for uuid in traits.needed_secrets}
     holders: dict[str, dict[str, str | None]] = defaultdict(dict)
-    for name, secrets in held.items():
-        for uuid in needed.intersection(secrets):
-            holders[uuid][name] = secrets[uuid]
+    for name, traits in held.items():
+        for uuid in needed.intersection(traits.secrets):
+            holders[uuid][name] = traits.secrets[uuid]
     faults: dict[str, list[str]] = defaultdict(list)
     for uuid, digests in sorted(holders.items()):
         if 2 * len(digests) < len(held):
@@ -71,21 +74,21 @@ def _secrets(group: Mapping[str, Traits]) -> Found:
         yield name, Finding("secret", "", f"The libvirt secret {listed(texts, between='; ')}.", advice)
 
 
-def _cpus(group: Mapping[str, Traits]) -> Found:
-    cpus = {name: (cpu["model"], frozenset(cpu["features"])) for name in group if (cpu := group[name].get("cpu"))}
+def _cpus(group: Group) -> Found:
+    cpus = {name: each.cpu for name in group if (each := group[name].traits_of(nova.Traits)) and each.cpu}
     advice = f"Set edpm_nova_cpu_models to a model that all these hosts can run. {_APART}"
-    for name, (model, features), others in _odd_ones(cpus):
-        if cpus[name][0] != model:
-            problem = f"Its guests get the CPU {cpus[name][0]}, and those of {others} get {model}."
+    for name, usual, others in _odd_ones(cpus):
+        if cpus[name].model != usual.model:
+            problem = f"Its guests get the CPU {cpus[name].model}, and those of {others} get {usual.model}."
         else:
-            unshared = sorted({feature.lstrip("-") for feature in features ^ cpus[name][1]})
+            unshared = sorted({feature.lstrip("-") for feature in {*usual.features} ^ {*cpus[name].features}})
             problem = f"Its guests' CPU differs from that on {others} in the features {listed(unshared)}."
         yield name, Finding("cpu", "", problem, advice)
 
 
-def _uuids(group: Mapping[str, Traits]) -> Found:
+def _uuids(group: Group) -> Found:
     advice = "libvirt takes them for one host. Give each its own edpm_libvirt_host_uuid, and run deploy."
-    for uuid, names in _classes({name: traits["uuid"] for name, traits in group.items() if traits.get("uuid")}).items():
+    for uuid, names in _classes({name: member.uuid for name, member in group.items()}).items():
         if len(names) > 1:
             finding = Finding("uuid", "", f"The hosts {listed(names, 3)} share the host UUID {uuid}.", advice)
             yield from ((name, finding) for name in names)

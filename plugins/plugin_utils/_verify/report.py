@@ -11,10 +11,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ...module_utils._core import records as _state
+from ...module_utils._core import atomic
 from ...module_utils._core.errors import OperatorError
 from ...module_utils._core.finding import Finding
 from ...module_utils._core.listing import listed
+from ...module_utils._verify.peers import Probe
 
 FORMAT = 1
 _WIDTH = 120
@@ -26,13 +27,13 @@ def public(finding: Finding) -> dict[str, str]:
 
 
 def build(
-    findings: Mapping[str, Sequence[Finding]], compared: Mapping[str, int], probes: Mapping[str, Sequence[Any]]
+    findings: Mapping[str, Sequence[Finding]], compared: Mapping[str, int], probes: Mapping[str, Sequence[Probe]]
 ) -> dict[str, Any]:
     hosts = {
         name: {
             "ok": not found,
             "compared_with": compared.get(name, 0),
-            "tried": sorted({probe["way"] for probe in probes.get(name, ())}),
+            "tried": sorted({probe.way for probe in probes.get(name, ())}),
             "findings": list(map(public, found)),
         }
         for name, found in findings.items()
@@ -45,9 +46,11 @@ def table(report: Mapping[str, Any]) -> str:
     hosts = report["hosts"]
     margin = max(map(len, ["HOST", *hosts])) + 2
     lines = [f"{'HOST':{margin}}{'FINDING':14}WHAT IS WRONG, AND WHAT TO DO"]
+    kinds = defaultdict(set)
     for name, host in hosts.items():
         lines += [f"{name:{margin}}none"] * host["ok"]
         for finding in host["findings"]:
+            kinds[finding["kind"]].add(name)
             texts = (finding["problem"], f"-> {finding['advice']}")
             width = max(_WIDTH - margin - 14, 60)
             first, *rest = (
@@ -56,28 +59,26 @@ def table(report: Mapping[str, Any]) -> str:
                 for line in textwrap.wrap(text, width, break_long_words=False, break_on_hyphens=False)
             )
             lines += [f"{name:{margin}}{finding['kind']:14}{first}", *(" " * (margin + 14) + line for line in rest)]
-    kinds = defaultdict(set)
-    for name, host in hosts.items():
-        for finding in host["findings"]:
-            kinds[finding["kind"]].add(name)
     counts = ", ".join(f"{kind} on {len(names)}" for kind, names in kinds.items())
-    ill = sum(not host["ok"] for host in hosts.values())
-    lines += ["", f"Hosts with findings: {ill} of {len(hosts)}{f' ({counts})' if counts else ''}."]
-    if lonely := [name for name, host in hosts.items() if not host["compared_with"]]:
-        lines.append(f"Not checked for migration, for want of a peer in this run: {listed(lonely)}.")
-    for way, (kind, cure) in _WAYS.items():
+    failed = sum(not host["ok"] for host in hosts.values())
+    lines += ["", f"Hosts with findings: {failed} of {len(hosts)}{f' ({counts})' if counts else ''}."]
+    if alone := [name for name, host in hosts.items() if not host["compared_with"]]:
+        lines.append(f"Not checked for migration, for want of a peer in this run: {listed(alone)}.")
+    for way, (kind, setting) in _WAYS.items():
         if untried := [name for name, host in hosts.items() if host["compared_with"] and way not in host["tried"]]:
-            lines.append(f"{kind} migration was not tried from {listed(untried)}. It needs {cure}.")
+            lines.append(f"{kind} migration was not tried from {listed(untried)}. It needs {setting}.")
     return "\n".join(lines)
 
 
-def check_place(path: Path) -> None:
+def check_writable(path: Path) -> None:
     try:
         writable = not path.is_dir() and path.parent.is_dir() and os.access(path.parent, os.W_OK)
     except OSError as error:
         raise _unwritable(path, error) from None
     if not writable:
-        raise OperatorError(f"edpm_verify_report: cannot write {path}. Name a file in a folder that you may write to.")
+        raise OperatorError(
+            f"edpm_verify_report: cannot write {path}. Name a file in a directory that you may write to."
+        )
     if path.exists() and not path.is_file():
         raise OperatorError(f"edpm_verify_report: {path} is not a regular file. Name one.")
 
@@ -85,7 +86,7 @@ def check_place(path: Path) -> None:
 def write(path: Path, report: Mapping[str, Any]) -> None:
     """In one step, so that a reader never sees half a report."""
     try:
-        _state.stage(path, json.dumps(report, indent=2).encode() + b"\n", 0o644).replace(path)
+        atomic.stage(path, json.dumps(report, indent=2).encode() + b"\n", 0o644).replace(path)
     except OSError as error:
         raise _unwritable(path, error) from None
 

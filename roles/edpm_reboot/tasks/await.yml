@@ -1,12 +1,13 @@
 ---
 - name: Wait for the host to answer
   ansible.builtin.wait_for_connection:
-    timeout: "{{ edpm_reboot_looked.timeout }}"
+    timeout: "{{ edpm_reboot_checked.timeout }}"
     sleep: 5
 
 - name: Ask the host how far it has come
-  edpm.compute.internal_reboot:
-    step: look
+  edpm.compute.internal_maintenance:
+    playbook: reboot
+    step: check
   become: true
-  register: edpm_reboot_looked
-  failed_when: edpm_reboot_looked.away | default(true)
+  register: edpm_reboot_checked
+  failed_when: edpm_reboot_checked.away | default(true)

@@ -1,16 +1,18 @@
 ---
 - name: Ask the host whether it needs a reboot
-  edpm.compute.internal_reboot:
-    step: look
+  edpm.compute.internal_maintenance:
+    playbook: reboot
+    step: check
   become: true
-  register: edpm_reboot_looked
+  register: edpm_reboot_checked
 
 - name: Wait for a host that an earlier run has rebooted
   ansible.builtin.include_tasks: await.yml
-  when: edpm_reboot_looked.away
+  when: edpm_reboot_checked.away
 
 - name: Put the hosts in order
-  edpm.compute.internal_reboot:
+  edpm.compute.internal_maintenance:
+    playbook: reboot
     step: order
   run_once: true  # noqa: run-once[task]
   register: edpm_reboot_order
@@ -20,7 +22,8 @@
     msg: "{{ edpm_reboot_order.reasons[inventory_hostname] }}"
 
 - name: Note on the host that a forced reboot is due
-  edpm.compute.internal_reboot:
-    step: enlist
+  edpm.compute.internal_maintenance:
+    playbook: reboot
+    step: join_round
   become: true
-  when: edpm_reboot_looked.strategy == "force" and inventory_hostname in edpm_reboot_order.hosts
+  when: edpm_reboot_checked.strategy == "force" and inventory_hostname in edpm_reboot_order.hosts

@@ -3,18 +3,21 @@
   become: true
   block:
     - name: Keep new instances off the host
-      edpm.compute.internal_reboot:
-        step: hold
-      register: edpm_reboot_held
+      edpm.compute.internal_maintenance:
+        playbook: reboot
+        step: disable
+      register: edpm_reboot_disabled
 
     - name: Move the instances away, and reboot
-      edpm.compute.internal_reboot:
+      edpm.compute.internal_maintenance:
+        playbook: reboot
         step: empty
-        found: "{{ edpm_reboot_held.found }}"
+        node: "{{ edpm_reboot_disabled.node }}"
       register: edpm_reboot_emptied
   rescue:
     - name: Put a host that was not told to reboot back into service
-      edpm.compute.internal_reboot:
+      edpm.compute.internal_maintenance:
+        playbook: reboot
         step: give_up
       when: not edpm_reboot_emptied.reboot | default(false)
       register: edpm_reboot_undone
@@ -25,9 +28,10 @@
         msg: "{{ [ansible_failed_result.msg, edpm_reboot_undone.msg | default('')] | select | unique | join(' Then: ') }}"
 
 - name: Wait for nova-compute, and start the instances that were shut down
-  edpm.compute.internal_reboot:
+  edpm.compute.internal_maintenance:
+    playbook: reboot
     step: resume
-    found: "{{ edpm_reboot_emptied.found }}"
+    node: "{{ edpm_reboot_emptied.node }}"
   become: true
   register: edpm_reboot_resumed
 
@@ -39,7 +43,8 @@
   when: not ansible_check_mode
 
 - name: Give the service its earlier state
-  edpm.compute.internal_reboot:
+  edpm.compute.internal_maintenance:
+    playbook: reboot
     step: finish
-    found: "{{ edpm_reboot_resumed.found }}"
+    node: "{{ edpm_reboot_resumed.node }}"
   become: true

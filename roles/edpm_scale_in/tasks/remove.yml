@@ -1,8 +1,9 @@
 ---
 - name: Move the instances away
-  edpm.compute.internal_scale_in:
+  edpm.compute.internal_maintenance:
+    playbook: scale_in
     step: empty
-    found: "{{ edpm_scale_in_checked.found }}"
+    node: "{{ edpm_scale_in_checked.node }}"
   become: true
   register: edpm_scale_in_emptied
 
@@ -12,9 +13,10 @@
     step: forget
 
 - name: Stop nova-compute, and delete its service and resource providers
-  edpm.compute.internal_scale_in:
+  edpm.compute.internal_maintenance:
+    playbook: scale_in
     step: remove
-    found: "{{ edpm_scale_in_emptied.found }}"
+    node: "{{ edpm_scale_in_emptied.node }}"
   become: true
 
 - name: Remove a host mapping that outlived its service
@@ -23,12 +25,13 @@
     nova_manage: "{{ edpm_scale_in_checked.nova_manage }}"
     config_file: "{{ edpm_scale_in_checked.config_file or omit }}"
   # Ansible wants a name here even when it skips the task.
-  delegate_to: "{{ edpm_scale_in_checked.control or inventory_hostname }}"
+  delegate_to: "{{ edpm_scale_in_checked.control_host or inventory_hostname }}"
   become: true
-  when: edpm_scale_in_checked.control is not none
+  when: edpm_scale_in_checked.control_host is not none
 
 - name: Remove the host's credentials and identity
-  edpm.compute.internal_scale_in:
+  edpm.compute.internal_maintenance:
+    playbook: scale_in
     step: wipe
-    found: "{{ edpm_scale_in_emptied.found }}"
+    node: "{{ edpm_scale_in_emptied.node }}"
   become: true

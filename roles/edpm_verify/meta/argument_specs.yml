@@ -7,11 +7,11 @@ argument_specs:
       - With C(tasks_from=host) it checks one host alone, and needs no credentials on the controller.
     options:
       edpm_verify_roles:
-        description: The roles that the host is checked against. Leave out those that you do not deploy.
+        description:
+          - The roles that the host is checked against, such as V(edpm_libvirt). Leave out those that you do not deploy.
+          - By default they are all the roles that C(deploy) runs on the host.
         type: list
         elements: str
-        choices: [edpm_host, edpm_libvirt, edpm_ceph_client, edpm_nova]
-        default: [edpm_host, edpm_libvirt, edpm_ceph_client, edpm_nova]
       edpm_verify_migration_group:
         description: Hosts with the same name here are meant to migrate to each other, and only they are compared.
         type: str

@@ -6,5 +6,5 @@
 
 - name: Gather Ansible's facts, since a variable uses one
   ansible.builtin.setup:
-  timeout: "{{ edpm_verify_prepared.patience }}"
+  timeout: "{{ edpm_verify_prepared.timeout }}"
   when: edpm_verify_prepared.needs_facts

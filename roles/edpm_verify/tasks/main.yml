@@ -1,6 +1,6 @@
 ---
 - name: Check the settings, and make a key for comparing secrets
-  edpm.compute.internal_verify_fleet:
+  edpm.compute.internal_verify:
     step: begin
   run_once: true  # noqa: run-once[task]
   register: edpm_verify_begun
@@ -24,27 +24,27 @@
         step: inspect
         key: "{{ edpm_verify_begun.key }}"
       become: true
-      timeout: "{{ edpm_verify_prepared.patience }}"
+      timeout: "{{ edpm_verify_prepared.timeout }}"
       register: edpm_verify_inspected
 
     - name: Pick each host's peers
-      edpm.compute.internal_verify_fleet:
+      edpm.compute.internal_verify:
         step: pair
       run_once: true  # noqa: run-once[task]
       ignore_errors: false
       register: edpm_verify_paired
 
     - name: Log in to the peers as a migration would
-      edpm.compute.internal_verify_peers:
+      edpm.compute.internal_verify:
+        step: probe
         probes: "{{ edpm_verify_paired.probes[inventory_hostname] }}"
-        timeout: "{{ edpm_verify_inspected.traits.timeout }}"
       become: true
-      timeout: "{{ edpm_verify_prepared.patience }}"
+      timeout: "{{ edpm_verify_prepared.timeout }}"
       when: inventory_hostname in edpm_verify_paired.probes
       register: edpm_verify_probed
 
 - name: Compare the hosts, ask the control plane, and report
-  edpm.compute.internal_verify_fleet:
+  edpm.compute.internal_verify:
     step: report
   run_once: true  # noqa: run-once[task]
   register: edpm_verify_reported

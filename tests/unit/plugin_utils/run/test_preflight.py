@@ -87,8 +87,8 @@ def test_the_batches_come_from_the_pattern_that_chose_the_hosts(source, pattern)
 @pytest.mark.parametrize(
     ("name", "args"),
     [
-        ("internal_scale_in", {"step": "names"}),
-        ("internal_verify_fleet", {"step": "begin"}),
+        ("internal_maintenance", {"playbook": "scale_in", "step": "names"}),
+        ("internal_verify", {"step": "begin"}),
         ("internal_plan", {"roles": []}),
     ],
 )

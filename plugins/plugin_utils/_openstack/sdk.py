@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import contextlib
-import re
-import time
-from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import yaml
 
 from ...module_utils._core.errors import OperatorError
+from ...module_utils._core.secrecy import masked
+from ...module_utils._openstack.api import Api
+from ...module_utils._openstack.transport import MICROVERSIONS, ApiError, Response
 
 if TYPE_CHECKING:
     from openstack.connection import Connection
@@ -22,8 +21,8 @@ _ADVICE = (
 )
 
 
-def connect(cloud: str) -> Connection:
-    """Log in to an entry of clouds.yaml, or with "" to the cloud that the environment names."""
+def connect(cloud: str) -> Api:
+    """To an entry of clouds.yaml, or with "" to the cloud that the environment names. The first request logs in."""
     try:
         # It takes a second to import, and the deploying playbooks do without it.
         import openstack.config
@@ -37,46 +36,41 @@ def connect(cloud: str) -> Connection:
         region = openstack.config.get_cloud_region(cloud=cloud or None)
         if not region.config.get("api_timeout"):  # By default a request may wait for ever.
             region.config["api_timeout"] = _TIMEOUT_SECONDS
-        connection = openstack.connection.Connection(config=region)
-        _log_in(connection)
+        return Api(_Transport(openstack.connection.Connection(config=region)))
     except yaml.YAMLError as error:
         # The parser's own message quotes the line, which may hold the password.
         mark = getattr(error, "problem_mark", None)
         place = f"{mark.name}, line {mark.line + 1}," if mark else "clouds.yaml or secure.yaml"
         raise OperatorError(f"{place} is not valid YAML. Correct it.") from None
     except (ClientException, SDKException, OSError, ValueError) as error:
-        raise OperatorError(f"Cannot log in to the control plane: {cause(error)}. {_ADVICE}") from None
+        raise OperatorError(f"Cannot log in to the control plane: {_cause(error)}. {_ADVICE}") from None
     except (AttributeError, KeyError, TypeError):
         raise OperatorError(
             "clouds.yaml is not laid out as openstacksdk expects: clouds, then a name, then auth. Correct it."
         ) from None
-    return connection
 
 
-def _log_in(connection: Connection) -> None:
-    """keystoneauth never repeats a login, and a busy Keystone drops a connection now and then."""
-    from keystoneauth1.exceptions import ConnectFailure
+class _Transport:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
 
-    for pause in (1, 3):
-        with contextlib.suppress(ConnectFailure):
-            connection.session.get_token()
-            return
-        time.sleep(pause)
-    connection.session.get_token()
+    def request(self, service: str, method: str, path: str, body: object) -> Response:
+        from keystoneauth1 import exceptions
+        from openstack.exceptions import SDKException
 
-
-@contextlib.contextmanager
-def answering(doing: str) -> Iterator[None]:
-    """Turn the trouble of the requests inside into an OperatorError. `doing` completes "Cannot ..."."""
-    from keystoneauth1.exceptions import ClientException
-    from openstack.exceptions import SDKException
-
-    try:
-        yield
-    except (ClientException, SDKException) as error:
-        raise OperatorError(f"Cannot {doing}: {cause(error)}.") from None
+        failure = "Cannot log in to the control plane: {}. " + _ADVICE
+        try:
+            self._connection.session.get_token()
+            failure = f"Cannot reach the {service} service: {{}}."
+            answer = getattr(self._connection, service).request(
+                path, method, json=body, microversion=MICROVERSIONS[service], raise_exc=False, connect_retries=0
+            )
+        except (exceptions.ClientException, SDKException, OSError, ValueError) as error:
+            status = getattr(error, "http_status", 0)
+            lost = isinstance(error, (exceptions.RetriableConnectionFailure, exceptions.DiscoveryFailure))
+            raise ApiError(failure.format(_cause(error)), status if status >= 500 else 0, transient=lost) from None
+        return Response(answer.status_code, answer.content)
 
 
-def cause(error: Exception) -> str:
-    """On one line, and without a password that a URL holds."""
-    return re.sub(r"://\S*@", "://***@", " ".join(str(error).split())).rstrip(".")[:600]
+def _cause(error: Exception) -> str:
+    return masked(" ".join(str(error).split())).rstrip(".")[:600]

@@ -4,19 +4,20 @@ import time
 
 import pytest
 from ansible_collections.edpm.compute.plugins.module_utils._core.errors import OperatorError
+from ansible_collections.edpm.compute.plugins.module_utils._maintenance.reboot import Need, Round
+from ansible_collections.edpm.compute.plugins.module_utils._maintenance.state import Guest, Job, State
+from ansible_collections.edpm.compute.plugins.module_utils._openstack.models import Instance, Migration
 from ansible_collections.edpm.compute.plugins.plugin_utils._inputs.reader import Inputs
-from ansible_collections.edpm.compute.plugins.plugin_utils._maintenance import reboot as _reboot
-from ansible_collections.edpm.compute.plugins.plugin_utils._maintenance import scale_in as _scale_in
-from ansible_collections.edpm.compute.plugins.plugin_utils._maintenance.drain_plan import Policy, Scene, plan
-from ansible_collections.edpm.compute.plugins.plugin_utils._openstack.compute import Instance, Migration
+from ansible_collections.edpm.compute.plugins.plugin_utils._maintenance import reboot_order, scale_in
+from ansible_collections.edpm.compute.plugins.plugin_utils._maintenance.drain_plan import Policy, Snapshot, plan
 
 REBOOT, SHUTDOWN, REMOVAL = Policy(for_good=False), Policy(for_good=False, shut_down=True), Policy(for_good=True)
 DAYS = 2 * 24 * 3600
 
 
-def fates(scene, failed=None, ours=()):
+def fates(snapshot, failed=None, ours=()):
     """The lists that are not empty, for a reboot, a reboot with shutdown, and a removal."""
-    plans = (plan(scene, policy, failed or {}, ours) for policy in (REBOOT, SHUTDOWN, REMOVAL))
+    plans = (plan(snapshot, policy, failed or {}, ours) for policy in (REBOOT, SHUTDOWN, REMOVAL))
     return " ".join("+".join(name for name, items in vars(steps).items() if items) or "-" for steps in plans)
 
 
@@ -44,16 +45,18 @@ def fates(scene, failed=None, ours=()):
     ],
 )
 def test_the_fate_of_an_instance(state, task, running, failed, expected):
-    scene = Scene("here", [Instance("id", "web", "here", state, task)], domains={"id": ("instance-1", running)})
-    assert fates(scene, {"id": "no host"} if failed else {}) == expected
+    snapshot = Snapshot(
+        "here", [Instance("id", "web", "here", state, task)], guests={"id": Guest("instance-1", running)}
+    )
+    assert fates(snapshot, {"id": "no host"} if failed else {}) == expected
 
 
 @pytest.mark.parametrize(
-    ("scene", "ours", "expected"),
+    ("snapshot", "ours", "expected"),
     [
         ({}, (), "- - -"),
-        ({"domains": {"id": ("stranger", True)}}, (), "obstacles obstacles obstacles"),
-        ({"domains": {"id": ("stranger", False)}}, (), "- - obstacles"),
+        ({"guests": {"id": Guest("stranger", True)}}, (), "obstacles obstacles obstacles"),
+        ({"guests": {"id": Guest("stranger", False)}}, (), "- - obstacles"),
         ({"arriving": [Instance("id", "web", None, "building")]}, (), "waits waits waits"),
         ({"instances": [Instance("id", "web", "here", "active")], "service_up": False}, (), "obstacles " * 3),
         ({"migrations": [Migration("id", "live-migration", "running", "there")]}, (), "waits waits waits"),
@@ -68,42 +71,47 @@ def test_the_fate_of_an_instance(state, task, running, failed, expected):
         ({"migrations": [Migration("id", "resize", "finished", "here")]}, ("id",), "- - obstacles"),
     ],
 )
-def test_what_else_keeps_a_host(scene, ours, expected):
-    assert fates(Scene("here", **scene), ours=ours) == expected.strip()
+def test_what_else_keeps_a_host(snapshot, ours, expected):
+    assert fates(Snapshot("here", **snapshot), ours=ours) == expected.strip()
 
 
 def test_a_migration_that_is_not_under_way_excuses_no_running_guest():
     waiting = [Migration("id", "resize", "finished", "here")]
-    assert fates(Scene("here", migrations=waiting, domains={"id": ("left", True)})) == "obstacles obstacles obstacles"
+    assert (
+        fates(Snapshot("here", migrations=waiting, guests={"id": Guest("left", True)}))
+        == "obstacles obstacles obstacles"
+    )
+
+
+def need(*reasons, job=None, round=None):
+    return Need(State(Job(job), boot_id="now"), list(reasons), round or Round())
 
 
 def order(strategy, serial=None, **hosts):
-    blank = {"reasons": [], "job": {}, "round": {}, "boot_id": "now"}
-    looks = {host: {"strategy": strategy, "found": blank | found} for host, found in hosts.items()}
-    return _reboot.order(Inputs("a", {"edpm_reboot_serial": serial}.get), looks)["hosts"]
+    inputs = Inputs("a", {"edpm_reboot_serial": serial}.get)
+    return reboot_order.order(inputs, {host: (strategy, each) for host, each in hosts.items()}).hosts
 
 
 @pytest.mark.parametrize(("strategy", "expected"), [("auto", "cdb"), ("force", "cdab"), ("never", "d")])
 def test_unfinished_hosts_go_first(strategy, expected):
-    hosts = {"a": {}, "b": {"reasons": ["why"]}, "c": {"job": {"boot_id": "now"}}, "d": {"job": {"boot_id": "old"}}}
-    assert order(strategy, **hosts) == list(expected)
+    assert order(strategy, a=need(), b=need("why"), c=need(job="now"), d=need(job="old")) == list(expected)
 
 
 def test_forcing_again_continues_an_unfinished_round_and_repeats_a_finished_one():
-    done, due = ({"round": {"began": "noon", "due": due, "at": time.time()}} for due in (False, True))
-    assert order("force", a=done, b=due, c={}) == ["b", "c"]
+    done, due, long_done, long_due = (
+        need(round=Round("noon", due, time.time() - age)) for age in (0, DAYS) for due in (False, True)
+    )
+    assert order("force", a=done, b=due, c=need()) == ["b", "c"]
     assert order("force", a=done, b=done) == ["a", "b"]
     assert order("auto", a=done, b=due) == []
-    due["round"]["at"] -= DAYS
-    assert order("force", a=done, b=due) == ["b"]
-    done["round"]["at"] -= DAYS
-    assert order("force", a=done, b=due) == ["a", "b"]
+    assert order("force", a=done, b=long_due) == ["b"]
+    assert order("force", a=long_done, b=long_due) == ["a", "b"]
 
 
 @pytest.mark.parametrize("serial", [0, "0%", "all", [], [1, -1]])
 def test_a_batch_size_that_ansible_would_take_for_all_hosts_is_refused(serial):
     with pytest.raises(OperatorError, match="edpm_reboot_serial"):
-        order("auto", serial, a={})
+        order("auto", serial, a=need())
 
 
 @pytest.mark.parametrize(
@@ -126,7 +134,7 @@ def test_a_batch_size_that_ansible_would_take_for_all_hosts_is_refused(serial):
 def test_scale_in_takes_only_names(chosen, limit, override, fault):
     arguments = (list(chosen), [limit, override], {"a", "b", "control"}, {"all", "compute"})
     if fault is None:
-        _scale_in.check_named(*arguments)
+        scale_in.check_named(*arguments)
     else:
         with pytest.raises(OperatorError, match=fault):
-            _scale_in.check_named(*arguments)
+            scale_in.check_named(*arguments)

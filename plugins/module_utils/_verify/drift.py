@@ -1,0 +1,29 @@
+"""Turns the changes that a deploy would make into findings."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from .._core.change import Change
+from .._core.finding import Finding
+from .._core.listing import listed
+
+_WORDING = {
+    "drift": (
+        "The host differs from the inputs of {role}: {names}.",
+        "Run deploy on this host, with --check --diff first to see the change.",
+    ),
+    "owed": (
+        "A change has not been taken up: {names}.",
+        "Run deploy on this host, which does that without disturbing the guests.",
+    ),
+    "daemon": ("{names}.", "Read its log for the cause, then run deploy on this host, which starts it."),
+}
+
+
+def findings(role: str, changes: Sequence[Change]) -> Iterator[Finding]:
+    """At most one of each kind."""
+    for kind, (problem, advice) in _WORDING.items():
+        names = [name for change in changes if change.finding == kind for name in change.details or [change.summary]]
+        if names:
+            yield Finding(kind, role, problem.format(role=role, names=listed(names, between="; ")), advice)
