@@ -29,14 +29,14 @@ from ansible.plugins.lookup import LookupBase
 from ..module_utils._core.errors import OperatorError
 from ..plugin_utils._inputs.variables import NeedsHost, look_up_in
 from ..plugin_utils._run.exchange import Exchange
-from ..plugin_utils._run.preflight import Findings, execution_node
+from ..plugin_utils._run.preflight import Messages, execution_node
 
 
 class LookupModule(LookupBase):
     def run(self, terms: list[Any], variables: Any = None, **kwargs: Any) -> list[Any]:
         if not (exchange := Exchange.find()):
             raise AnsibleError("Only edpm-runner may run this playbook.")
-        question, errors = exchange.question(), Findings()
+        question, errors = exchange.question(), Messages()
         nodes: dict[str, str] = {}
         if question["beside"]:
             # A playbook may have group_vars and host_vars of its own.
