@@ -8,19 +8,14 @@ from types import SimpleNamespace
 import pytest
 
 from tests.support import cells
-from tests.support.cells import CELL0, COUNT_RESTART, WATCHED, as_stored, lab_cell, mapped, restarts, stored
-
-pytestmark = pytest.mark.full
+from tests.support.cells import CELL0, COUNT_RESTART, PRELOADED, WATCHED, as_stored, lab_cell, mapped, restarts, stored
 
 ODD_PASSWORD = r"s3cr$et\$host%40%23 '\"x"
 
 
 @pytest.fixture(scope="module")
 def plane(lab):
-    control = lab.control(private=True)
-    # Only the database is needed, and the rest would take the processor from it.
-    control.sh("for name in nova-conductor nova-scheduler nova-api-wsgi; do kill -9 -$(cat /run/lab-$name.pid); done")
-    return control
+    return cells.control_host(lab)
 
 
 @pytest.fixture
@@ -52,7 +47,7 @@ def converge(register):
 
 def computes(control, *numbers):
     """Inventory entries only: the role never connects to a compute host."""
-    return [SimpleNamespace(name=f"box-{n}", address=control.address, fqdn=f"c{n}.example.com") for n in numbers]
+    return [SimpleNamespace(name=f"node-{n}", address=control.address, fqdn=f"c{n}.example.com") for n in numbers]
 
 
 def test_two_cells_live_their_whole_life(lab, control, register, converge):
@@ -94,19 +89,19 @@ def test_the_role_fails_exactly_the_hosts_that_never_came(lab, control):
         "edpm_nova_cells_wait_timeout": 0,
         "edpm_serial": ["100%"],
     }
-    stopped = {"box-24": {"edpm_nova_enabled": False}}
+    stopped = {"node-24": {"edpm_nova_enabled": False}}
     inventory = lab.inventory(computes(control, *range(20, 25)), control, variables, stopped)
 
     first = lab.playbook("edpm.compute.cells", inventory, "--diff", "-vvv", check=False)
-    assert first.failed == ["box-20", "box-22"], first.stdout[-5000:]
+    assert first.failed == ["node-20", "node-22"], first.stdout[-5000:]
     assert "c22.example.com is not mapped to a cell" in first.stdout
-    assert (first.changed["box-21"], first.changed["box-23"]) == (1, 1)
+    assert (first.changed["node-21"], first.changed["node-23"]) == (1, 1)
     assert ":lab@" not in first.stdout
     assert mapped(control) == {"c21.example.com": "cell1", "c23.example.com": "cell1"}
 
     control.sh("rm /tmp/command-lines")
-    second = lab.playbook("edpm.compute.cells", inventory, "--limit", "box-21,box-23")
-    assert second.changed == {"box-21": 0, "box-23": 0}
+    second = lab.playbook("edpm.compute.cells", inventory, "--limit", "node-21,node-23")
+    assert second.changed == {"node-21": 0, "node-23": 0}
     assert control.sh("cat /tmp/command-lines").splitlines() == ["cell_v2 list_cells --verbose", "cell_v2 list_hosts"]
     assert restarts(control) == 1
 
@@ -118,21 +113,21 @@ def test_the_role_fails_exactly_the_hosts_that_never_came(lab, control):
 def test_without_a_control_host_the_run_says_so(lab, control):
     result = lab.playbook("edpm.compute.cells", lab.inventory(computes(control, 20)))
     assert "no host in the group nova_control" in " ".join(result.stdout.split())
-    assert result.changed == {"box-20": 0}
+    assert result.changed == {"node-20": 0}
 
 
+@pytest.mark.full
 def test_hosts_bring_their_own_cells_and_an_empty_database_gets_its_tables(lab, control):
-    own = {f"box-2{n}": {"edpm_nova_cells_list": [lab_cell(control, n)]} for n in (1, 2)}
-    variables = {"edpm_nova_cells_restart_command": COUNT_RESTART, "edpm_nova_cells_wait_timeout": 600}
+    own = {f"node-2{n}": {"edpm_nova_cells_list": [lab_cell(control, n)]} for n in (1, 2)}
+    variables = {"edpm_nova_cells_restart_command": COUNT_RESTART, "edpm_nova_cells_nova_manage": WATCHED}
     inventory = lab.inventory(computes(control, 21, 22), control, variables, own)
-    assert lab.playbook("edpm.compute.cells", inventory, "--check").changed == {"box-21": 2, "box-22": 1}
+    assert lab.playbook("edpm.compute.cells", inventory, "--check").changed == {"node-21": 2, "node-22": 1}
     assert list(stored(control)) == ["cell0"]
 
     with ThreadPoolExecutor() as pool:
         run = pool.submit(lab.playbook, "edpm.compute.cells", inventory)
-        while not (run.done() or restarts(control)):
-            time.sleep(3)
-        time.sleep(20)
+        while not (run.done() or "discover_hosts" in control.sh("cat /tmp/command-lines")):
+            time.sleep(0.5)
         assert not run.done(), run.result().stdout
         cells.report(control, "nova_cell1", "c21.example.com")
         cells.report(control, "nova_cell2", "c22.example.com")
@@ -142,28 +137,30 @@ def test_hosts_bring_their_own_cells_and_an_empty_database_gets_its_tables(lab, 
     cells.add(control, "unlisted", "rabbit://mq.example.com/", control.database_url("unlisted"))
     # The canary is a batch in which no host is waited for.
     purge = {"edpm_nova_cells_purge": True, "edpm_nova_enabled": False}
-    lab.playbook("edpm.compute.cells", inventory, "--limit", "box-21", variables=purge)
+    lab.playbook("edpm.compute.cells", inventory, "--limit", "node-21", variables=purge)
     assert sorted(stored(control)) == ["cell0", "cell1", "cell2"]
 
-    own["box-22"] = {"edpm_nova_cells_list": [{**lab_cell(control, 2), "name": "cell1"}]}
+    own["node-22"] = {"edpm_nova_cells_list": [{**lab_cell(control, 2), "name": "cell1"}]}
     inventory = lab.inventory(computes(control, 21, 22), control, variables, own)
-    limited = lab.playbook("edpm.compute.cells", inventory, "--limit", "box-22", check=False)
-    assert "box-22 and box-21 disagree on the transport_url of the cell cell1" in limited.stdout
-    assert (limited.failed, stored(control)["cell1"]) == (["box-22"], as_stored(lab_cell(control, 1)))
+    limited = lab.playbook("edpm.compute.cells", inventory, "--limit", "node-22", check=False)
+    assert "node-22 and node-21 disagree on the transport_url of the cell cell1" in limited.stdout
+    assert (limited.failed, stored(control)["cell1"]) == (["node-22"], as_stored(lab_cell(control, 1)))
 
 
+@pytest.mark.full
 def test_the_role_works_in_a_play_of_ones_own_with_a_name_from_a_fact(lab, control, tmp_path):
     play = tmp_path / "play.json"
     play.write_text(
         json.dumps([{"hosts": "compute", "gather_facts": False, "roles": ["edpm.compute.edpm_nova_cells"]}])
     )
-    own = {"box-20": {"canonical_hostname": "{{ ansible_facts.hostname }}.example.com"}}
+    own = {"node-20": {"canonical_hostname": "{{ ansible_facts.hostname }}.example.com"}}
     cells.add(control, **lab_cell(control, 1))
     cells.report(control, "nova_cell1", f"{control.name}.example.com")
     lab.playbook(play, lab.inventory(computes(control, 20), control, {"edpm_nova_cells_wait_timeout": 0}, own))
     assert mapped(control) == {f"{control.name}.example.com": "cell1"}
 
 
+@pytest.mark.full
 def test_a_control_host_that_is_down_halts_every_host(lab, control):
     inventory = lab.inventory(computes(control, 20, 21), control)
     closed = {"ansible_port": 23, "ansible_ssh_args": "-o ControlPath=none"}
@@ -173,6 +170,7 @@ def test_a_control_host_that_is_down_halts_every_host(lab, control):
     assert "TASK" not in result.stdout.partition("UNREACHABLE")[2]
 
 
+@pytest.mark.full
 def test_cell0_is_deleted_created_and_updated(control, converge):
     converge(name="cell0", state="absent")
     assert stored(control) == {}
@@ -181,6 +179,7 @@ def test_cell0_is_deleted_created_and_updated(control, converge):
         assert stored(control) == {"cell0": ("none:///", database, False)}
 
 
+@pytest.mark.full
 def test_a_template_is_kept_and_compared_both_ways(control, register, converge):
     template = {
         "name": "cell2",
@@ -194,6 +193,7 @@ def test_a_template_is_kept_and_compared_both_ways(control, register, converge):
     assert "would get the transport_url of the cell cell2" in register(**{**template, "name": "cell3"})["msg"]
 
 
+@pytest.mark.full
 def test_a_cell_in_use_is_never_deleted(control, register):
     cells.add(control, **lab_cell(control, 1))
     cells.report(control, "nova_cell1", "c1.example.com")
@@ -214,9 +214,9 @@ def test_a_cell_in_use_is_never_deleted(control, register):
     assert not register(name="cell1", restart_command=COUNT_RESTART)["changed"]
 
 
-def test_the_restart_stays_owed_after_a_kill_and_after_a_failure(control, register):
+def test_the_restart_stays_pending_after_a_kill_and_after_a_failure(control, register):
     dying = "/usr/local/bin/dying-nova-manage"
-    cells.install_script(control, dying, 'nova-manage "$@" || exit; case "$*" in *create_cell*) kill -9 $PPID; esac')
+    cells.install_script(control, dying, f'{PRELOADED} "$@" || exit; case "$*" in *create_cell*) kill -9 $PPID; esac')
     cell = lab_cell(control, 1)
     assert register(**cell, restart_command=COUNT_RESTART, nova_manage=dying)["failed"]
     assert (stored(control)["cell1"], restarts(control)) == (as_stored(cell), 0)
@@ -227,6 +227,7 @@ def test_the_restart_stays_owed_after_a_kill_and_after_a_failure(control, regist
     assert restarts(control) == 1
 
 
+@pytest.mark.full
 def test_two_runs_at_once_do_not_fail_each_other(lab, control):
     hosts = [f"c{number}.example.com" for number in range(300)]
     cells.report(control, "nova_cell1", *hosts)
@@ -242,7 +243,7 @@ def test_two_runs_at_once_do_not_fail_each_other(lab, control):
         end case //""",
     )
     noting = "/usr/local/bin/noting-nova-manage"
-    cells.install_script(control, noting, 'nova-manage "$@"; status=$?; echo $status >> /tmp/statuses; exit $status')
+    cells.install_script(control, noting, f'{PRELOADED} "$@"; status=$?; echo $status >> /tmp/statuses; exit $status')
     arguments = {**lab_cell(control, 1), "wait_for_hosts": hosts, "discover_hosts": True, "nova_manage": noting}
     with ThreadPoolExecutor() as pool:
         runs = []
@@ -254,6 +255,7 @@ def test_two_runs_at_once_do_not_fail_each_other(lab, control):
     assert (sorted(stored(control)), sorted(mapped(control))) == (["cell0", "cell1"], sorted(hosts))
 
 
+@pytest.mark.full
 def test_a_cell_that_is_down_holds_no_other_back(control, register):
     cells.add(control, "broken", "rabbit://mq.example.com/", f"mysql+pymysql://lab:wr0ng@{control.address}/nova_cell2")
     cells.add(control, **lab_cell(control, 1))
@@ -265,6 +267,7 @@ def test_a_cell_that_is_down_holds_no_other_back(control, register):
     assert "wr0ng" not in json.dumps(result)
 
 
+@pytest.mark.full
 def test_urls_arrive_under_another_user_and_with_novas_own_files(control, register):
     control.sh("cp -p /etc/nova/nova.conf /tmp/nova.conf; chmod 644 /tmp/nova.conf; chmod -R a+rwX /var/log/nova")
     other_user = ["sudo", "-u", "nova", "nova-manage"]
@@ -281,9 +284,10 @@ def test_urls_arrive_under_another_user_and_with_novas_own_files(control, regist
     assert stored(control)["cell2"] == as_stored({**lab_cell(control, 2), "disabled": True})
 
 
+@pytest.mark.full
 def test_what_nova_cannot_take_changes_nothing(control, register):
     cell = lab_cell(control, 2)
-    deaf = ["sh", "-c", 'exec nova-manage "$@" < /dev/null', "-"]
+    deaf = ["sh", "-c", f'exec {PRELOADED} "$@" < /dev/null', "-"]
     wrong = f"mysql+pymysql://lab:wr0ng@{control.address}/nova_cell2"
     for arguments, words in (
         ({**cell, "nova_manage": deaf}, "podman exec -i"),

@@ -9,8 +9,8 @@ from tests.support import ceph, ceph_leaks
 def test_no_key_reaches_the_journal_after_good_and_failed_runs(lab, tmp_path):
     vm, control = lab.vm(stock=True), lab.control()
     conf = (control.ceph_files / "ceph.conf").read_text()
-    folder = ceph.write(tmp_path, {"ceph.conf": conf, "ceph.keyring": ceph.keyring("admin", "unknown")})
-    inventory = lab.inventory([vm], variables={"edpm_ceph_client_files_source": str(folder)})
+    directory = ceph.write(tmp_path, {"ceph.conf": conf, "ceph.keyring": ceph.keyring("admin", "unknown")})
+    inventory = lab.inventory([vm], variables={"edpm_ceph_client_files_source": str(directory)})
 
     lab.playbook("edpm.compute.ceph_client", inventory, "-vvv", "--diff")
     assert [value for _, value in ceph.secrets(vm).values()] == [ceph.key("unknown")]
@@ -19,7 +19,7 @@ def test_no_key_reaches_the_journal_after_good_and_failed_runs(lab, tmp_path):
     assert "both have" in lab.module(vm, "edpm.compute.libvirt_secret", {"secrets": [item, item]})["msg"]
 
     journal = vm.sh("journalctl --sync && journalctl --all --output=verbose --boot")
-    for module in ("libvirt_secret", "internal_files", "internal_ceph_probe"):
+    for module in ("libvirt_secret", "internal_host"):
         assert f"edpm.compute.{module}" in journal
     keys = [ceph.key(seed) for seed in ("admin", "unknown", "text")]
     assert not any(ceph.shows(journal, key) for key in keys)

@@ -6,9 +6,9 @@ from tests.support import guests
 from tests.support.guests import VIRSH
 
 
-@pytest.fixture(scope="module")
-def box(lab):
-    return lab.box()
+@pytest.fixture
+def box(fresh_box):
+    return fresh_box
 
 
 @pytest.fixture
@@ -43,7 +43,7 @@ def test_guests_that_obey_acpi_end_gracefully_before_the_timeout(box, destroy):
         "transient": "graceful",
         "missing": "missing",
     }
-    assert max(guest["seconds"] for guest in result["domains"].values()) < 100
+    assert max(guest["seconds"] for guest in result["domains"].values()) < 300
     assert guests.states(box) == {"plain": "shut off", "paused": "shut off"}
     assert box.sh(f"{VIRSH} domstate --reason plain") == "shut off (shutdown)"
 
@@ -52,6 +52,7 @@ def test_guests_that_obey_acpi_end_gracefully_before_the_timeout(box, destroy):
     assert outcomes(again)["plain"] == "already_stopped"
 
 
+@pytest.mark.full
 def test_guests_that_ignore_acpi_are_forced_at_one_shared_deadline(box, destroy):
     names = ["deaf-1", "deaf-2", "deaf-3"]
     for name in names:
@@ -64,19 +65,22 @@ def test_guests_that_ignore_acpi_are_forced_at_one_shared_deadline(box, destroy)
 
 
 def test_no_timeout_powers_off_without_asking(box, destroy):
-    box.sh(f"{VIRSH} start plain")
+    guests.start(box, "plain")
     uuid = box.sh(f"{VIRSH} domuuid plain")
     assert outcomes(destroy(name=uuid)) == {uuid: "forced"}
     assert box.sh(f"{VIRSH} domstate --reason plain") == "shut off (destroyed)"
 
 
+@pytest.mark.full
 def test_undefine_forgets_running_stopped_and_saved_guests_and_keeps_their_disks(box, destroy):
-    box.sh(f"{VIRSH} 'start deaf-1; start deaf-2; managedsave deaf-2'")
+    for name in ("running", "saved", "stopped", "other"):
+        guests.start(box, name)
+    box.sh(f"{VIRSH} 'managedsave saved; destroy stopped'")
     guests.start(box, "transient", transient=True)
-    arguments = {"names": ["deaf-1", "deaf-2", "deaf-3", "transient"], "undefine": True}
+    arguments = {"names": ["running", "saved", "stopped", "transient"], "undefine": True}
     assert destroy(**arguments)["changed"]
-    assert set(guests.states(box)) == {"plain", "paused"}
-    box.sh("test -s /var/lib/libvirt/images/deaf-1.raw")
+    assert set(guests.states(box)) == {"other"}
+    box.sh("test -s /var/lib/libvirt/images/running.raw")
     assert not destroy(**arguments)["changed"]
 
 

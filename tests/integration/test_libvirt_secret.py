@@ -1,4 +1,4 @@
-"""libvirt_secret and libvirt_secret_info against real libvirt daemons. One story on one host."""
+"""libvirt_secret and libvirt_secret_info against real libvirt daemons."""
 
 import base64
 import json
@@ -11,11 +11,15 @@ A, B, C, FOREIGN = (f"{digit * 8}-1111-4111-8111-111111111111" for digit in "abc
 OLD, NEW = ceph.key("old"), ceph.key("new")
 PASSWORD = "tab\there 'quote\" back\\slash <&> é"
 ONE = {"uuid": A, "usage_name": "first <&> secret", "value": OLD, "description": ' two\nlines "é" '}
+SHORT_WAITS = """
+from concurrent import futures
+futures.wait = lambda calls, timeout, wait=futures.wait: wait(calls, min(timeout, 2))
+"""
 
 
-@pytest.fixture(scope="module")
-def box(lab):
-    return lab.box()
+@pytest.fixture
+def box(fresh_box):
+    return fresh_box
 
 
 @pytest.fixture
@@ -34,33 +38,34 @@ def actions(result):
     return [secret["action"] for secret in result["secrets"]]
 
 
-def test_check_mode_shows_the_plan_and_writes_nothing(task, box):
+def test_a_secret_is_previewed_created_given_a_new_value_in_place_and_removed(task, box):
     result = task(ONE, "--check")
     assert result["changed"]
     assert result["diff"]["after"][A]["value"] == "(new, hidden)"
     assert ceph.secrets(box) == {}
     assert box.run("test -e /var/lib/edpm-compute").returncode == 1
 
-
-def test_create_and_rerun(task, box):
     assert actions(task(ONE)) == ["created"]
     assert ceph.secrets(box) == {A: (ONE["usage_name"], OLD)}
     before = ceph.snapshot(box)
     assert not task({**ONE, "uuid": A.upper(), "value": f"{OLD}\r\n"})["changed"]
     assert ceph.snapshot(box) == before
 
-
-def test_a_new_value_is_set_in_place(task, box):
     definition = f"stat -c '%i %y' /etc/libvirt/secrets/{A}.xml"
     before = box.sh(definition)
     assert actions(task({"uuid": A, "value": NEW})) == ["updated"]
     assert ceph.secrets(box)[A][1] == NEW
     assert box.sh(definition) == before
 
+    assert actions(task({"uuid": A, "state": "absent"})) == ["removed"]
+    assert ceph.secrets(box) == {}
+    assert not task({"uuid": A, "state": "absent"})["changed"]
+
 
 def test_a_conflict_is_found_before_the_first_write(task, box):
+    ceph.define_secret(box, A, "taken")
     before = ceph.snapshot(box)
-    items = [{"uuid": B, "usage_name": "fine", "value": OLD}, {"uuid": C, "usage_name": ONE["usage_name"]}]
+    items = [{"uuid": B, "usage_name": "fine", "value": OLD}, {"uuid": C, "usage_name": "taken"}]
     result = task({"secrets": items}, fails=True)
     assert A in result["msg"]
     assert C in result["msg"]
@@ -68,6 +73,7 @@ def test_a_conflict_is_found_before_the_first_write(task, box):
     assert ceph.snapshot(box) == before
 
 
+@pytest.mark.full
 def test_every_usage_type(task, box):
     kinds = {"volume": "/var/lib/images/a b.luks", "iscsi": "iqn.2026-01.com.example:a", "tls": "a", "vtpm": "a"}
     items = [
@@ -82,10 +88,12 @@ def test_every_usage_type(task, box):
     assert not task({"secrets": items, "owner": "storage"})["changed"]
 
 
-def test_private_secrets_are_idempotent_and_mended(task, box):
+@pytest.mark.full
+def test_private_secrets_are_idempotent_and_put_right(task, box):
     def stored(uuid):
         return box.sh(f"cat /etc/libvirt/secrets/{uuid}.base64")
 
+    ceph.define_secret(box, A, "once readable", NEW)
     items = [
         {"uuid": A, "value": NEW, "private": True},
         {"uuid": B, "usage_name": "born private", "value": OLD, "private": True},
@@ -101,7 +109,9 @@ def test_private_secrets_are_idempotent_and_mended(task, box):
     assert not ceph.shows(box.sh("cat /var/lib/edpm-compute/secrets.json"), NEW)
 
 
-def test_a_secret_with_no_value_gets_one_and_stays_foreign(task, box):
+def test_a_purge_spares_others_secrets_and_needs_force_for_those_of_guests(task, box):
+    task({"secrets": [{**ONE, "private": True}, {"uuid": B, "usage_name": "born private", "value": OLD, "private": True}]})
+    task({"uuid": C, "usage_type": "tls", "usage_name": "another task's", "owner": "storage"})
     ceph.define_secret(box, FOREIGN, "by hand")
     ceph.define_guest(box, "by-uuid", ceph.rbd_disk("nova", f"uuid='{A}'"))
     ceph.define_guest(box, "by-usage", ceph.rbd_disk("nova", "usage='born private'"))
@@ -115,26 +125,17 @@ def test_a_secret_with_no_value_gets_one_and_stays_foreign(task, box):
     assert actions(task({"usage_name": "by hand", "value": OLD})) == ["updated"]
     assert ceph.secrets(box)[FOREIGN] == ("by hand", OLD)
 
-
-def test_a_secret_that_a_guest_needs_goes_only_by_force(task, box):
     before = ceph.snapshot(box)
     message = task({"secrets": [], "purge": True}, fails=True)["msg"]
     assert all(word in message for word in (A, B, "by-uuid", "by-usage", "force"))
     assert "by-uuid" in task({"uuid": A, "state": "absent"}, fails=True)["msg"]
     assert ceph.snapshot(box) == before
 
-    others = set(ceph.secrets(box)) - {A, B}
     assert actions(task({"secrets": [], "purge": True, "force": True})) == ["removed", "removed"]
-    assert set(ceph.secrets(box)) == others
-    assert len(others) == 5
+    assert set(ceph.secrets(box)) == {C, FOREIGN}
 
 
-def test_remove_and_rerun(task, box):
-    assert actions(task({"uuid": FOREIGN, "state": "absent"})) == ["removed"]
-    assert FOREIGN not in ceph.secrets(box)
-    assert not task({"uuid": FOREIGN, "state": "absent"})["changed"]
-
-
+@pytest.mark.full
 def test_two_hundred_secrets_in_one_task(task, box):
     items = [{"usage_name": f"user {n}", "value": ceph.key(str(n)), "private": n % 2 == 1} for n in range(200)]
     assert actions(task({"secrets": items})) == ["created"] * 200
@@ -143,8 +144,8 @@ def test_two_hundred_secrets_in_one_task(task, box):
     assert not task({"secrets": items})["changed"]
 
 
-@pytest.mark.full
 def test_a_frozen_daemon_fails_the_task_and_does_not_hold_it(task, box):
+    box.add_to_python("short_waits", SHORT_WAITS)
     box.sh("kill -STOP $(cat /run/virtsecretd.pid)")
     try:
         assert "did not answer in 120 seconds" in task(ONE, fails=True)["msg"]

@@ -1,11 +1,42 @@
 """A control host's cells as its database has them, and stand-ins for what compute hosts write there."""
 
 import uuid
+from pathlib import Path
+
+from tests.lab import images, layers
+from tests.lab.control import Control
+from tests.lab.settings import PASSWORD
 
 CELL0 = "00000000-0000-0000-0000-000000000000"
 # Notes each command line, as `ps` would show it to any user.
 WATCHED = "/usr/local/bin/watched-nova-manage"
 COUNT_RESTART = "echo >> /tmp/restarts"
+PRELOADED = "python3 -S /usr/local/bin/preloaded.py"
+
+_SET_UP = f"""
+set -e
+cd /usr/local/bin
+python3 -c 'import runpy; runpy.run_path("control-plane.py")["configure"]("{{address}}", "{PASSWORD}")'
+install -d -o mysql /run/mysqld
+setsid -f mariadbd --user mysql --bind-address {{address}} --innodb-flush-log-at-trx-commit=0 --debug-no-sync &> /tmp/log
+setsid -f python3 preloaded.py serve &>> /tmp/log
+timeout 300 sh -c 'until mariadb-admin ping && test -S /run/preloaded-nova-manage; do sleep 0.2; done'
+for name in api cell0 cell1 cell2; do mariadb -e "create database nova_$name"; done
+mariadb -e "grant all on *.* to lab identified by '{PASSWORD}'"
+{PRELOADED} api_db sync
+{PRELOADED} db sync --local_cell
+"""
+
+
+def control_host(lab):
+    """One with Nova's databases and nova-manage alone."""
+    control = Control(lab.box().name)
+    control.launch(layers.control())
+    control.sh("cat > /usr/local/bin/control-plane.py", input=(images.FILES / "control-plane.py").read_text())
+    preloaded = Path(__file__).with_name("preloaded_nova_manage.py")
+    control.sh("cat > /usr/local/bin/preloaded.py", input=preloaded.read_text())
+    control.sh("cat > /tmp/set-up && bash /tmp/set-up", input=_SET_UP.format(address=control.address))
+    return control
 
 
 def sql(control, statement):
@@ -44,7 +75,7 @@ def install_script(control, path, text):
 
 
 def reset(control):
-    """Back to cell0 alone, with no host and no restart made or owed."""
+    """Back to cell0 alone, with no host and no restart made or pending."""
     sql(
         control,
         """delete from nova_api.host_mappings; delete from nova_api.instance_mappings;
@@ -53,7 +84,7 @@ def reset(control):
     )
     add(control, "cell0", "none:///", control.database_url("nova_cell0"), CELL0)
     control.sh("rm -rf /tmp/restarts /tmp/command-lines /var/lib/edpm-compute")
-    install_script(control, WATCHED, 'echo "$*" >> /tmp/command-lines; exec nova-manage "$@"')
+    install_script(control, WATCHED, f'echo "$*" >> /tmp/command-lines; exec {PRELOADED} "$@"')
 
 
 def add(control, name, transport_url, database_connection, cell_uuid=None):

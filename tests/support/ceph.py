@@ -37,11 +37,11 @@ def keyring(*users):
     return "".join(f'[client.{user}]\n\tkey = {key(user)}\n\tcaps mon = "profile rbd"\n' for user in users)
 
 
-def write(folder, files):
-    folder.mkdir(parents=True, exist_ok=True)
+def write(directory, files):
+    directory.mkdir(parents=True, exist_ok=True)
     for name, content in files.items():
-        (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
-    return folder
+        (directory / name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return directory
 
 
 def shows(text, secret):

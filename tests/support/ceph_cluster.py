@@ -1,8 +1,10 @@
-"""A test's own users and disks in the lab's Ceph cluster."""
+"""A test's own users and disks in the lab's Ceph cluster, and a host that is given their files."""
 
+import re
 import secrets
+import shutil
 
-from tests.support import ceph
+from tests.support import ceph, ceph_leaks
 
 
 class Tenant:
@@ -54,3 +56,36 @@ class Tenant:
             self.run(f"rbd rm --no-progress {image}")
         for name in self.keys:
             self.run(f"ceph auth rm client.{name}")
+
+
+class Client(Tenant):
+    """With a host. Every run, good or failed, is searched for every key that it was given."""
+
+    def __init__(self, lab, box, directory):
+        super().__init__(lab.control())
+        self.lab, self.box, self.directory, self.given_keys = lab, box, directory, set()
+
+    def inventory(self, files, hosts=None, **variables):
+        shutil.rmtree(self.directory, ignore_errors=True)
+        self.given_keys.update(re.findall(r"key = (\S{36,})", "".join(files.values())))
+        variables = {"files_source": str(ceph.write(self.directory, files)), **variables}
+        variables = {f"edpm_ceph_client_{name}": value for name, value in variables.items()}
+        return self.lab.inventory(hosts or [self.box], variables=variables)
+
+    def play(self, files, *flags, playbook="ceph_client", fails=False, **variables):
+        inventory = self.inventory(files, **variables)
+        result = self.lab.playbook(f"edpm.compute.{playbook}", inventory, "-vvv", "--diff", *flags, check=False)
+        assert bool(result.returncode) == fails, result.stdout[-6000:]
+        assert not self.shows_a_key(result.stdout)
+        assert ceph_leaks.files_with(self.box, self.given_keys) == []
+        return result
+
+    def refusal(self, files, **options):
+        """The message of a run that fails and writes nothing."""
+        before = ceph.snapshot(self.box)
+        output = self.play(files, fails=True, **options).stdout
+        assert ceph.snapshot(self.box) == before
+        return output[output.rindex("fatal:") :]
+
+    def shows_a_key(self, text):
+        return any(ceph.shows(text, key) for key in self.given_keys)

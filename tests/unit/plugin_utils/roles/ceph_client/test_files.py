@@ -4,9 +4,8 @@ import contextlib
 import pytest
 from ansible_collections.edpm.compute.plugins.module_utils._core.errors import OperatorError
 from ansible_collections.edpm.compute.plugins.plugin_utils._inputs.reader import Inputs, SourceFile
-from ansible_collections.edpm.compute.plugins.plugin_utils._roles.ceph_client import files as _ceph_files
-from ansible_collections.edpm.compute.plugins.plugin_utils._roles.ceph_client import ini as _ceph_ini
-from ansible_collections.edpm.compute.plugins.plugin_utils._roles.ceph_client import resolver as edpm_ceph_client
+from ansible_collections.edpm.compute.plugins.plugin_utils._roles.ceph_client import ini, interface
+from ansible_collections.edpm.compute.plugins.plugin_utils._roles.ceph_client.files import read_keyring
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -20,7 +19,7 @@ EXPECTED = [("ceph", ceph.FSID, "nova", KEY)]
 
 def read(folder, files):
     variables = {"edpm_ceph_client_files_source": str(ceph.write(folder, files))}
-    users = edpm_ceph_client.users(Inputs("host", variables.get))
+    users = interface.users(Inputs("host", variables.get))
     return [(user.cluster, user.fsid, user.name, user.key) for user in users]
 
 
@@ -128,10 +127,10 @@ def test_any_text_is_refused_cleanly_or_survives_being_rewritten(text):
         return [(section.name, [(option.name, option.value) for option in section.options]) for section in sections]
 
     with contextlib.suppress(OperatorError):
-        list(_ceph_files.read_keyring(SourceFile("file", f"[client.a]\n{text}")))
+        list(read_keyring(SourceFile("file", f"[client.a]\n{text}")))
     try:
-        sections = _ceph_ini.parse(SourceFile("file", f"[global]\n{text}"))
+        sections = ini.parse(SourceFile("file", f"[global]\n{text}"))
     except OperatorError as error:
         assert not ceph.shows(str(error), KEY)  # noqa: PT017
     else:
-        assert meaning(_ceph_ini.parse(SourceFile("file", _ceph_ini.write(sections)))) == meaning(sections)
+        assert meaning(ini.parse(SourceFile("file", ini.write(sections)))) == meaning(sections)
