@@ -110,7 +110,14 @@ def test_private_secrets_are_idempotent_and_put_right(task, box):
 
 
 def test_a_purge_spares_others_secrets_and_needs_force_for_those_of_guests(task, box):
-    task({"secrets": [{**ONE, "private": True}, {"uuid": B, "usage_name": "born private", "value": OLD, "private": True}]})
+    task(
+        {
+            "secrets": [
+                {**ONE, "private": True},
+                {"uuid": B, "usage_name": "born private", "value": OLD, "private": True},
+            ]
+        }
+    )
     task({"uuid": C, "usage_type": "tls", "usage_name": "another task's", "owner": "storage"})
     ceph.define_secret(box, FOREIGN, "by hand")
     ceph.define_guest(box, "by-uuid", ceph.rbd_disk("nova", f"uuid='{A}'"))

@@ -34,7 +34,9 @@ def uuids(inputs):
 
 
 def rendered(inputs, family="Debian", **facts):
-    survey = Survey(System(family, "any", "x86_64", True, {"python3-libvirt": "1"}), {"edpm_ceph_client": Facts(**facts)})
+    survey = Survey(
+        System(family, "any", "x86_64", True, {"python3-libvirt": "1"}), {"edpm_ceph_client": Facts(**facts)}
+    )
     return roles()["edpm_ceph_client"].render(resolver.resolve(inputs), survey).wanted
 
 
