@@ -22,11 +22,11 @@ REPLACED = ("/etc/libvirt/qemu.conf", "/etc/libvirt/libvirtd.conf", "/etc/ceph/c
 # Ends the module on the host as a power cut would, once it has begun to put Nova's files in place.
 KILL_THE_MODULE = f"""
     timeout 2400 sh -c 'until [ -e {nova.CONFIG} ]; do sleep 1; done' &&
-    kill -KILL $(awk -v inode=$(stat -c %i {RECORDS}/nova.lock) '$6 ~ ":" inode "$" {{print $5}}' /proc/locks)
+    kill -KILL $(awk -v inode=$(stat -c %i {RECORDS}/lock) '$6 ~ ":" inode "$" {{print $5}}' /proc/locks)
 """
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def site(lab):
     control, host = lab.control(), lab.vm(stock=True)
     hand_made.set_up(host, control)
@@ -61,7 +61,18 @@ def command_line(host):
     return host.sh(f"ps -o args= -p {pids(host, 'nova-compute')['nova-compute']}")
 
 
-def test_settings_that_the_instance_needs_stop_the_run_before_any_role(lab, site):
+def test_a_host_that_was_set_up_by_hand_is_adopted(lab, site):
+    settings_that_the_instance_needs_stop_the_run_before_any_role(lab, site)
+    check_mode_shows_the_adoption_with_no_secret_and_changes_nothing(lab, site)
+    a_run_killed_halfway_through_libvirt_spares_the_instance(site)
+    a_run_killed_halfway_through_nova_is_finished_by_the_next(lab, site)
+    the_instance_kept_its_process_and_the_host_its_identity(site)
+    what_was_replaced_is_backed_up_and_no_old_unit_is_left(site)
+    the_next_run_changes_nothing(lab, site)
+    the_new_service_finds_the_instances_disk_when_it_starts_it_anew(site)
+
+
+def settings_that_the_instance_needs_stop_the_run_before_any_role(lab, site):
     before = everything(site.host)
     outcome = lab.playbook(DEPLOY, site.inventory, check=False)
     assert outcome.failed == [site.host.name]
@@ -77,7 +88,7 @@ def test_settings_that_the_instance_needs_stop_the_run_before_any_role(lab, site
     assert everything(site.host) == before
 
 
-def test_check_mode_shows_the_adoption_with_no_secret_and_changes_nothing(lab, site):
+def check_mode_shows_the_adoption_with_no_secret_and_changes_nothing(lab, site):
     before = everything(site.host)
     output = lab.playbook(DEPLOY, site.inventory, "--check", "--diff", variables=KEEPING).stdout
     for path in REPLACED:
@@ -91,7 +102,7 @@ def test_check_mode_shows_the_adoption_with_no_secret_and_changes_nothing(lab, s
     assert everything(site.host) == before
 
 
-def test_a_run_killed_halfway_through_libvirt_spares_the_instance(site):
+def a_run_killed_halfway_through_libvirt_spares_the_instance(site):
     command = ["ansible-playbook", DEPLOY, "-i", site.inventory, "-e", json.dumps(KEEPING)]
     environment = {**os.environ, "PYTHONUNBUFFERED": "1"}
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment, start_new_session=True) as run:
@@ -101,7 +112,7 @@ def test_a_run_killed_halfway_through_libvirt_spares_the_instance(site):
     assert lasting(site) == site.lasting
 
 
-def test_a_run_killed_halfway_through_nova_is_finished_by_the_next(lab, site):
+def a_run_killed_halfway_through_nova_is_finished_by_the_next(lab, site):
     with subprocess.Popen([*site.host.ssh_command(), KILL_THE_MODULE], stdin=subprocess.DEVNULL) as killer:
         outcome = lab.playbook(DEPLOY, site.inventory, variables=KEEPING, check=False)
         assert killer.wait(60) == 0
@@ -115,7 +126,7 @@ def test_a_run_killed_halfway_through_nova_is_finished_by_the_next(lab, site):
     assert "site.conf" not in command_line(site.host)
 
 
-def test_the_instance_kept_its_process_and_the_host_its_identity(site):
+def the_instance_kept_its_process_and_the_host_its_identity(site):
     assert lasting(site) == site.lasting
     cloud = site.control.cloud()
     (service,) = cloud.compute.services(host=site.host.fqdn, binary="nova-compute")
@@ -123,16 +134,16 @@ def test_the_instance_kept_its_process_and_the_host_its_identity(site):
     assert (service.state, server.status, server.compute_host) == ("up", "ACTIVE", site.host.fqdn)
 
 
-def test_what_was_replaced_is_backed_up_and_no_old_unit_is_left(site):
+def what_was_replaced_is_backed_up_and_no_old_unit_is_left(site):
     assert digests(site.host, [f"{RECORDS}/backups{path}" for path in REPLACED]) == site.originals
     assert show(site.host, "LoadState", "edpm_nova_compute") == {"edpm_nova_compute": "not-found"}
 
 
-def test_the_next_run_changes_nothing(lab, site):
+def the_next_run_changes_nothing(lab, site):
     assert lab.playbook(DEPLOY, site.inventory, variables=KEEPING).changed[site.host.name] == 0
 
 
-def test_the_new_service_finds_the_instances_disk_when_it_starts_it_anew(site):
+def the_new_service_finds_the_instances_disk_when_it_starts_it_anew(site):
     compute = site.control.cloud().compute
     compute.reboot_server(site.server, "HARD")
     wait_for("the reboot", lambda: compute.get_server(site.server.id).status != "HARD_REBOOT", 900, 4)

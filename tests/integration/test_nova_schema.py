@@ -1,15 +1,15 @@
-"""What the role writes, and how it judges options, against the real Nova and oslo.config."""
+"""What the role writes, and how it checks options, against the real Nova and oslo.config."""
 
 import json
 import random
 
 import pytest
 from ansible_collections.edpm.compute.plugins.module_utils._core.errors import OperatorError
-from ansible_collections.edpm.compute.plugins.module_utils._nova import schema as _nova_schema
-from ansible_collections.edpm.compute.plugins.module_utils._openstack import ini as _nova_ini
-from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import spec as _spec
-from ansible_collections.edpm.compute.plugins.plugin_utils._roles.nova import layers as _nova_layers
-from ansible_collections.edpm.compute.plugins.plugin_utils._roles.nova import service as _nova_service
+from ansible_collections.edpm.compute.plugins.module_utils._nova.schema import LISTER, check, expectation
+from ansible_collections.edpm.compute.plugins.module_utils._nova.wanted import ARGUMENTS, CONFIG_DIR
+from ansible_collections.edpm.compute.plugins.module_utils._openstack import ini
+from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import spec
+from ansible_collections.edpm.compute.plugins.plugin_utils._roles.nova import layers
 
 from tests.support import ceph, nova
 
@@ -74,12 +74,12 @@ def read_by_nova(box, *variable_sets):
 
 
 def config(variables):
-    return nova.files(nova.service(variables))[nova.CONFIG]
+    return nova.wanted(variables).config
 
 
-def check(schema, variables):
-    service = nova.service(variables)
-    return _nova_schema.check(schema, nova.files(service)[nova.CONFIG], service["origins"], service["allowed_options"])
+def warnings_of(schema, variables):
+    wanted = nova.wanted(variables)
+    return check(schema, wanted.config, wanted.origins, wanted.allowed_options)
 
 
 @pytest.fixture(scope="module")
@@ -89,29 +89,29 @@ def box(lab):
 
 @pytest.fixture(scope="module")
 def schema(box):
-    return python(box, _nova_schema.LISTER)
+    return python(box, LISTER)
 
 
 def test_every_option_that_the_role_writes_is_current(schema, tmp_path):
     everything = nova.every_variable(tmp_path)
-    unset = {name.removeprefix("edpm_nova_") for name in _spec.options_of("edpm_nova")} - set(everything)
+    unset = {name.removeprefix("edpm_nova_") for name in spec.options_of("edpm_nova")} - set(everything)
     assert unset == {
         *("config", "config_src", "allowed_options", "adoption_accept"),
         *("deployment", "compute_image", "extra_bind_mounts"),
     }
-    (warning,) = check(schema, everything)
+    (warning,) = warnings_of(schema, everything)
     assert warning.startswith("[DEFAULT] config_drive_format (from edpm_nova_config_drive_format) is deprecated")
-    assert check(schema, {}) == []
-    (warning,) = check(schema, nova.local_disks())
+    assert warnings_of(schema, {}) == []
+    (warning,) = warnings_of(schema, nova.local_disks())
     assert "live_migration_uri" in warning
 
 
 def test_every_choice_of_a_variable_is_one_of_novas(schema, tmp_path):
     everything = nova.every_variable(tmp_path) | {"compute_image": "nova"}
-    for name, option in _spec.options_of("edpm_nova").items():
+    for name, option in spec.options_of("edpm_nova").items():
         for choice in option.get("choices", ()):
             models = ["Nehalem"] if name != "edpm_nova_cpu_mode" or choice == "custom" else []
-            warnings = check(schema, everything | {name: choice, "cpu_models": models})
+            warnings = warnings_of(schema, everything | {name: choice, "cpu_models": models})
             assert all("config_drive_format" in warning for warning in warnings)
 
 
@@ -141,17 +141,17 @@ def test_any_password_reaches_nova_unchanged(box):
     for password, variables, read in zip(passwords, sets, read_by_nova(box, *sets), strict=True):
         assert read["placement.password"] == read["service_user.password"] == password
         assert read["brokers"][0][1] == read["sent to the broker"] == variables["rabbit_password"]
-        assert nova.service(variables)["login"]["password"] == password
+        assert nova.wanted(variables).login.password == password
 
 
-def test_values_are_judged_as_oslo_config_judges_them(box, schema):
+def test_values_are_checked_as_oslo_config_checks_them(box, schema):
     samples = ["", "0", "1", "-1", "-3", "70000", "1.5", "yes", "TRUE", "maybe", "a,b", "1,2", "a:b", "kvm", "KVM"]
     samples += ["192.0.2.1", "2001:db8::1", "example.com", "two words", "https://example.com/x"]
     wrongly_refused, wrongly_passed = [], set()
     for section, option, verdicts in python(box, ACCEPTS, samples):
         entry = schema[section][option]
         for value, accepted in zip(samples, verdicts, strict=True):
-            refused = _nova_schema.expectation(entry, value) is not None
+            refused = expectation(entry, value) is not None
             if accepted and refused:
                 wrongly_refused.append((section, option, value))
             elif not accepted and not refused and section != "quota":
@@ -162,16 +162,14 @@ def test_values_are_judged_as_oslo_config_judges_them(box, schema):
 
 def test_the_repeatable_options_are_novas(schema):
     listed = {(section, name) for section in schema for name, entry in schema[section].items() if entry["multi"]}
-    assert set(_nova_layers.for_compute(dict.fromkeys(listed, _nova_layers.Value((), "")), print)) == set(
-        _nova_layers.REPEATABLE
-    )
+    assert set(layers.for_compute(dict.fromkeys(listed, layers.Value((), "")), print)) == set(layers.REPEATABLE)
 
 
 def test_a_diff_hides_every_option_that_nova_calls_secret(schema):
     written = {(section, name) for section in schema for name, entry in schema[section].items() if entry["secret"]}
-    written = _nova_layers.for_compute(dict.fromkeys(written, _nova_layers.Value((), "")), print)
-    text = _nova_ini.render((*key, "rabbit://u:hush@h/" if key[1].endswith("url") else "hush") for key in written)
-    diff = _nova_ini.describe("", text)
+    written = layers.for_compute(dict.fromkeys(written, layers.Value((), "")), print)
+    text = ini.render((*key, "rabbit://u:hush@h/" if key[1].endswith("url") else "hush") for key in written)
+    diff = ini.describe("", text)
     assert "hush" not in diff
     assert diff.count("(hidden)") == len(written) > 10
 
@@ -194,32 +192,31 @@ def test_a_diff_hides_every_option_that_nova_calls_secret(schema):
 )
 def test_a_bad_option_is_named(schema, given, message):
     with pytest.raises(OperatorError) as caught:
-        check(schema, {"config": given})
+        warnings_of(schema, {"config": given})
     assert message in str(caught.value)
 
 
 def test_an_option_can_be_allowed_by_name(schema):
-    assert check(schema, {"config": {"vendor": {"knob": 1}}, "allowed_options": ["vendor.knob"]}) == []
+    assert warnings_of(schema, {"config": {"vendor": {"knob": 1}}, "allowed_options": ["vendor.knob"]}) == []
 
 
 def test_the_sections_that_nova_makes_as_it_runs_are_known(schema):
     given = {"mdev_nvidia-35": {"device_addresses": ["0000:84:00.0"]}, "nova_sys_admin": {"thread_pool_size": 2}}
     given |= {"os_vif_ovs": {"ovsdb_connection": "unix:/run/openvswitch/db.sock"}}
-    assert check(schema, {"config": given}) == []
+    assert warnings_of(schema, {"config": given}) == []
 
 
 def test_a_dollar_in_a_file_must_refer_to_an_option(schema, tmp_path):
     (tmp_path / "nova.conf").write_text("[vnc]\nserver_listen = $my_ip\n[neutron]\npassword = pa$sword1\n")
     with pytest.raises(OperatorError, match=r"^\[neutron\] password \(from nova.conf, line 4\) refers to") as caught:
-        check(schema, {"config_src": str(tmp_path)})
+        warnings_of(schema, {"config_src": str(tmp_path)})
     assert "sword1" not in str(caught.value)
     assert "server_listen" not in str(caught.value)
 
 
 def test_no_packaged_file_is_read(box):
-    box.sh(f"mkdir -p {_nova_service.FOLDER} /etc/nova/nova.conf.d; cat > {nova.CONFIG}", input=config({}))
+    box.sh(f"mkdir -p {CONFIG_DIR} /etc/nova/nova.conf.d; cat > {nova.CONFIG}", input=config({}))
     box.sh("cat > /etc/nova/nova.conf.d/other.conf", input="[DEFAULT]\nreport_interval = 99\n")
-    start = _nova_service.drop_in("unit", [])["content"].partition("nova-compute ")[2].splitlines()[0].split()
     script = """
 import json, sys
 import nova.conf
@@ -227,4 +224,4 @@ nova.conf.CONF(json.load(sys.stdin), project="nova")
 print(json.dumps([nova.conf.CONF.report_interval, nova.conf.CONF.spice.enabled]))
 """
     assert python(box, script, []) == [99, True]
-    assert python(box, script, start) == [10, False]
+    assert python(box, script, ARGUMENTS) == [10, False]

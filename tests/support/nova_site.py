@@ -14,17 +14,17 @@ _RABBITMQCTL = "cd / && runuser -u rabbitmq -- /usr/lib/rabbitmq/bin/rabbitmqctl
 
 
 class Site:
-    def __init__(self, lab, hosts, folder):
+    def __init__(self, lab, hosts, directory):
         self.lab, self.hosts, self.control = lab, hosts, lab.control()
         self.cloud = self.control.cloud()
         self._add_users()
         authority = certificates.Authority()
         for host in hosts:
-            authority.write(folder / "certificates", host)
-        (folder / "key").write_text(nova.ssh_key()[0])
-        self._sign_host_keys(folder / "ssh-ca")
+            authority.write(directory / "certificates", host)
+        (directory / "key").write_text(nova.ssh_key()[0])
+        self._sign_host_keys(directory / "ssh-ca")
         variables = {
-            **certificates.tls_variables(folder / "certificates"),
+            **certificates.tls_variables(directory / "certificates"),
             "edpm_serial": ["100%"],
             "edpm_ceph_client_files_source": "",
             "edpm_nova_images_type": "qcow2",
@@ -37,8 +37,8 @@ class Site:
             # Nova finds the lab's emulated CPU incompatible with itself. libvirt still checks the guest's.
             "edpm_nova_config": {"workarounds": {"skip_cpu_compare_on_dest": True}},
             "edpm_nova_availability_zone": ZONE,
-            "edpm_nova_ssh_private_key": str(folder / "key"),
-            "edpm_nova_ssh_host_ca": str(folder / "ssh-ca.pub"),
+            "edpm_nova_ssh_private_key": str(directory / "key"),
+            "edpm_nova_ssh_host_ca": str(directory / "ssh-ca.pub"),
             "edpm_nova_providers": [
                 {"identification": {"uuid": "$COMPUTE_NODE"}, "traits": {"additional": ["CUSTOM_AWKWARD"]}}
             ],
@@ -76,6 +76,10 @@ class Site:
             return None if found.task_state else found
 
         return wait_for(f"{server.name} to settle", idle, 1200, 4)
+
+    def cold_migrate(self, server, destination):
+        self.act(server, {"migrate": {"host": destination.fqdn}})
+        self.finish_cold_migration(server, destination)
 
     def finish_cold_migration(self, server, destination):
         moved = self.settled(server)
