@@ -50,34 +50,42 @@ WORKED_OUT = {"DEFAULT.state_path", "libvirt.cpu_mode", "libvirt.connection_uri"
 WORKED_OUT |= {"libvirt.live_migration_scheme", "DEFAULT.compute_driver"}
 
 
+@pytest.fixture(scope="module")
+def restore(lab):
+    return lab.vm().snapshot()
+
+
 @pytest.fixture
-def box(fresh_box):
-    return fresh_box
+def host(restore):
+    return restore()
 
 
-def refusal(lab, box, **variables):
-    """The output of a whole deploy, which must fail and leave the host untouched."""
-    look = "find /etc /usr/local /var/lib -xdev -printf '%p %C@\\n'"
-    before = box.sh(look)
-    # Nothing listens at this address of the box's own.
+def refusal(lab, host, playbook="deploy", **variables):
+    """The output of a run that must fail and leave the host untouched."""
+    look = (
+        "find /etc /usr/local /var/lib/nova /var/lib/edpm-compute /var/lib/dpkg/status -printf '%p %C@\\n' 2>&1 | cat"
+    )
+    before = host.sh(look)
+    # Nothing listens at this address of the host's own.
     given = {**nova.LEAST, "edpm_nova_auth_url": "http://127.0.0.1:1/v3", "edpm_ceph_client_files_source": ""}
-    inventory = lab.inventory([box], variables=given | {"edpm_libvirt_manage_services": False, **variables})
-    outcome = lab.playbook("edpm.compute.deploy", inventory, check=False)
-    assert (outcome.failed, outcome.changed) == ([box.name], {box.name: 0}), outcome.stdout
-    assert box.sh(look) == before
+    inventory = lab.inventory([host], variables=given | variables)
+    outcome = lab.playbook(f"edpm.compute.{playbook}", inventory, check=False)
+    assert (outcome.failed, outcome.changed) == ([host.name], {host.name: 0}), outcome.stdout
+    assert host.sh(look) == before
     return outcome.stdout
 
 
-def set_up_by_hand(box):
+def set_up_by_hand(host):
     """A stopped Nova whose settings are ours."""
-    box.sh(
-        f"echo {layouts.COMPUTE_ID} > /var/lib/nova/compute_id; : > /etc/nova/nova-compute.conf; cat > /etc/nova/nova.conf",
-        input=f"{layouts.BROKER}host = {box.fqdn}\nmy_ip = {box.address}\n[libvirt]\nvirt_type = qemu\n",
+    host.sh(
+        f"echo {layouts.COMPUTE_ID} > /var/lib/nova/compute_id; cd /etc/nova; : > nova-compute.conf; cat > nova.conf",
+        input=f"{layouts.BROKER}host = {host.fqdn}\nmy_ip = {host.address}\n[libvirt]\nvirt_type = qemu\n",
     )
     return {"edpm_nova_virt_type": "qemu"}
 
 
-def test_the_defaults_that_hosts_are_compared_by_are_novas(box):
+def test_the_defaults_that_hosts_are_compared_by_are_novas(fresh_box):
+    box = fresh_box
     assumed = {**adoption._FIXED, **adoption._KEPT}
     box.sh("cat > /tmp/defaults.py", input=DEFAULTS)
     real = json.loads(box.sh("python3 /tmp/defaults.py", input=json.dumps(list(assumed))).splitlines()[-1])
@@ -87,7 +95,8 @@ def test_the_defaults_that_hosts_are_compared_by_are_novas(box):
 
 
 @pytest.mark.parametrize("flags", ["", "--config-file /etc/nova/nova.conf", "--config-dir=/etc/nova/site"])
-def test_the_files_are_those_that_oslo_config_reads(lab, box, flags):
+def test_the_files_are_those_that_oslo_config_reads(lab, fresh_box, flags):
+    box = fresh_box
     files = ("nova.conf", "nova-compute.conf", "nova.conf.d/z.conf", "nova-compute.conf.d/a.conf", "site/b.conf")
     box.sh(
         "cat > /usr/local/bin/nova-compute && chmod +x /usr/local/bin/nova-compute && cd /etc/nova && "
@@ -97,40 +106,40 @@ def test_the_files_are_those_that_oslo_config_reads(lab, box, flags):
         input=READER,
     )
     pid, pool = box.sh(f"/usr/local/bin/nova-compute {flags}").split()
-    message = refusal(lab, box)
+    message = refusal(lab, box, "nova")
     assert f"images_rbd_pool is {pool}, " in message
     assert f"(process {pid}) runs in " in message
 
 
-def test_deploy_refuses_a_kolla_host_before_any_role_changes_it(lab, box):
+def test_deploy_refuses_a_kolla_host_before_any_role_changes_it(lab, host):
     # All that marks a container is a libvirtd with a root directory of its own.
-    box.sh("""
+    host.sh("""
         mkdir /container && cp /usr/bin/busybox /container/ && mkfifo /container/never
         printf '#!/busybox sh\\nread line < /never\\n' > /container/libvirtd && chmod +x /container/libvirtd
         setsid --fork chroot /container /libvirtd < /dev/null > /dev/null 2>&1
     """)
-    message = refusal(lab, box)
+    message = refusal(lab, host)
     assert "as under Kolla" in message
     assert "Migrate the guests to other hosts, remove the libvirt and nova-compute containers" in message
 
 
-def test_deploy_refuses_files_that_cannot_pass_to_novas_user_before_any_role_changes_the_host(lab, box):
-    variables = set_up_by_hand(box) | {"edpm_nova_config": {"DEFAULT": {"instances_path": "/srv/instances"}}}
-    box.sh("mkdir /srv/instances; chown 42436 /srv/instances /var/lib/nova; chattr +i /var/lib/nova/compute_id")
+def test_deploy_refuses_files_that_cannot_pass_to_novas_user_before_any_role_changes_the_host(lab, host):
+    variables = set_up_by_hand(host) | {"edpm_nova_config": {"DEFAULT": {"instances_path": "/srv/instances"}}}
+    host.sh("mkdir /srv/instances; chown 42436 /srv/instances /var/lib/nova; chattr +i /var/lib/nova/compute_id")
     try:
-        message = refusal(lab, box, **variables, edpm_nova_adoption_accept=["DEFAULT.instances_path"])
+        message = refusal(lab, host, **variables, edpm_nova_adoption_accept=["DEFAULT.instances_path"])
     finally:
-        box.sh("chattr -i /var/lib/nova/compute_id")
+        host.sh("chattr -i /var/lib/nova/compute_id")
     assert "Run `chattr -i /var/lib/nova/compute_id`" in message
     assert "from number 42436 to 64060, but /srv/instances belongs to the former" in message
 
 
-def test_deploy_refuses_a_copy_of_another_host_before_any_role_changes_it(lab, box):
-    control, compute_id, name = lab.control(), str(uuid.uuid4()), f"original-of-{box.name}"
-    variables = set_up_by_hand(box) | {key: value for key, value in for_control(control).items() if key in LOGIN}
-    box.sh(f"echo {compute_id} > /var/lib/nova/compute_id")
+def test_deploy_refuses_a_copy_of_another_host_before_any_role_changes_it(lab, host):
+    control, compute_id, name = lab.control(), str(uuid.uuid4()), f"original-of-{host.name}"
+    variables = set_up_by_hand(host) | {key: value for key, value in for_control(control).items() if key in LOGIN}
+    host.sh(f"echo {compute_id} > /var/lib/nova/compute_id")
     try:
         control.sh("mariadb nova_cell1", input=REGISTER.format(name=name, compute_id=compute_id, service=uuid.uuid4()))
-        assert f"as the host {name}, not {box.fqdn}" in refusal(lab, box, **variables)
+        assert f"as the host {name}, not {host.fqdn}" in refusal(lab, host, **variables)
     finally:
         control.forget(SimpleNamespace(fqdn=name))

@@ -92,7 +92,9 @@ class Layout(Host):
                 "/etc/libvirt/qemu.conf": "#max_files = 0\nmax_files=1024\nmax_processes=4096\nvnc_tls=0\n",
                 "/etc/libvirt/libvirtd.conf": 'listen_tls=0\nlisten_tcp=1\nauth_tcp="none"\n',
                 "/etc/systemd/system/libvirtd-tcp.socket": "[Socket]\nListenStream=192.0.2.11:16509\n",
-                "/usr/lib/systemd/system/virtqemud.socket": "",
+                **{
+                    f"/usr/lib/systemd/system/virt{name}d.socket": "" for name in ("qemu", "proxy", "secret", "nodedev")
+                },
             }
         )
         self.enable("libvirtd-tcp.socket")
