@@ -10,4 +10,6 @@ bugfixes:
   - A list made with ``union``, ``intersect``, ``difference`` or ``symmetric_difference`` keeps the order of its
     arguments, so its host is no longer changed by every run. A file with such a list is rewritten one last time.
 security_fixes:
+  - "``edpm-runner`` no longer repeats what Ansible quotes of a malformed inventory line, or of an unquoted password that
+    begins with ``!``."
   - The error for a password with ``{{`` in it no longer quotes the part between the braces.

@@ -14,13 +14,19 @@ PASSWORDS, WITHOUT_CEPH = re.findall(r"```yaml\n(.*?)```", PAGE, re.DOTALL)
 PLAN = ("plan", "-i", "inventory", "--vault-password-file", "password")
 
 
-@pytest.fixture(scope="module")
-def site(tmp_path_factory):
-    site = Site(tmp_path_factory.mktemp("cloud"))
+@pytest.fixture
+def site(tmp_path):
+    site = Site(tmp_path)
     site.environment |= {"ANSIBLE_SSH_EXECUTABLE": "/bin/false", "COLUMNS": "120"}
     shutil.copytree(CHECKOUT / "examples/inventory", site.folder / "inventory")
     site.write("password", "open sesame\n")
     return site
+
+
+@pytest.fixture
+def vaulted(site):
+    text = PASSWORDS.replace("the password", "{{ p@ss }} #1").replace("the database", "a/b")
+    site.write("inventory/group_vars/all.yml", VaultLib().encrypt(text, VaultSecret(b"open sesame")).decode())
 
 
 def test_the_bare_example_says_what_it_lacks(site):
@@ -30,9 +36,7 @@ def test_the_bare_example_says_what_it_lacks(site):
     assert "edpm_ceph_client_files_source: cannot read the directory" in outcome.stderr
 
 
-def test_with_awkward_passwords_and_cephs_files_the_plan_is_the_manuals(site):
-    text = PASSWORDS.replace("the password", "{{ p@ss }} #1").replace("the database", "a/b")
-    site.write("inventory/group_vars/all.yml", VaultLib().encrypt(text, VaultSecret(b"open sesame")).decode())
+def test_with_awkward_passwords_and_cephs_files_the_plan_is_the_manuals(site, vaulted):
     ceph.write(
         site.folder / "ceph", {"ceph.conf": ceph.conf(), "ceph.client.openstack.keyring": ceph.keyring("openstack")}
     )
@@ -41,7 +45,6 @@ def test_with_awkward_passwords_and_cephs_files_the_plan_is_the_manuals(site):
     assert outcome.stdout.split() == re.search(r"\$ edpm-runner plan .*?\n(.*?)```", PAGE, re.DOTALL)[1].split()
 
 
-def test_without_ceph(site):
-    shutil.rmtree(site.folder / "ceph")
+def test_without_ceph(site, vaulted):
     outcome = site.call(*PLAN, "-e", f"@{site.write('local.yml', WITHOUT_CEPH)}")
     assert (outcome.status, outcome.stdout.count(" pending ")) == (1, 2), outcome.stderr

@@ -15,7 +15,6 @@ from tests.support.runner import ROLES, Site
 PASSWORD = "sé cret#1"
 FORMS = {**untidy.ENCODINGS, "comments": untidy.COMMENTS["comments"]}
 COMMON = {
-    "ansible_host": "node.example.com",
     "canonical_hostname": "node.example.com",
     "edpm_nova_transport_url": "rabbit://nova:guest@[2001:db8::5]/",
     "edpm_nova_auth_url": "https://[2001:db8::6]:5000/v3",
@@ -98,11 +97,15 @@ def planned(site):
     environment = {"EDPM_RUNNER_EXCHANGE": str(exchange.directory)}
     outcome = site.call("edpm.compute.internal_plan", *words, program="ansible-playbook", env=environment)
     assert outcome.status == 0, outcome.stdout + outcome.stderr
-    return site.plan(*words), {host: plan.roles for host, plan in read_plan(exchange).hosts.items()}
+    digests = {
+        host: {role: {**inputs.digests, "the host's address": None} for role, inputs in plan.roles.items()}
+        for host, plan in read_plan(exchange).hosts.items()
+    }
+    return site.plan(*words), digests
 
 
 def test_the_runner_takes_them_all_and_warns_only_of_what_the_hosts_share(planned):
-    """They have one name and one address, so that their digests can be equal."""
+    """They have one canonical_hostname and one ctlplane_ip, so that their digests can be equal."""
     outcome, _ = planned
     assert list(outcome.results.values()) == ["pending"] * (len(CASES) + 2)
     assert [warning.partition(": ")[2] for warning in outcome.json["warnings"] if "shadows" not in warning] == [
@@ -123,6 +126,7 @@ def test_all_that_would_be_misread_in_silence_is_refused_at_once(site):
         "my hosts/cut": b"[compute]\nc edpm_nova_password=hush#hush\n[compute:vars]\nedpm_nova_rbd_pool=vms # fast\n",
         "sudo": "hush".encode("utf-8-sig"),
         "ssh": b"hush\nhush\n",
+        "my hosts/stray": b"[compute]\nedpm_nova_password=hush\n",
         "limit": "a\nb\n".encode("utf-8-sig"),
     }
     save(site, files, {"a": OWN})
@@ -131,12 +135,35 @@ def test_all_that_would_be_misread_in_silence_is_refused_at_once(site):
     causes = [
         "bom.ini starts with a byte",
         "wide is saved as UTF-16",
+        "stray, line 2 has a variable",
         "cut, line 2 has a #",
         "cut, line 4 has a comment",
     ]
     causes += ["sudo starts with a byte", "ssh has several lines", "limit starts with a byte"]
     assert [cause for cause in causes if cause not in outcome.stderr] == []
     assert "hush" not in outcome.stderr
+
+
+@pytest.mark.parametrize(
+    ("files", "causes"),
+    [
+        ({"group_vars/all.yml": VAULT.encrypt("a: !hush")}, ["A value begins with !"]),
+        (
+            {"group_vars/all.yml": VAULT.encrypt("pw: a{{ hush }}\nedpm_nova_region_name: '{{ pw }}'")},
+            ["all.yml, line 1) uses an undefined variable"],
+        ),
+        ({"a.ini": b"[compute]\nb pw='hush\n"}, ["No closing quotation"]),
+        ({"a.ini": b"[compute]\nb pw=a hush\n"}, ["has a space in quotes"]),
+        ({"a.yml": b"compute:\n  hosts:\n    b: pw=hush\n"}, ["expected dictionary", "a.yml"]),
+    ],
+    ids=["tag", "braces", "quote", "space", "no-map"],
+)
+def test_a_malformed_password_is_not_shown_and_the_cause_is(site, files, causes):
+    save(site, {f"my hosts/{name}": content for name, content in files.items()}, {"a": OWN})
+    outcome = site.plan("--vault-password-file", site.write("password", "sésame"))
+    assert outcome.status == 2
+    assert [cause for cause in causes if cause not in outcome.json["error"]] == []
+    assert "hush" not in outcome.stdout + outcome.stderr
 
 
 def test_what_yaml_and_ini_take_for_numbers_is_named(site):

@@ -7,11 +7,10 @@ from pathlib import Path
 
 import pytest
 from ansible_collections.edpm.compute.plugins.module_utils._core.errors import OperatorError
-from ansible_collections.edpm.compute.plugins.module_utils._openstack import ini as _nova_ini
+from ansible_collections.edpm.compute.plugins.module_utils._openstack import ini
 from ansible_collections.edpm.compute.plugins.plugin_utils._inputs.reader import SourceFile
-from ansible_collections.edpm.compute.plugins.plugin_utils._roles.ceph_client import ini as _ceph_ini
-from ansible_collections.edpm.compute.plugins.plugin_utils._roles.libvirt import conf as _libvirt_conf
-from ansible_collections.edpm.compute.plugins.plugin_utils._roles.libvirt import tls as _libvirt_tls
+from ansible_collections.edpm.compute.plugins.plugin_utils._roles.ceph_client.ini import parse, write
+from ansible_collections.edpm.compute.plugins.plugin_utils._roles.libvirt import conf, tls
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -95,8 +94,8 @@ def accepted(strategy, count, ours):
 
 
 def test_oslo_config_reads_a_nova_file_and_our_copy_of_it_as_we_do(box):
-    found = accepted(LINES.map("[a]\nx = {}".format), 600, lambda text: _nova_ini.parse(text, "test"))
-    copies = [_nova_ini.render(each[:3] for each in read) for read in found.values()]
+    found = accepted(LINES.map("[a]\nx = {}".format), 600, lambda text: ini.parse(text, "test"))
+    copies = [ini.render(each[:3] for each in read) for read in found.values()]
     answers = ask(box, OSLO, [*found, *copies])
     for (text, read), original, copy in zip(found.items(), answers, answers[len(found) :], strict=False):
         ours = {}
@@ -115,21 +114,18 @@ def words(options):
 
 def test_libvirt_reads_back_any_setting_and_password(box):
     def written(text):
-        conf = _libvirt_conf.render({"user": _libvirt_conf.typed("test", "user", text)})
-        password = _libvirt_tls.read(nova.inputs(TLS | {"edpm_libvirt_password": f"a{text}a"}), nova.HOST)
-        return conf, untidy.texts(_libvirt_tls.arguments(password, nova.HOST, "kvm"))["/etc/libvirt/auth.conf"]
+        setting = conf.render({"user": conf.typed("test", "user", text)})
+        inputs = nova.inputs({"edpm_tls_certs_enabled": True, "edpm_libvirt_password": f"a{text}a"})
+        return setting, untidy.texts(tls.files(tls.read_tls(inputs, nova.HOST), "kvm"))["/etc/libvirt/auth.conf"]
 
     found = accepted(TEXT, 400, written)
     assert ask(box, LIBVIRT, list(found.values())) == [[text, f"a{text}a"] for text in found]
 
 
-TLS = {"edpm_tls_certs_enabled": True}
-
-
 def test_ceph_reads_our_copy_of_a_file_as_we_read_the_file(box):
     texts = LINES.map("[global]\nrgw_zone = {}".format)
-    found = accepted(texts, 300, lambda text: _ceph_ini.parse(SourceFile(Path("test"), text)))
-    answers = ask(box, CEPH, [_ceph_ini.write(sections) for sections in found.values()])
+    found = accepted(texts, 300, lambda text: parse(SourceFile(Path("test"), text)))
+    answers = ask(box, CEPH, [write(sections) for sections in found.values()])
     assert dict(zip(found, answers, strict=True)) == {text: read[0].options[0].value for text, read in found.items()}
 
 
@@ -151,10 +147,11 @@ def test_ipv6_and_an_untidy_key_suit_the_real_readers(box, tmp_path):
     box.sh("nft --check -f /tmp/rules")
 
 
-def test_braces_in_a_file_and_in_a_hosts_answer_stay_text(lab, box, tmp_path):
+def test_braces_in_a_file_and_in_a_hosts_answer_stay_text(lab, fresh_box, tmp_path):
+    box = fresh_box
     braces = "{{ 7000 * 191 }} {% if true %}"
-    conf = f"{ceph.conf()}rgw_zone = {braces}\n".replace("mon.example.com", box.address)  # Nothing answers there.
-    source = ceph.write(tmp_path, {"ceph.conf": conf, "ceph.keyring": ceph.keyring("openstack")})
+    text = f"{ceph.conf()}rgw_zone = {braces}\n".replace("mon.example.com", box.address)  # Nothing answers there.
+    source = ceph.write(tmp_path, {"ceph.conf": text, "ceph.keyring": ceph.keyring("openstack")})
     ceph.define_secret(box, ceph.FSID, braces)
     inventory = lab.inventory([box], variables={"edpm_ceph_client_files_source": str(source)})
 

@@ -1,16 +1,24 @@
 """The ways in which people save a file, and a host whose every role is resolved and rendered without Ansible."""
 
-import collections
+import dataclasses
 import os
 import re
 from types import SimpleNamespace
 
-from ansible_collections.edpm.compute.plugins.module_utils._nova import container as _nova_container
-from ansible_collections.edpm.compute.plugins.module_utils._sockets import request as _socket_request
-from ansible_collections.edpm.compute.plugins.module_utils._virt import secret_model as _secret_model
-from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import spec as _spec
+from ansible_collections.edpm.compute.plugins.module_utils._ceph_client import wanted
+from ansible_collections.edpm.compute.plugins.module_utils._host import kernel
+from ansible_collections.edpm.compute.plugins.module_utils._libvirt import facts
+from ansible_collections.edpm.compute.plugins.module_utils._nova import container
+from ansible_collections.edpm.compute.plugins.module_utils._nova.wanted import Container, Facts
+from ansible_collections.edpm.compute.plugins.module_utils._nova_cells.plan import WantedCell
+from ansible_collections.edpm.compute.plugins.module_utils._run.deploy import Survey
+from ansible_collections.edpm.compute.plugins.module_utils._sockets.request import Request
+from ansible_collections.edpm.compute.plugins.module_utils._system.facts import System
+from ansible_collections.edpm.compute.plugins.module_utils._system.files import File
+from ansible_collections.edpm.compute.plugins.module_utils._virt import secret_model
+from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import spec
 from ansible_collections.edpm.compute.plugins.plugin_utils._inputs.reader import Inputs
-from ansible_collections.edpm.compute.plugins.plugin_utils._roles.catalog import host_for, resolver
+from ansible_collections.edpm.compute.plugins.plugin_utils._roles import catalog
 from hypothesis import HealthCheck, settings
 
 from tests.support import ceph, certificates, nova
@@ -34,25 +42,20 @@ NOT_UTF8 = {
     "latin-1": lambda text: f"# généré\n{text}".encode("latin-1"),
 }
 
-ROLES = ("edpm_host", "edpm_libvirt", "edpm_ceph_client", "edpm_nova", "edpm_nova_cells")
+ROLES = tuple(catalog.roles())
 _DAEMONS = ("libvirtd", "virtlogd", "virtqemud", "virtproxyd", "virtsecretd")
 _UNITS = (".service", ".socket", "-ro.socket", "-admin.socket", "-tls.socket", "-tcp.socket")
-_FACTS = {
-    "edpm_host": {
-        "virtualisation": ["vmx"],
-        "memory_kib": 64 << 20,
-        "nodes": [{"id": 0, "memory_kib": 64 << 20}],
-        "page_sizes_kib": [2048],
-        "governors": ["performance"],
+_SURVEY = Survey(
+    System("Debian", "debian", "x86_64", True, {}),
+    {
+        "edpm_host": kernel.Facts(["vmx"], 64 << 20, {0: 64 << 20}, [2048], ["performance"]),
+        "edpm_libvirt": facts.Facts([f"{daemon}{unit}" for daemon in _DAEMONS for unit in _UNITS], machine_id="1"),
+        "edpm_ceph_client": wanted.Facts(),
+        "edpm_nova": Facts(),
     },
-    "edpm_libvirt": {
-        "units": [f"{daemon}{unit}" for daemon in _DAEMONS for unit in _UNITS],
-        "blocked_sockets": [],
-        "guest_labels": [],
-        "machine_id": "1",
-    },
-    "edpm_ceph_client": {"secrets": {}, "made": [], "keyrings": {}},
-}
+)
+# A host that has the source of every mount.
+_HOST = SimpleNamespace(which=lambda _: None, path=lambda _: SimpleNamespace(exists=lambda: True))
 
 
 def fuzzing(examples):
@@ -66,12 +69,12 @@ def fuzzing(examples):
 class Deployment:
     """files holds a clean sample of each kind of file, and variables a valid value for nearly each variable."""
 
-    def __init__(self, folder):
-        self.folder = folder
-        named = nova.every_variable(folder)
+    def __init__(self, directory):
+        self.directory = directory
+        named = nova.every_variable(directory)
         issued = certificates.Authority().issue(nova.HOST)
         self.files = {
-            **{name: (folder / name).read_text() for name in ("ca.crt", "key", "ca.pub", "peers")},
+            **{name: (directory / name).read_text() for name in ("ca.crt", "key", "ca.pub", "peers")},
             **{f"tls/{nova.HOST}/{name}": text for name, text in issued.items()},
             "ceph.conf": ceph.conf() + "[client]\nrbd_cache = true\n",
             "ceph.keyring": ceph.keyring("admin", "openstack", "backup"),
@@ -82,7 +85,7 @@ class Deployment:
         for name, text in self.files.items():
             self.save(name, text.encode())
         self.variables = {
-            **{name if name in _spec.options() else f"edpm_nova_{name}": value for name, value in named.items()},
+            **{name if name in spec.options() else f"edpm_nova_{name}": value for name, value in named.items()},
             "inventory_hostname": nova.HOST,
             "groups": {"nova_control": ["control.example.com"]},
             "canonical_hostname": nova.HOST,
@@ -92,14 +95,14 @@ class Deployment:
             "edpm_libvirt_log_filters_override": {"virtqemud": "1:qemu"},
             "edpm_libvirt_default_log_filters": "3:object",
             "edpm_libvirt_hugetlbfs_mounts": ["/dev/hugepages"],
-            "edpm_libvirt_tls_cert_source": str(folder / "tls"),
-            "edpm_libvirt_password_path": str(folder / "password"),
+            "edpm_libvirt_tls_cert_source": str(directory / "tls"),
+            "edpm_libvirt_password_path": str(directory / "password"),
             "edpm_libvirt_insecure_tcp": True,
             "edpm_libvirt_listen_address": "2001:db8::11",
             "edpm_libvirt_firewall_sources": ["2001:db8::/64", "192.0.2.0/24"],
             "edpm_ceph_client_secret_uuids": {"ceph": {"backup": ceph.OTHER_FSID}},
             "edpm_nova_ssh_allowed_networks": ["2001:db8::/64", "192.0.2.0/24"],
-            "edpm_nova_config_src": str(folder / "nova"),
+            "edpm_nova_config_src": str(directory / "nova"),
             "edpm_nova_config": {"libvirt": {"hw_machine_type": ["x86_64=q35"], "sysinfo_serial": "none"}},
             "edpm_nova_deployment": "container",
             "edpm_nova_compute_image": "registry.example.com/nova:1",
@@ -114,15 +117,15 @@ class Deployment:
         }
 
     def save(self, name, content):
-        (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (self.folder / name).write_bytes(content)
+        (self.directory / name).parent.mkdir(parents=True, exist_ok=True)
+        (self.directory / name).write_bytes(content)
 
     def inputs(self, changes=None):
         return Inputs(nova.HOST, {**self.variables, **(changes or {})}.get)
 
     def render(self, changes=None, roles=ROLES):
-        """The arguments of each role's tasks."""
-        return {role: _render(role, self.inputs(changes)) for role in roles}
+        """What each role wants of the host."""
+        return {role: _render(catalog.roles()[role], self.inputs(changes)) for role in roles}
 
     def render_with(self, name, content, roles=ROLES):
         self.save(name, content)
@@ -136,43 +139,39 @@ class Deployment:
         found = []
         for role in ROLES:
             asked, given = set(), {**self.variables, **(changes or {})}
-            resolver(role).resolve(Inputs(nova.HOST, lambda name, a=asked, g=given: a.add(name) or g.get(name)))
+            inputs = Inputs(nova.HOST, lambda name, a=asked, g=given: a.add(name) or g.get(name))
+            catalog.roles()[role].resolver.resolve(inputs)
             found += [role] * (variable in asked)
         return found
 
 
 def _render(role, inputs):
-    module = resolver(role)
-    resolved = module.resolve(inputs)
-    if role == "edpm_nova_cells":
-        return module.request(resolved)
-    if role == "edpm_nova":
-        return module.render(resolved, nova.host())
-    facts = {"family": "Debian", "distribution": "debian", "architecture": "x86_64", "systemd": True, "packages": {}}
-    return module.render(resolved, host_for(role, {**facts, role: collections.defaultdict(type(None), _FACTS[role])}))
+    settings = role.resolver.resolve(inputs)
+    return settings if role.name == catalog.CELLS else role.render(settings, _SURVEY).wanted
 
 
 def texts(rendered):
-    """Each file by its path, with those that the modules make of their arguments on the host."""
+    """Each file by its path, with those that the host makes of what it is sent."""
     found = {}
-    for part in _maps_in(rendered):
-        if "content" in part and "path" in part:
-            found[part["path"]] = part["content"]
-        elif part.get("listen_stream"):
-            found[f"{part['name']}.d/listen.conf"] = _socket_request.drop_in(part["listen_stream"], {})
-        elif "usage_name" in part:
-            usage = _secret_model.Usage("ceph", part["usage_name"])
-            found[f"{part['uuid']}.xml"] = _secret_model.to_xml(_secret_model.Secret(part["uuid"], usage))
-        elif "extra_mounts" in part:
-            module, container = SimpleNamespace(get_bin_path=lambda _: None), {**part, "optional_mounts": []}
-            found[_nova_container.UNIT] = _nova_container.unit_text(module, part["image"], container)
-        elif "database_connection" in part:
-            found["cell"] = "".join(f"{key} = {value}\n" for key, value in part.items())
+    for part in _parts_of(rendered):
+        match part:
+            case File():
+                found[part.path] = part.content
+            case Request() if part.drop_in:
+                found[f"{part.name}.d/listen.conf"] = part.drop_in
+            case secret_model.Item():
+                secret = secret_model.Secret(part.uuid, secret_model.Usage("ceph", part.usage_name))
+                found[f"{part.uuid}.xml"] = secret_model.to_xml(secret)
+            case Container():
+                found["edpm_nova_compute.service"] = container.unit_file(_HOST, part.image, part).content
+            case WantedCell():
+                found["cell"] = "".join(f"{key} = {value}\n" for key, value in vars(part).items())
     return found
 
 
-def _maps_in(value):
-    if isinstance(value, dict):
+def _parts_of(value):
+    if dataclasses.is_dataclass(value):
         yield value
-    for item in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
-        yield from _maps_in(item)
+        value = vars(value)
+    for item in value.values() if isinstance(value, dict) else value if isinstance(value, (list, tuple)) else ():
+        yield from _parts_of(item)

@@ -1,12 +1,14 @@
 """The manual's examples are valid, and what it names exists."""
 
 import re
+import runpy
 import shlex
 from collections.abc import Mapping
 
 import pytest
 import yaml
-from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import spec as _spec
+from ansible.parsing.plugin_docs import read_docstring
+from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import spec
 
 from edpm_runner.cli import arguments
 from tests.support.runner import CATALOG, CHECKOUT
@@ -15,9 +17,7 @@ PAGES = sorted([*CHECKOUT.glob("*.md"), *CHECKOUT.glob("docs/**/*.md"), *CHECKOU
 # It sets our variables beside those of other tools.
 FOREIGN_NAMES_IN = ("coming-from.md",)
 FENCE = re.compile(r"^( *)```(\w*)\n(.*?)^\1```", re.MULTILINE | re.DOTALL)
-SOURCE = "".join(
-    path.read_text() for folder in ("plugins", "src") for path in sorted((CHECKOUT / folder).rglob("*.py"))
-)
+SOURCE = "".join(path.read_text() for top in ("plugins", "src") for path in sorted((CHECKOUT / top).rglob("*.py")))
 
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(CHECKOUT)))
 
@@ -27,6 +27,11 @@ class Loader(yaml.SafeLoader):
 
 
 Loader.add_multi_constructor("!", lambda loader, _, node: loader.construct_scalar(node))
+
+
+def text_of(page):
+    """Less the role that CONTRIBUTING.md adds, which test_added_role.py deploys."""
+    return re.sub(r"(?s)\n## Add a role\n.*?(?=\n## |\Z)", "", page.read_text())
 
 
 def blocks(text, *languages):
@@ -48,19 +53,37 @@ def pairs_in(value):
 def check_variable(name, value):
     if name == "edpm_common_role":  # The roles set it among themselves.
         return
-    assert name in _spec.options(), f"{name} is no variable"
+    assert name in spec.options(), f"{name} is no variable"
     # A template may give any type.
     if not (isinstance(value, str) and "{{" in value):
-        _spec.convert(name, value)
+        spec.convert(name, value)
+
+
+def options_of_module(name):
+    doc = read_docstring(str(CHECKOUT / f"plugins/modules/{name}.py"))["doc"]
+    options = dict(doc.get("options", {}))
+    for fragment in doc.get("extends_documentation_fragment", ()):
+        path = CHECKOUT / f"plugins/doc_fragments/{fragment.rpartition('.')[2]}.py"
+        options |= yaml.safe_load(runpy.run_path(str(path))["ModuleDocFragment"].DOCUMENTATION)["options"]
+    return options
+
+
+def check_arguments(module, options, arguments):
+    required = {name for name, option in options.items() if option.get("required")}
+    assert required <= arguments.keys() <= options.keys(), f"{module} has other options"
+    for name, value in arguments.items():
+        if "{{" not in str(value) and "choices" in options[name]:
+            assert value in options[name]["choices"], f"{name} is not valid"
+        for item in value if "suboptions" in options[name] and isinstance(value, list) else ():
+            check_arguments(module, options[name]["suboptions"], item)
 
 
 def check_yaml(text):
     for name, value in pairs_in(list(yaml.load_all(text, Loader))):
-        if str(name).startswith("edpm_") or name in _spec.options():
+        if str(name).startswith("edpm_") or name in spec.options():
             check_variable(name, value)
         elif str(name).startswith("edpm.compute.") and isinstance(value, Mapping):
-            module = (CHECKOUT / f"plugins/modules/{name.rpartition('.')[2]}.py").read_text()
-            assert all(re.search(rf"\b{option}\b", module) for option in value), name
+            check_arguments(name, options_of_module(name.rpartition(".")[2]), value)
 
 
 def commands(text):
@@ -98,7 +121,7 @@ def anchors(page):
 
 @every_page
 def test_yaml_blocks_parse_and_their_variables_are_valid(page):
-    for text in blocks(page.read_text(), "yaml", "yml", "json"):
+    for text in blocks(text_of(page), "yaml", "yml", "json"):
         check_yaml(text)
 
 
@@ -110,13 +133,13 @@ def test_commands_parse(page):
 
 @every_page
 def test_the_playbooks_roles_modules_and_variables_named_exist(page):
-    text = page.read_text()
+    text = text_of(page)
     roles = {path.name for path in (CHECKOUT / "roles").iterdir()}
     plugins = {path.stem for pattern in ("playbooks/*.yml", "plugins/*/*.py") for path in CHECKOUT.glob(pattern)}
     assert set(re.findall(r"\bedpm\.compute\.(\w+)\b(?![*<])", text)) <= roles | plugins
     assert set(re.findall(r"(?<![Ii]ts )[Pp]laybook\s+`(\w+)`", text)) <= set(CATALOG.playbooks)
     named = {found[1] for span in spans(text) if (found := re.match(r"(edpm_\w+)($|[:=])", span))}
-    unknown = {name for name in named - roles - set(_spec.options()) if not re.search(rf"\b{name}\b", SOURCE)}
+    unknown = {name for name in named - roles - set(spec.options()) if not re.search(rf"\b{name}\b", SOURCE)}
     assert not unknown or page.name in FOREIGN_NAMES_IN
 
 
@@ -147,6 +170,9 @@ def test_the_messages_in_troubleshooting_are_the_products():
         "```yaml\na: [\n```",
         "```yaml\nedpm_nova_pasword: a\n```",
         "  ```yaml\n  - vars: {edpm_nova_images_type: ceph}\n  ```",
+        "```yaml\nedpm.compute.libvirt_secret: {secret: a}\n```",
+        "```yaml\nedpm.compute.libvirt_secret: {secrets: [{name: a}]}\n```",
+        "```yaml\nedpm.compute.libvirt_secret: {uuid: a, state: gone}\n```",
         "```console\n$ edpm-runner run \\\n  --forse\n```",
         "Run `edpm-runner run\nlibvirtd`.",
         "`edpm-runner plan -e edpm_nova_debug=perhaps`",
@@ -159,5 +185,7 @@ def test_a_wrong_example_is_found(text):
         for words in commands(text):
             check_command(words)
 
-    with pytest.raises(Exception, match=r"while parsing|is no variable|is not valid|does not parse|no playbook"):
+    with pytest.raises(
+        Exception, match=r"while parsing|is no variable|is not valid|does not parse|no playbook|other options"
+    ):
         check()

@@ -181,6 +181,10 @@ def _hints(text: str) -> Iterator[str]:
     source = re.search(r"failed to parse inventory source (/.*)", text)
     if source and not os.path.exists(source[1]):
         yield f"{source[1]} does not exist."
+    if "constructor for the tag" in text:
+        yield "A value begins with !, which YAML takes for a tag. Put it in quotes."
+    if "host variable assignment" in text:
+        yield "A word on a host's line has no =. Put a value that has a space in quotes."
 
 
 def _listed(output: Sequence[str]) -> Plan:

@@ -17,7 +17,7 @@ from ..core.errors import RunnerError
 from ..core.model import Request
 from .configuration import Configuration
 
-_YAML = (".yml", ".yaml", ".json")
+_NOT_INI = (".yml", ".yaml", ".json", ".toml")
 # What Ansible passes over in an inventory's directory, unless it is configured otherwise. It reads all the rest.
 _IGNORED = re.compile(r"\..*|(group|host)_vars|vars_plugins|.*(~|\.(py[co]|swp|bak|rpm|md|txt|rst|orig|cfg|retry))")
 _UTF16 = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
@@ -35,7 +35,7 @@ def _errors(request: Request, configuration: Configuration) -> Iterator[str]:
     ignores_more = any(get(name, f"inventory_{key}") or get(name, key, "inventory") for name, key in settings.items())
     sources = list(map(located, options.inventory)) or configuration.paths("ANSIBLE_INVENTORY", "inventory", "", ",")
     for path in (path for source in sources for path in _files(source)):
-        if path in sources or not ignores_more or path.suffix in ("", ".ini", *_YAML):
+        if path in sources or not ignores_more or path.suffix in ("", ".ini", *_NOT_INI):
             yield from _inventory_errors(path)
     for name in re.findall(r"(?:^|,)\s*@([^,]+)", request.limit or ""):
         yield from _encoding_errors(located(name.strip()), "part of the first host's name")
@@ -80,7 +80,7 @@ def _encoding_errors(path: Path, bom_is_taken_for: str = "") -> Iterator[str]:
 def _inventory_errors(path: Path) -> Iterator[str]:
     lines = [line.strip(" \t") for line in _content(path).decode("utf-8-sig", "replace").splitlines()]
     numbered = [(number, line) for number, line in enumerate(lines, 1) if line[:1] not in "#;"]
-    is_ini = numbered and path.suffix not in _YAML and not re.match(r"---|\{|[\w-]+:(\s|$)", numbered[0][1])
+    is_ini = numbered and path.suffix not in _NOT_INI and not re.match(r"---|\{|[\w-]+:(\s|$)", numbered[0][1])
     yield from _encoding_errors(path, "part of a name" if is_ini else "")
     section = ""
     for number, line in numbered if is_ini else ():
@@ -94,6 +94,8 @@ def _host_line_error(line: str) -> str:
     unquoted, comment, _ = re.sub(r"""'[^']*'|"[^"]*"|\\.""", "_", line).partition("#")
     if "\xa0" in unquoted:
         return "has a no-break space, which Ansible does not take for a space. Type a plain one"
+    if re.match(r"(edpm|ansible)_\w+=", line):
+        return "has a variable where Ansible expects a name. Move it to a host's line or a [group:vars] section"
     if comment and re.search(r"=\S*$", unquoted):
         return "has a # in a value, where Ansible cuts the value off. Put the value in quotes"
     return ""

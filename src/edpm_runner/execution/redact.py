@@ -27,7 +27,17 @@ _LOGIN = re.compile(r"(^|,)([^:@,]*):[^@]+@")
 # Ansible quotes one, without its padding, when it takes a keyring in an inventory's directory for an INI file.
 _CEPH_KEY = re.compile(r"\bA[Qg][A-D][A-Za-z0-9+/]{35,}={0,2}")
 _ESCAPES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|\r")
-_EXCERPT = re.compile(r" *\d+( .*)?| +\^.*|")
+# What a parser quotes of a bad line, but for a name at its start. YAML takes an unquoted password for a tag or alias.
+_QUOTED = re.compile(
+    r"((?:constructor for the tag|found undefined (?:alias|tag handle)) (?=['\"])|Error parsing host definition \S* "
+    r"|Expected (?:key=value[\w ]*|group name), got: (?:(?:edpm|ansible)_\w+ ?)?).*?(?=: No \w+ \w+$|$)",
+    re.IGNORECASE | re.MULTILINE,
+)
+# After a line that matches a key come those of a file, which match its value.
+_EXCERPTS = {
+    re.compile("^Origin: "): re.compile(r" *\d+( .*)?| +\^.*|"),
+    re.compile("expected dictionary and got:$"): re.compile(r"(?!Origin: |Failed to parse |\[(WARNING|ERROR)\]).*"),
+}
 _MIN_LENGTH = 4
 MASK = "********"
 
@@ -42,20 +52,20 @@ class Redactor:
         # Ansible prints results as JSON, and a task's to_json escapes accents too.
         pieces |= {json.dumps(piece, ensure_ascii=narrow)[1:-1] for piece in pieces for narrow in (False, True)}
         self._pieces = sorted(pieces, key=len, reverse=True)
-        self._in_excerpt = False
+        self._excerpt: re.Pattern[str] | None = None
 
     def text(self, text: str) -> str:
         text = _ESCAPES.sub("", text)
         for piece in self._pieces:
             text = text.replace(piece, MASK)
-        text = _CEPH_KEY.sub(MASK, text)
+        text = _QUOTED.sub(rf"\1{MASK}", _CEPH_KEY.sub(MASK, text))
         return _AUTHORITY.sub(lambda found: _LOGIN.sub(rf"\1\2:{MASK}@", found[0]), text)
 
     def lines(self, output: str) -> Iterator[str]:
-        """Feed it Ansible's output in order. It drops the excerpt of a file that follows "Origin:"."""
+        """Feed it Ansible's output in order. It drops the excerpts of files."""
         for line in self.text(output).split("\n"):
-            if not (self._in_excerpt and _EXCERPT.fullmatch(line)):
-                self._in_excerpt = line.startswith("Origin: ")
+            if not (self._excerpt and self._excerpt.fullmatch(line)):
+                self._excerpt = next((excerpt for start, excerpt in _EXCERPTS.items() if start.search(line)), None)
                 yield line
 
     def event(self, raw: RawEvent) -> Event:

@@ -4,8 +4,8 @@ import re
 
 import pytest
 from ansible_collections.edpm.compute.plugins.module_utils._core.errors import OperatorError
-from ansible_collections.edpm.compute.plugins.plugin_utils._roles.ceph_client import resolver as edpm_ceph_client
-from ansible_collections.edpm.compute.plugins.plugin_utils._roles.nova import sources as _nova_sources
+from ansible_collections.edpm.compute.plugins.plugin_utils._roles.ceph_client import interface
+from ansible_collections.edpm.compute.plugins.plugin_utils._roles.nova import sources
 from cryptography.hazmat.primitives import serialization
 
 from tests.support import ceph, certificates, nova, untidy
@@ -88,7 +88,7 @@ def test_a_value_in_a_nova_file_may_go_on_as_a_map(deployment):
 
 def test_a_comment_after_a_value_in_a_nova_file_gets_a_warning(tmp_path):
     text = '[libvirt]\nimages_rbd_pool = vms # fast\nrbd_user = "a # b"\n[neutron]\npassword = se#cret ; old\n'
-    _nova_sources.read(inputs := nova.inputs({"config_src": str(ceph.write(tmp_path, {"nova.conf": text}))}))
+    sources.read(inputs := nova.inputs({"config_src": str(ceph.write(tmp_path, {"nova.conf": text}))}))
     assert [re.search(r"line \d+", warning)[0] for warning in inputs.warnings] == ["line 2", "line 5"]
     assert "cret" not in str(inputs.warnings)
 
@@ -96,7 +96,7 @@ def test_a_comment_after_a_value_in_a_nova_file_gets_a_warning(tmp_path):
 @pytest.mark.parametrize("name", ["01-Nova.conf", "NOVA.CONF", "nova.conf.txt", "provider.yml", "ssh-privatekey.txt"])
 def test_a_nova_file_whose_name_is_nearly_right_gets_a_warning(tmp_path, name):
     inputs = nova.inputs({"config_src": str(ceph.write(tmp_path, {name: "[", "nova.conf.bak": "["}))})
-    assert _nova_sources.read(inputs) == {}
+    assert sources.read(inputs) == {}
     (warning,) = inputs.warnings
     assert f"{name} has no effect" in warning
 
@@ -105,7 +105,7 @@ def test_a_nova_file_whose_name_is_nearly_right_gets_a_warning(tmp_path, name):
 def test_a_ceph_file_whose_name_is_nearly_right_gets_a_warning_and_is_not_read(tmp_path, name):
     files = {"ceph.conf": ceph.conf(), "ceph.keyring": ceph.keyring("cinder"), name: b"\xff"}
     inputs = nova.inputs({"edpm_ceph_client_files_source": str(ceph.write(tmp_path, files))})
-    assert [user.name for user in edpm_ceph_client.users(inputs)] == ["cinder"]
+    assert [user.name for user in interface.users(inputs)] == ["cinder"]
     (warning,) = inputs.warnings
     assert f"{name} has no effect" in warning
 

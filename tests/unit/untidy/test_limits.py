@@ -6,12 +6,11 @@ import tracemalloc
 
 import pytest
 from ansible_collections.edpm.compute.plugins.module_utils._core.errors import OperatorError
-from ansible_collections.edpm.compute.plugins.module_utils._nova_cells import plan as _nova_cell_plan
-from ansible_collections.edpm.compute.plugins.module_utils._openstack import ini as _nova_ini
-from ansible_collections.edpm.compute.plugins.module_utils._virt import secret_model as _secret_model
-from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import normalize as _tidy
-from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import reader as _inputs
-from ansible_collections.edpm.compute.plugins.plugin_utils._roles.nova_cells import resolver as edpm_nova_cells
+from ansible_collections.edpm.compute.plugins.module_utils._nova_cells import plan
+from ansible_collections.edpm.compute.plugins.module_utils._openstack import ini
+from ansible_collections.edpm.compute.plugins.module_utils._virt import secret_model
+from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import normalize, reader
+from ansible_collections.edpm.compute.plugins.plugin_utils._roles.nova_cells import resolver
 
 from tests.support import ceph
 from tests.support.runner import CHECKOUT
@@ -22,14 +21,14 @@ PAGE = (CHECKOUT / "docs/limits.md").read_text()
 @pytest.mark.parametrize(
     ("row", "limit"),
     [
-        ("A file on the controller", f"{_inputs.MAX_FILE_BYTES >> 20} MiB"),
-        ("Files that count in one directory", f"{_inputs.MAX_FILES:,}"),
-        ("A text in a variable", f"{_tidy.MAX_CHARACTERS:,} characters"),
-        ("Items in a list or a map", f"{_tidy.MAX_ITEMS:,}"),
-        ("A value in a Nova file", f"{_nova_ini.MAX_VALUE:,} characters"),
-        ("Ceph users, or libvirt secrets in one task", f"{_secret_model.MAX_SECRETS:,}"),
-        ("A libvirt secret's value", f"{_secret_model.MAX_VALUE_BYTES:,} bytes"),
-        ("Cells", f"{_nova_cell_plan.MAX_CELLS:,}"),
+        ("A file on the controller", f"{reader.MAX_FILE_BYTES >> 20} MiB"),
+        ("Files that count in one directory", f"{reader.MAX_FILES:,}"),
+        ("A text in a variable", f"{normalize.MAX_CHARACTERS:,} characters"),
+        ("Items in a list or a map", f"{normalize.MAX_ITEMS:,}"),
+        ("A value in a Nova file", f"{ini.MAX_VALUE:,} characters"),
+        ("Ceph users, or libvirt secrets in one task", f"{secret_model.MAX_SECRETS:,}"),
+        ("A libvirt secret's value", f"{secret_model.MAX_VALUE_BYTES:,} bytes"),
+        ("Cells", f"{plan.MAX_CELLS:,}"),
     ],
 )
 def test_the_manual_states_the_limit(row, limit):
@@ -37,20 +36,20 @@ def test_the_manual_states_the_limit(row, limit):
 
 
 def test_a_file_may_fill_its_limit_and_no_more(deployment, clean):
-    full = deployment.files["ceph.conf"].encode().ljust(_inputs.MAX_FILE_BYTES, b"#")
+    full = deployment.files["ceph.conf"].encode().ljust(reader.MAX_FILE_BYTES, b"#")
     assert deployment.render_with("ceph.conf", full) == clean
     with pytest.raises(OperatorError, match=r"ceph\.conf is larger than the limit of 1 MiB"):
         deployment.render_with("ceph.conf", full + b"#")
 
 
 def test_too_many_files_are_refused_before_one_is_read(deployment, tmp_path):
-    ceph.write(tmp_path, {f"{number}-nova.conf": b"\xff" for number in range(_inputs.MAX_FILES + 1)})
+    ceph.write(tmp_path, {f"{number}-nova.conf": b"\xff" for number in range(reader.MAX_FILES + 1)})
     with pytest.raises(OperatorError, match="holds 2001 files, and the limit is 2000"):
         deployment.render({"edpm_nova_config_src": str(tmp_path)})
 
 
 def test_too_many_ceph_users_are_refused_on_the_controller(deployment):
-    many = "".join(f"[client.u{n}]\nkey={ceph.key('a')}\n" for n in range(_secret_model.MAX_SECRETS - 1))
+    many = "".join(f"[client.u{n}]\nkey={ceph.key('a')}\n" for n in range(secret_model.MAX_SECRETS - 1))
     with pytest.raises(OperatorError, match="holds 10001 users, and the limit is 10000"):
         deployment.render_with("ceph.keyring", (deployment.files["ceph.keyring"] + many).encode())
 
@@ -76,9 +75,9 @@ def test_an_oversized_variable_is_refused(deployment, name, value, message):
         deployment.render({name: value})
 
 
-def ceph_users(folder, count):
+def ceph_users(directory, count):
     files = {f"ceph.client.u{n}.keyring": ceph.keyring(f"u{n}") for n in range(count)}
-    source = ceph.write(folder, {**files, "ceph.conf": ceph.conf()})
+    source = ceph.write(directory, {**files, "ceph.conf": ceph.conf()})
     return "edpm_ceph_client", {
         "edpm_ceph_client_files_source": str(source),
         "edpm_ceph_client_primary_user": "u0",
@@ -86,16 +85,16 @@ def ceph_users(folder, count):
     }
 
 
-def nova_files(folder, count):
+def nova_files(directory, count):
     files = {f"{n}-nova.conf": f"[section{n}]\na = {n}\n[pci]\nalias = {n}\n" for n in range(count)}
-    return "edpm_nova", {"edpm_nova_config_src": str(ceph.write(folder, files))}
+    return "edpm_nova", {"edpm_nova_config_src": str(ceph.write(directory, files))}
 
 
-def networks(folder, count):
+def networks(directory, count):
     return "edpm_libvirt", {"edpm_libvirt_firewall_sources": [f"2001:db8:{n}::/64" for n in range(count)]}
 
 
-def cells(folder, count):
+def cells(directory, count):
     urls = {"transport_url": "rabbit://u:p@mq/{}", "database_connection": "mysql://u:p@db/{}"}
     listed = [{"name": f"c{n}", **{key: url.format(n) for key, url in urls.items()}} for n in range(count)]
     return "edpm_nova_cells", {"edpm_nova_cells_list": listed}
@@ -112,7 +111,7 @@ def test_work_and_memory_grow_in_proportion(deployment, clean, tmp_path, make):
             with cProfile.Profile() as profile:
                 rendered = deployment.render(variables, [role])[role]
                 if role == "edpm_nova_cells":
-                    edpm_nova_cells.registration({"a": rendered}, {})
+                    resolver.registration({"a": rendered}, {})
             peak = tracemalloc.get_traced_memory()[1]
         finally:
             tracemalloc.stop()

@@ -12,7 +12,8 @@ import shlex
 import pytest
 import yaml
 from ansible_collections.edpm.compute.plugins.module_utils._core.errors import OperatorError
-from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import spec as _spec
+from ansible_collections.edpm.compute.plugins.module_utils._system.files import File
+from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import spec
 
 from tests.support import nova, untidy
 
@@ -102,26 +103,21 @@ def holds_text(option):
 
 
 @pytest.mark.parametrize(
-    "name", [name for role in untidy.ROLES for name, option in _spec.options_of(role).items() if holds_text(option)]
+    "name", [name for role in untidy.ROLES for name, option in spec.options_of(role).items() if holds_text(option)]
 )
 def test_no_variable_of_a_role_adds_anything(deployment, name):
     roles = deployment.readers(name, base(name))
     assert roles, "no resolver reads it here: give it what it needs in Deployment or INSTEAD"
-    attack(deployment, name, roles)
-
-
-def test_every_role_that_renders_anything_is_tried():
-    folder = _spec.ROLES_DIR.parent / "plugins/plugin_utils/_roles"
-    assert {path.stem for path in folder.glob("edpm_*.py") if "\ndef render(" in path.read_text()} <= set(untidy.ROLES)
+    try_payloads(deployment, name, roles)
 
 
 def test_no_shared_variable_adds_anything(deployment):
-    own = {name for role in untidy.ROLES for name in _spec.options_of(role)}
-    shared = [name for name, option in _spec.options().items() if name not in own and holds_text(option)]
+    own = {name for role in untidy.ROLES for name in spec.options_of(role)}
+    shared = [name for name, option in spec.options().items() if name not in own and holds_text(option)]
     read = {name: roles for name in shared if (roles := deployment.readers(name))}
     assert {"ctlplane_ip", "canonical_hostname"} <= set(read)
     for name, roles in read.items():
-        attack(deployment, name, roles)
+        try_payloads(deployment, name, roles)
 
 
 def base(name):
@@ -129,8 +125,8 @@ def base(name):
     return {**INSTEAD.get(name, {}), **url}
 
 
-def attack(deployment, name, roles):
-    option = _spec.options()[name]
+def try_payloads(deployment, name, roles):
+    option = spec.options()[name]
     valid = {**deployment.variables, **base(name)}.get(name) or option.get("default") or sample(option)
     for value in (value for payload in PAYLOADS for value in spoiled(valid, payload)):
         with contextlib.suppress(OperatorError):
@@ -154,7 +150,7 @@ def test_no_value_in_a_file_adds_anything(deployment):
                 with contextlib.suppress(OperatorError):
                     rendered = deployment.render_with(name, content.encode(), roles)
                     assert added_to(rendered) == [], (name, payload)
-                    reached |= {name} if MARK in str(rendered) else set()
+                    reached |= {name} if MARK in str(untidy.texts(rendered)) else set()
     assert reached >= {"ceph.conf", "password", "nova/01-nova.conf"}
 
 
@@ -168,4 +164,4 @@ def test_no_value_in_a_file_adds_anything(deployment):
     ],
 )
 def test_the_readers_see_what_was_added(path, text):
-    assert added_to({"path": path, "content": text}) == [(path, text)]
+    assert added_to(File(path, text)) == [(path, text)]

@@ -1,59 +1,58 @@
 """Values as INI, -e and hasty YAML hand them over."""
 
 import datetime
-import re
 
 import pytest
 import yaml
 from ansible.parsing.splitter import parse_kv
+from ansible_collections.edpm.compute.plugins.module_utils._core import wire
 from ansible_collections.edpm.compute.plugins.module_utils._core.errors import OperatorError
-from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import spec as _spec
-from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import typos as _typos
+from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import spec, typos
 
 from tests.support import ceph, nova, untidy
 
 
 def of_type(*kinds, **more):
-    options = _spec.options().items()
-    return [name for name, spec in options if spec.get("type", "str") in kinds and more.items() <= spec.items()]
+    options = spec.options().items()
+    return [name for name, option in options if option.get("type", "str") in kinds and more.items() <= option.items()]
 
 
 def test_every_boolean_may_be_text():
     for name in of_type("bool"):
         for texts, meant in ((("true", "True", " YES ", "on", "1"), True), (("false", "FALSE", "no\r", "0"), False)):
-            assert all(_spec.convert(name, text) is meant for text in texts), name
+            assert all(spec.convert(name, text) is meant for text in texts), name
         with pytest.raises(OperatorError, match=f"{name} .*true or false"):
-            _spec.convert(name, "flase")
+            spec.convert(name, "flase")
 
 
 def test_every_number_may_be_text():
     for name in of_type("int"):
-        assert [_spec.convert(name, text) for text in ("22", " 22 ", "022", "+22", "22.0", 22.0)] == [22] * 6, name
+        assert [spec.convert(name, text) for text in ("22", " 22 ", "022", "+22", "22.0", 22.0)] == [22] * 6, name
         for wrong in (True, "22s", "2,200", "2.2", "inf", "1e999999", float("nan"), ""):
             with pytest.raises(OperatorError, match=f"{name} .*whole number"):
-                _spec.convert(name, wrong)
+                spec.convert(name, wrong)
 
 
 def test_every_list_may_be_text():
     for name in of_type("list", elements="str"):
-        a, b = _spec.options()[name].get("choices", ["a", "01"])[:2]
+        a, b = spec.options()[name].get("choices", ["a", "01"])[:2]
         for text in (f"{a},{b}", f" {a}, {b},", f"[{a}, {b}]", f"""["{a}",'{b}']""", [f" {a}", f"{b}\n"]):
-            assert _spec.convert(name, text) == [a, b], name
-        assert _spec.convert(name, "") == _spec.convert(name, "[]") == []
+            assert spec.convert(name, text) == [a, b], name
+        assert spec.convert(name, "") == spec.convert(name, "[]") == []
         with pytest.raises(OperatorError, match=f"{name} has an empty item"):
-            _spec.convert(name, [a, None])
+            spec.convert(name, [a, None])
 
 
 def test_a_list_that_was_cut_at_a_space_is_refused():
     for name in of_type("list", elements="str"):
         with pytest.raises(OperatorError, match=f"{name} has a bracket that lacks its pair"):
-            _spec.convert(name, "[admin,")
+            spec.convert(name, "[admin,")
 
 
 def test_the_rest_of_an_extra_variable_that_was_cut_at_a_space_gets_a_warning():
-    (warning,) = _typos.warnings(parse_kv("edpm_nova_config_src=/srv/my files"))
+    (warning,) = typos.warnings(parse_kv("edpm_nova_config_src=/srv/my files"))
     assert "a value ends at the first space" in warning
-    assert _typos.warnings(parse_kv("edpm_nova_config_src='/srv/my files'")) == []
+    assert typos.warnings(parse_kv("edpm_nova_config_src='/srv/my files'")) == []
 
 
 @pytest.mark.parametrize("form", ["[{}]", "{}"])
@@ -62,7 +61,7 @@ def test_maps_in_a_list_that_came_as_text_keep_their_types(form):
     assert (
         nova.options({"pci_device_specs": text})["pci.device_spec"] == '{"physical_network": null, "vendor_id": "15b3"}'
     )
-    assert _spec.convert("edpm_nova_providers", form.format('{"a": {"total": 4}, "b": "]"}')) == [
+    assert spec.convert("edpm_nova_providers", form.format('{"a": {"total": 4}, "b": "]"}')) == [
         {"a": {"total": 4}, "b": "]"}
     ]
 
@@ -77,7 +76,7 @@ def test_a_pci_device_that_yaml_took_for_a_number_is_refused(device):
 
 def test_a_key_that_yaml_took_for_a_date_or_a_number_is_written_as_text():
     odd = [{"a": {datetime.date(2000, 1, 1): 1, 2: 3}}]
-    found = nova.files(nova.service({"providers": odd, "pci_aliases": odd}))
+    found = nova.files(nova.wanted({"providers": odd, "pci_aliases": odd}))
     assert '\nalias = {"a": {"2": 3, "2000-01-01": 1}}\n' in found[nova.CONFIG]
     assert yaml.safe_load(found["/etc/nova/edpm/providers/inventory.yaml"])["providers"] == [
         {"a": {"2": 3, "2000-01-01": 1}}
@@ -115,24 +114,24 @@ def test_a_secret_given_in_place_of_its_file_is_not_shown(deployment, name, secr
 
 def test_no_text_is_made_from_what_yaml_took_for_something_else():
     for name in of_type("str", "path"):
-        for read in (1.1, False, datetime.date(2025, 1, 1), *[8] * ("_set" not in name)):
+        for read in (1.1, False, datetime.date(2025, 1, 1), 8):
             with pytest.raises(OperatorError, match=f"{name} must be text.*in quotes"):
-                _spec.convert(name, read)
+                spec.convert(name, read)
 
 
 def test_a_set_of_cpus_may_be_a_number_or_a_list():
-    assert [_spec.convert("edpm_nova_cpu_shared_set", read) for read in (0, [0, 1], [0, "2-3"])] == [
-        "0",
-        "0,1",
-        "0,2-3",
-    ]
+    written = [nova.options({"cpu_shared_set": read})["compute.cpu_shared_set"] for read in (0, [0, 1], [0, "2-3"])]
+    assert written == ["0", "0,1", "0,2-3"]
+    for read in (1.1, False, {}):
+        with pytest.raises(OperatorError, match=r"edpm_nova_cpu_shared_set must be text"):
+            nova.options({"cpu_shared_set": read})
 
 
 def test_a_password_loses_a_bom_and_its_line_break_and_keeps_its_spaces():
     for name in of_type("str", no_log=True):
-        assert _spec.convert(name, "\ufeff se cret \r\n") == " se cret "
+        assert spec.convert(name, "\ufeff se cret \r\n") == " se cret "
         with pytest.raises(OperatorError, match="not UTF-8"):
-            _spec.convert(name, "s\udce9cret")
+            spec.convert(name, "s\udce9cret")
 
 
 def test_a_whole_deployment_given_as_text_is_the_same(deployment, clean):
@@ -141,7 +140,7 @@ def test_a_whole_deployment_given_as_text_is_the_same(deployment, clean):
             return ", ".join(value)
         return f"{value}\n" if isinstance(value, (str, int)) else value
 
-    given = {name: as_text(value) for name, value in deployment.variables.items() if name in _spec.options()}
+    given = {name: as_text(value) for name, value in deployment.variables.items() if name in spec.options()}
     assert deployment.render(given) == clean
 
 
@@ -149,9 +148,9 @@ def test_a_whole_deployment_given_as_text_is_the_same(deployment, clean):
     "excluded", ["[admin]", "[admin, *-test]", "Admin,admin", "admin, backup2", "[backup2, client.admin]", " admin\n"]
 )
 def test_the_admin_key_stays_behind_however_the_list_is_written(deployment, excluded):
-    rendered = deployment.render({"edpm_ceph_client_exclude_users": excluded})
-    assert ceph.key("admin") not in str(rendered)
-    assert ceph.key("openstack") in str(rendered)
+    sent = wire.dumps(deployment.render({"edpm_ceph_client_exclude_users": excluded}, ["edpm_ceph_client"]))
+    assert ceph.key("admin") not in sent
+    assert ceph.key("openstack") in sent
 
 
 @pytest.mark.parametrize("excluded", ["admin backup", "admin;backup", ["admin,backup"], '"admin"'])
@@ -181,7 +180,7 @@ def test_an_ipv6_address_takes_the_form_that_each_place_wants(deployment, addres
     assert "\nListenStream=[2001:db8::11]:16514\n" in everything
     assert "\tip6 saddr 2001:db8::11/128 tcp" in everything
     assert 'from="2001:db8::11/128"' in everything
-    assert rendered["edpm_libvirt"]["services"]["tls_uri"].startswith("qemu+tls://[2001:db8::11]:16514/")
+    assert rendered["edpm_libvirt"].tls_uri.startswith("qemu+tls://[2001:db8::11]:16514/")
 
 
 def test_ipv6_in_urls_and_ceph_monitors_is_kept(deployment):
@@ -191,7 +190,7 @@ def test_ipv6_in_urls_and_ceph_monitors_is_kept(deployment):
         {"edpm_nova_auth_url": url, "edpm_nova_glance_url": url, "edpm_nova_cells_list": [cell]}
     )
     assert f"\nendpoint_override = {url}\n" in untidy.texts(rendered)[nova.CONFIG]
-    assert cell.items() <= rendered["edpm_nova_cells"]["cells"][0].items()
+    assert cell.items() <= vars(rendered["edpm_nova_cells"].cells[0]).items()
     conf = deployment.files["ceph.conf"].replace("mon.example.com", monitors).encode()
     assert f"mon_host = {monitors}\n" in untidy.texts(deployment.render_with("ceph.conf", conf))["/etc/ceph/ceph.conf"]
 

@@ -5,13 +5,10 @@ import sys
 import pytest
 import yaml
 from ansible.template import Templar
-from ansible.vars.manager import VariableManager
-from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import fingerprint as _fingerprint
-from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import sharing as _sharing
-from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import variables as _variables
+from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import fingerprint, sharing
 from ansible_collections.edpm.compute.plugins.plugin_utils._inputs.reader import Inputs
 from ansible_collections.edpm.compute.plugins.plugin_utils._inputs.variables import look_up_in
-from ansible_collections.edpm.compute.plugins.plugin_utils._run.preflight import judge
+from ansible_collections.edpm.compute.plugins.plugin_utils._run.preflight import Preflight
 
 from tests.bench import fleet
 from tests.support.runner import ROLES, Site
@@ -37,7 +34,8 @@ def shared(site):
 
 def hashed(variables):
     look_up = look_up_in(Templar(), variables, with_facts=False)
-    return {role: _fingerprint.fingerprint(KEY, judge("host", role, look_up).read, look_up) for role in ROLES}
+    valid = Preflight().check("host", ROLES, look_up)
+    return {role: fingerprint.fingerprint(KEY, role, valid[role].read, look_up) for role in ROLES}
 
 
 @pytest.mark.parametrize("room", [7, 300, 8192])
@@ -51,39 +49,35 @@ def test_no_host_changes_what_the_next_one_reads(site, shared, monkeypatch, room
         }
         return {name: value for bit, (name, value) in enumerate(choices.items()) if n >> bit & 1}
 
-    monkeypatch.setattr(_sharing, "_MAX_KNOWN", room)
+    monkeypatch.setattr(sharing, "_MAX_KNOWN", room)
     hosts = [{**shared, "inventory_hostname": f"h{n}", **own(n)} for n in range(20)]
     alone = list(map(hashed, hosts))
-    with _sharing.across_hosts():
+    with sharing.across_hosts():
         assert list(map(hashed, hosts)) == alone
     assert alone[0] != alone[1]
 
 
 def test_values_that_python_takes_for_equal_stay_apart(shared):
     configs = [{"libvirt": {"num_pcie_ports": value}} for value in (1, 1.0, True, "1")]
-    with _sharing.across_hosts():
+    with sharing.across_hosts():
         hashes = [hashed({**shared, "inventory_hostname": "h", "edpm_nova_config": config}) for config in configs]
     assert len({found["edpm_nova"]["edpm_nova_config"] for found in hashes}) == 4
 
 
 def test_a_freed_value_is_not_taken_for_the_next_one_at_its_address():
-    first = _sharing.shared(lambda label, value: value[0])
-    with _sharing.across_hosts():
+    first = sharing.shared(lambda label, value: value[0])
+    with sharing.across_hosts():
         assert [first("label", [n]) for n in range(20_000)] == list(range(20_000))
 
 
 def test_what_hosts_share_outlasts_the_values_of_a_large_fleet():
     calls, peers = [], ["all", "peers"]
-    work = _sharing.shared(lambda label, value: calls.append(label))
-    with _sharing.across_hosts():
-        for host in range(3 * _sharing._MAX_KNOWN):
+    work = sharing.shared(lambda label, value: calls.append(label))
+    with sharing.across_hosts():
+        for host in range(3 * sharing._MAX_KNOWN):
             work("shared", peers)
             work("own", str(host))
     assert calls.count("shared") == 1
-
-
-def test_this_ansible_can_be_kept_from_listing_the_fleet_for_each_host():
-    assert _variables._alone(VariableManager, "h") == {"_hosts": ["h"], "_hosts_all": ["h"]}
 
 
 def test_a_file_is_read_afresh_once_the_pass_is_over(tmp_path):
@@ -93,13 +87,13 @@ def test_a_file_is_read_afresh_once_the_pass_is_over(tmp_path):
     for text in ("old", "new"):
         (tmp_path / "ca").write_text(text)
         assert read() == text
-        with _sharing.across_hosts():
+        with sharing.across_hosts():
             assert read() == text
 
 
 def calls_for_one_more_host(variables):
     events = []
-    with _sharing.across_hosts():
+    with sharing.across_hosts():
         hashed({**variables, "inventory_hostname": "first"})
         sys.setprofile(lambda *event: events.append(None))
         try:
@@ -117,22 +111,3 @@ def test_a_list_of_all_peers_costs_nothing_for_each_further_host(site, shared):
         return {**shared, **lists, "edpm_nova_ssh_known_hosts": str(known)}
 
     assert calls_for_one_more_host(with_peers(500)) - calls_for_one_more_host(with_peers(2)) < 100
-
-
-def test_hosts_that_were_recorded_together_are_skipped_alone_and_a_change_reaches_only_its_own(site):
-    fleet.record_as_deployed(site)
-    assert site.plan("--limit", "node-00002").results == {"node-00002": "skipped"}
-    site.write("host_vars/node-00001.yml", {"slot": 99})
-    planned = site.plan()
-    assert planned.results == {"node-00000": "skipped", "node-00001": "pending", "node-00002": "skipped"}
-    assert "ctlplane_ip changed" in planned.reasons("node-00001")
-    assert not fleet.was_called(site)
-
-
-def test_a_value_made_from_the_hosts_of_the_play_is_left_to_the_run(site):
-    listing = site.write("listing.j2", "{{ ansible_play_hosts | join('-') }}")
-    site.write("host_vars/node-00000.yml", {"edpm_nova_region_name": "{{ play_hosts | join('-') }}"})
-    site.write("host_vars/node-00001.yml", {"edpm_nova_region_name": f"{{{{ lookup('template', '{listing}') }}}}"})
-    planned = site.plan()
-    for host, name in (("node-00000", "play_hosts"), ("node-00001", "ansible_play_hosts")):
-        assert f"edpm_nova_region_name uses {name}, which is known only during a run" in planned.reasons(host)

@@ -1,0 +1,34 @@
+"""One pass over a fleet's inputs, by the real Ansible. No host is reached."""
+
+import pytest
+
+from tests.bench import fleet
+from tests.support.runner import Site
+
+
+@pytest.fixture
+def site(tmp_path):
+    site = Site(tmp_path)
+    fleet.write(site, 3)
+    return site
+
+
+def test_hosts_that_were_recorded_together_are_skipped_alone_and_a_change_reaches_only_its_own(site):
+    # Ansible alone would give this list another order in each process.
+    site.write("host_vars/node-00002.yml", {"edpm_host_kernel_modules": "{{ 'abcdefgh' | union('ijkl') }}"})
+    fleet.record_as_deployed(site)
+    assert site.plan("--limit", "node-00002").results == {"node-00002": "skipped"}
+    site.write("host_vars/node-00001.yml", {"slot": 99})
+    planned = site.plan()
+    assert planned.results == {"node-00000": "skipped", "node-00001": "pending", "node-00002": "skipped"}
+    assert "ctlplane_ip changed" in planned.reasons("node-00001")
+    assert not fleet.was_called(site)
+
+
+def test_a_value_made_from_the_hosts_of_the_play_is_left_to_the_run(site):
+    listing = site.write("listing.j2", "{{ ansible_play_hosts | join('-') }}")
+    site.write("host_vars/node-00000.yml", {"edpm_nova_region_name": "{{ play_hosts | join('-') }}"})
+    site.write("host_vars/node-00001.yml", {"edpm_nova_region_name": f"{{{{ lookup('template', '{listing}') }}}}"})
+    planned = site.plan()
+    for host, name in (("node-00000", "play_hosts"), ("node-00001", "ansible_play_hosts")):
+        assert f"edpm_nova_region_name uses {name}, which is known only during a run" in planned.reasons(host)
