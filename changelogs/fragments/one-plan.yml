@@ -9,4 +9,5 @@ bugfixes:
   - A run that is killed while it installs packages leaves no ``/usr/sbin/policy-rc.d`` behind, and the next run finishes
     the work of a dpkg that was killed. ``edpm_host`` removes that file where an earlier release left it.
   - A login in ``edpm_playbook_environment``, such as a proxy's, no longer shows in ``ps``.
+  - A package that is named with a version no longer counts as missing on every run.
   - A host with a full ``/tmp`` fails with a message that says so.

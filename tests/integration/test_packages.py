@@ -42,10 +42,16 @@ def test_a_proxys_login_reaches_apt_and_no_command_line(lab, fresh_box):
     assert ("PLAIN=5" in commands, "hunter2" in commands) == (True, False)
 
 
-def test_a_package_that_no_source_has_is_named(lab, fresh_box):
+def test_a_missing_package_or_version_is_named_and_a_bound_that_is_met_changes_nothing(lab, fresh_box):
     assert "Unable to locate package scripted" in run(lab, fresh_box, check=False).stdout
+    publish(fresh_box, "true")
+    assert "(>= 2)" in run(lab, fresh_box, check=False, edpm_libvirt_packages=["scripted>=2"]).stdout
+    assert fresh_box.run("dpkg --status scripted").returncode
+    run(lab, fresh_box, edpm_libvirt_packages=["scripted>=1"])
+    assert run(lab, fresh_box, edpm_libvirt_packages=["scripted>=1", "awk"]).changed == {fresh_box.name: 0}
 
 
+@pytest.mark.full
 def test_a_packages_script_restarts_nothing_and_a_full_tmp_is_named(lab, fresh_vm):
     def invocation():
         return fresh_vm.sh("systemctl show --value --property InvocationID witness")
@@ -54,7 +60,7 @@ def test_a_packages_script_restarts_nothing_and_a_full_tmp_is_named(lab, fresh_v
     before = invocation()
     publish(fresh_vm, "systemctl restart witness; deb-systemd-invoke restart witness.service; touch /srv/ran")
     run(lab, fresh_vm)
-    assert (fresh_vm.sh("ls /srv/ran"), invocation()) == ("/srv/ran\n", before)
+    assert (fresh_vm.sh("ls /srv/ran"), invocation()) == ("/srv/ran", before)
 
     fresh_vm.sh("mount -t tmpfs -o size=64k tmpfs /tmp")
     assert "No space left on device" in run(lab, fresh_vm, check=False).stdout

@@ -70,8 +70,10 @@ def _refuse_obstacles(roles: Collection[Component[Wanted]]) -> None:
 
 def install(host: Host, names: Sequence[str], surveyed: Sequence[str]) -> Applied:
     with host.records.locked():
-        changes = carry_out(host, packages.install(host, names))
-        return Applied(changes, {}, survey(host, surveyed))
+        before, changes = facts.gather(host), carry_out(host, packages.install(host, names))
+        after = survey(host, surveyed)
+        # A virtual package, or a group, looks missing even when it is not.
+        return Applied(changes if after.system != before else [], {}, after)
 
 
 def apply(host: Host, role: str, wanted: Wanted, step: str | None, surveyed: Sequence[str]) -> Applied:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 
 from .._core.change import Change, bookkeeping
 from .._core.errors import OperatorError
@@ -13,8 +14,14 @@ _SECONDS = 3600
 # systemctl then ignores start, restart and reload. Unlike a policy-rc.d, this cannot outlive a killed run.
 _ENVIRONMENT = {"SYSTEMD_OFFLINE": "1", "DEBIAN_FRONTEND": "noninteractive"}
 _KEEP_FILES = ("--force-confdef", "--force-confold")
-_APT = ("apt-get", "--yes", "--quiet", "-oDPkg::Lock::Timeout=300", *(f"-oDPkg::Options::={o}" for o in _KEEP_FILES))
+_APT = ["apt-get", "--yes", "-oAPT::Install-Recommends=no", "-oAPT::Get::Remove=no", "-oDPkg::Lock::Timeout=300"]
+_APT += [f"-oDPkg::Options::={option}" for option in _KEEP_FILES]
 _POLICY, _POLICY_TEXT = "/usr/sbin/policy-rc.d", "#!/bin/sh\nexit 101\n"
+
+
+def missing(wanted: Iterable[str], system: facts.System) -> list[str]:
+    """A version after a name counts only when the package is installed, since none is ever upgraded."""
+    return [name for name in wanted if re.split(r"[\s<>=]", name)[0] not in system.packages]
 
 
 def install(host: Host, names: Sequence[str]) -> Iterator[Change]:
@@ -28,10 +35,15 @@ def install(host: Host, names: Sequence[str]) -> Iterator[Change]:
         if facts.gather(host).family == "RedHat":
             run("dnf", "--assumeyes", "install", *names)
         else:
-            # apt refuses to work after a dpkg that was killed. What this cannot configure, --fix-broken completes.
+            # apt refuses to work after a dpkg that was killed. What this cannot configure is unpacked again.
             host.run("dpkg", *_KEEP_FILES, "--configure", "--pending", env=_ENVIRONMENT, timeout=_SECONDS)
             run(*_APT, "update")
-            run(*_APT, "install", "--fix-broken", "--no-install-recommends", "--no-remove", *names)
+            states = host.output("dpkg-query", "--show", "--showformat", "${Package} ${db:Status-Status}\n")
+            if broken := re.findall(r"(\S+) half-installed", states):
+                run(*_APT, "install", "--fix-broken", "--reinstall", *broken)
+            if bounds := ["{} (>= {})".format(*name.split(">=")) for name in names if ">=" in name]:
+                run(*_APT, "satisfy", *bounds)
+            run(*_APT, "install", "--fix-broken", *(name.partition(">=")[0].strip() for name in names))
         if systemd.is_running(host):
             systemd.Systemd(host).reload_units()
 

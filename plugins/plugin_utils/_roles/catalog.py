@@ -11,6 +11,7 @@ from typing import Any, Generic, Protocol, TypeVar, cast
 from ...module_utils._core.component import Wanted
 from ...module_utils._core.errors import OperatorError
 from ...module_utils._run.deploy import Survey, Task
+from ...module_utils._system import packages
 from ...module_utils._system.facts import System
 from .._inputs.reader import Inputs, SourceFile
 from .._inputs.spec import ROLES_DIR, load_yaml
@@ -78,7 +79,7 @@ class Role:
             if (path := ROLES_DIR / self.name / "vars" / f"{name}.yml").exists():
                 platform.update(load_yaml(path)[f"{self.name}_platform"])
         target = Target(survey.system, survey.roles[self.name], platform)
-        missing = [name for name in self.resolver.packages(settings, target) if name not in survey.system.packages]
+        missing = packages.missing(self.resolver.packages(settings, target), survey.system)
         return Task(self.resolver.render(settings, target), missing, self.depends_on)
 
 
