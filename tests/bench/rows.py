@@ -53,7 +53,7 @@ def converged(scene):
         scene.rounds, lambda: host.unchanged_by("edpm.compute.deploy"), lambda: host.unchanged_by(ping)
     )
     return [
-        _count("Converged deploy", witness.CONVERGED_DEPLOY, seen.modules),
+        _count("Converged deploy", witness.CONVERGED, seen.modules),
         _count("Converged deploy, Nova imported on the host", 0, seen.nova_importers, "imports"),
         _ratio("Converged deploy, against one ping", 15, {"deploy": deploy, "ping": pinged}),
     ]
@@ -64,7 +64,7 @@ def libvirt_ceph(scene):
     with witness.watching(host.machine) as seen:
         host.unchanged_by("edpm.compute.libvirt")
         host.unchanged_by("edpm.compute.ceph_client")
-    return [_count("Converged libvirt, then ceph_client", witness.CONVERGED_LIBVIRT_AND_CEPH, seen.modules)]
+    return [_count("Converged libvirt, then ceph_client", 2 * witness.CONVERGED, seen.modules)]
 
 
 def nova_setting(scene):
@@ -72,9 +72,9 @@ def nova_setting(scene):
     host.change(edpm_nova_config={"DEFAULT": {"cpu_allocation_ratio": 3.0}})
     with witness.watching(host.machine) as seen:
         host.run(host.alone, "changed")
-    if "internal_nova" not in seen.modules:
-        raise LabError(f"Nova's role was not seen to run, only {seen.modules}")
-    return [_count("One Nova setting changed, other roles", 0, seen.beyond_nova)]
+    if "nova" not in seen.components:
+        raise LabError(f"Nova's role was not seen to run, only {seen.components}")
+    return [_count("One Nova setting changed, other roles", 0, sorted({*seen.components} - {"nova"}), "roles")]
 
 
 def secrets(scene):

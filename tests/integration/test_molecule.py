@@ -1,4 +1,4 @@
-"""The molecule scenarios, one after another on one host: each role's playbook alone, twice, then verified."""
+"""The molecule scenarios: each role's playbook alone, twice, then verified. Each builds on the one before."""
 
 import os
 import subprocess
@@ -7,28 +7,23 @@ import pytest
 
 from tests.lab.settings import CHECKOUT
 
-
-@pytest.fixture(scope="module")
-def host(lab):
-    lab.control()
-    return lab.vm()
+SCENARIOS = ("libvirt", "ceph_client", "nova", "cells")
 
 
-@pytest.fixture(scope="module")
-def inventory(lab, host):
-    return lab.inventory([host], lab.control())
-
-
-@pytest.mark.parametrize("scenario", ["libvirt", "ceph_client", "nova", "cells"])
-def test_scenario(inventory, scenario, tmp_path):
-    environment = {**os.environ, "ANSIBLE_INVENTORY": str(inventory), "MOLECULE_EPHEMERAL_DIRECTORY": str(tmp_path)}
-    command = ["molecule", "test", "--scenario-name", scenario]
-    done = subprocess.run(command, cwd=CHECKOUT, env=environment, capture_output=True, text=True, check=False)
-    assert done.returncode == 0, done.stdout + done.stderr
-    assert "Verifier completed successfully" in done.stdout + done.stderr, "molecule found no tests to verify with"
+def test_no_scenario_is_left_out():
+    assert {path.parent.name for path in CHECKOUT.glob("molecule/*/molecule.yml")} == set(SCENARIOS)
 
 
 @pytest.mark.full
-def test_the_playbooks_one_by_one_have_made_a_hypervisor(lab, host):
-    server = lab.control().boot("molecule", host)
-    assert f"vms/{server.id}_disk" in host.sh(f"virsh -c qemu:///system dumpxml {server.id}")
+def test_the_playbooks_one_by_one_make_a_hypervisor(lab, fresh_vm, tmp_path):
+    control = lab.control()
+    environment = {**os.environ, "ANSIBLE_INVENTORY": str(lab.inventory([fresh_vm], control))}
+    for scenario in SCENARIOS:
+        (tmp_path / scenario).mkdir()
+        environment["MOLECULE_EPHEMERAL_DIRECTORY"] = str(tmp_path / scenario)
+        command = ["molecule", "test", "--scenario-name", scenario]
+        done = subprocess.run(command, cwd=CHECKOUT, env=environment, capture_output=True, text=True, check=False)
+        assert done.returncode == 0, done.stdout + done.stderr
+        assert "Verifier completed successfully" in done.stdout + done.stderr, f"{scenario} has no tests to verify with"
+    server = control.boot(f"molecule-{fresh_vm.name}", fresh_vm)
+    assert f"vms/{server.id}_disk" in fresh_vm.sh(f"virsh -c qemu:///system dumpxml {server.id}")

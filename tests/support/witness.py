@@ -1,4 +1,4 @@
-"""Tells which modules ran on a lab host, and whether anything but nova-compute imported Nova there.
+"""Tells which modules ran on a lab host, which roles' components they used, and who imported Nova there.
 
 It sits in the host's Python, so it also sees a module that an action plugin starts, with or without sudo.
 """
@@ -6,10 +6,12 @@ It sits in the host's Python, so it also sees a module that an action plugin sta
 import contextlib
 from dataclasses import dataclass, field
 
-# The most module executions on a compute host.
-FIRST_DEPLOY, CONVERGED_DEPLOY, CONVERGED_LIBVIRT_AND_CEPH = 25, 12, 6
+from tests.lab.host import SITE_PACKAGES
 
-_FOLDER, _LOG = "/usr/lib/python3/dist-packages", "/var/log/witness"
+# The exact numbers of modules that run on a compute host: with its packages present, and with nothing to do.
+FIRST_DEPLOY, CONVERGED = 8, 2
+
+_LOG = "/var/log/witness"
 _FINDER = f"""
 import sys
 
@@ -18,40 +20,41 @@ class Finder:
 
     def find_spec(self, name, path=None, target=None):
         package, _, last = name.rpartition(".")
-        is_module = package == "ansible.modules" or package.endswith(".plugins.modules")
-        if name not in self.seen and (is_module or name == "nova"):
-            self.seen.add(name)
-            with open("/proc/self/cgroup") as groups, open("{_LOG}", "a") as log:
-                if is_module:
-                    print("module", last, file=log)
-                elif "nova-compute.service" not in groups.read():
-                    print("nova", sys.argv[0] or "-", file=log)
+        if name in self.seen:
+            return
+        self.seen.add(name)
+        if package == "ansible.modules" or package.endswith(".plugins.modules"):
+            self.note("modules", last)
+        elif last == "component" and "._" in package and not package.endswith("._core"):
+            self.note("components", package.rpartition("._")[2])
+        elif name == "nova":
+            with open("/proc/self/cgroup") as groups:
+                if "nova-compute.service" not in groups.read():
+                    self.note("nova_importers", sys.argv[0] or "-")
+
+    def note(self, kind, name):
+        with open("{_LOG}", "a") as log:
+            print(kind, name, file=log)
 
 sys.meta_path.insert(0, Finder())
 """
-_SHARED_MODULES = ("internal_survey", "internal_nova", "internal_verify")
 
 
 @dataclass
 class Seen:
     modules: list = field(default_factory=list)
+    components: list = field(default_factory=list)
+    # The programs other than nova-compute.
     nova_importers: list = field(default_factory=list)
-
-    @property
-    def beyond_nova(self):
-        """The modules that belong to another role than Nova's. The survey and the canary's check belong to none."""
-        return [name for name in self.modules if not name.startswith(_SHARED_MODULES)]
 
 
 @contextlib.contextmanager
 def watching(host):
     """Yields a Seen, which is filled when the block ends."""
-    host.sh(
-        f"cat > {_FOLDER}/witness.py && echo import witness > {_FOLDER}/witness.pth && install -m 666 /dev/null {_LOG}",
-        input=_FINDER,
-    )
+    host.sh(f"install -m 666 /dev/null {_LOG}")
+    host.add_to_python("witness", _FINDER)
     seen = Seen()
     yield seen
-    lines = host.sh(f"rm {_FOLDER}/witness.pth && cat {_LOG}").splitlines()
-    for kind, _, name in (line.partition(" ") for line in lines):
-        (seen.modules if kind == "module" else seen.nova_importers).append(name)
+    for line in host.sh(f"rm {SITE_PACKAGES}/witness.pth && cat {_LOG}").splitlines():
+        kind, _, name = line.partition(" ")
+        getattr(seen, kind).append(name)
