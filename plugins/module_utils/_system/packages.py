@@ -28,7 +28,7 @@ def install(host: Host, names: Sequence[str]) -> Iterator[Change]:
     def run(*command: str) -> None:
         done = host.run(*command, env=_ENVIRONMENT, timeout=_SECONDS)
         if done.returncode:
-            cause = " ".join((done.stderr.strip() or done.stdout).splitlines()[-8:])
+            cause = " ".join(map(str.strip, (done.stdout + done.stderr).splitlines()[-10:]))
             raise OperatorError(f"Cannot install {', '.join(names)}: {cause}", changed=True)
 
     def apply() -> None:
