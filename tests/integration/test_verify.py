@@ -127,14 +127,14 @@ def test_a_bad_change_stops_at_the_canary_however_often_it_is_run(site, boxes, n
 
 
 @pytest.mark.full
-def test_a_host_on_which_no_role_is_due_does_not_stand_in_for_the_canary(site, names, tmp_path):
+def test_a_host_on_which_no_role_is_due_does_not_stand_in_for_the_canary(fresh, names, tmp_path):
     """As when verify left only the first host's mapping pending, which fast hosts cannot show through deploy."""
-    exchange = Exchange(tmp_path / "exchange", site.write("key", "any"), ["edpm_ceph_client"])
+    exchange = Exchange(tmp_path / "exchange", fresh.write("key", "any"), ["edpm_ceph_client"])
     exchange.assign({names[0]: [], names[1]: ["edpm_ceph_client"]})
     environment = {"EDPM_RUNNER_EXCHANGE": str(exchange.directory), "ANSIBLE_PIPELINING": "1"}
-    outcome = site.call("edpm.compute.ceph_client", program="ansible-playbook", env=environment)
+    outcome = fresh.call("edpm.compute.ceph_client", program="ansible-playbook", env=environment)
     assert [entry["host"] for entry in exchange.read() if entry["event"] == "complete"] == names[::-1], outcome.stdout
-    assert f"[{names[1]}]" in outcome.stdout.partition("Check the canary")[2].partition("TASK")[0]
+    assert f"ok: [{names[1]}]" in outcome.stdout.partition("Check the canary")[2].partition("TASK")[0]
 
 
 @pytest.mark.full

@@ -14,7 +14,7 @@ def problem(report, host, kind):
 
 
 def snapshot(host):
-    """Any write, rename or change of mode moves a file's ctime."""
-    listing = host.run(f"find {_WATCHED} -printf '%p %C@\\n' | sort").stdout
+    """Any write, rename or change of mode moves a file's ctime. Taking the lock changes nothing."""
+    listing = host.run(f"find {_WATCHED} -not -name lock -printf '%p %C@\\n' | sort").stdout
     assert "/etc/libvirt" in listing
     return listing

@@ -11,6 +11,7 @@ import pytest
 from ansible.template import Templar, trust_as_template
 from ansible_collections.edpm.compute.plugins.module_utils._core import wire
 from ansible_collections.edpm.compute.plugins.module_utils._core.errors import OperatorError
+from ansible_collections.edpm.compute.plugins.module_utils._host.kernel import Facts
 from ansible_collections.edpm.compute.plugins.module_utils._maintenance import state
 from ansible_collections.edpm.compute.plugins.module_utils._maintenance.reboot import Need, Round
 from ansible_collections.edpm.compute.plugins.module_utils._run.deploy import Survey
@@ -146,7 +147,7 @@ def test_no_more_than_a_valid_value_is_taken(read, name):
 @pytest.mark.parametrize("payload", PAYLOADS)
 def test_the_name_of_a_migration_group_stays_text_and_stays_on_the_controller(payload):
     plugin = action("internal_verify", {"step": "inspect", "key": "k"})
-    survey = Survey(System("Debian", "debian", "x86_64", True, {}), {"edpm_host": mock.Mock(memory_kib=1 << 22)})
+    survey = Survey(System("Debian", "debian", "x86_64", True, {}), {"edpm_host": Facts([], 1 << 22, {}, [], [])})
     plugin.call = mock.Mock(side_effect=[survey, Inspection()])
     variables = {**HOST, "hidden": "", "edpm_verify_roles": "edpm_host", "edpm_verify_migration_group": f"Z{payload}"}
     assert Member.loads(plugin.run(task_vars=variables)["member"]).group == f"Z{payload}"
