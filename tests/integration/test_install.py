@@ -10,23 +10,30 @@ from pathlib import Path
 import pytest
 import yaml
 
+from tests.lab import network
 from tests.lab.playbooks import Outcome
+from tests.lab.settings import CHECKOUT
 from tests.support import ceph, sanity
 from tests.support.installation import COLLECTION, Installer, bound, series
 from tests.support.runner import inventory_of
 
 PIP_WAYS = ("pip wheel oldest", "pip git newest")
 GALAXY_WAYS = ("galaxy tarball oldest", "galaxy git newest")
-BETWEEN = [pytest.param(f"pip wheel {release}", marks=pytest.mark.full) for release in series()[1:-1]]
+BETWEEN = [f"galaxy tarball {release}" for release in series()[1:-1]]
 CONTENT = ("meta/", "playbooks/", "plugins/", "roles/")
 PRIMARY, USERS = "edpm_ceph_client_primary_user", ("cinder", "openstack")
 
 
-@pytest.fixture(scope="session", autouse=True)
+def first_by_default(first, *others):
+    """Each further way costs an environment of its own."""
+    return pytest.mark.parametrize("way", [first, *(pytest.param(way, marks=pytest.mark.full) for way in others)])
+
+
+@pytest.fixture(scope="module")
 def installer(tmp_path_factory):
-    made = Installer(tmp_path_factory.mktemp("installed"))
-    yield made
-    made.close()
+    directory = tmp_path_factory.mktemp("installed")
+    yield Installer(directory)
+    shutil.rmtree(directory)
 
 
 def keys_on(box):
@@ -38,7 +45,7 @@ def keys_of(*users):
 
 
 def site_for(lab, box, product):
-    """Writes an inventory into the installation's home, and returns the folder of its group's variables."""
+    """Writes an inventory into the installation's home, and returns the directory of its group's variables."""
     files = {"ceph.conf": ceph.conf(), **{f"ceph.client.{user}.keyring": ceph.keyring(user) for user in USERS}}
     source = {"edpm_ceph_client_files_source": str(ceph.write(product.home / "ceph", files))}
     (variables := product.home / "inventory/group_vars/compute").mkdir(parents=True)
@@ -55,7 +62,7 @@ def playbook(product, name, *flags):
 
 def test_the_wheel_holds_the_command_and_the_collection_and_nothing_else(installer):
     source = installer.source
-    with zipfile.ZipFile(installer.outside(source.wheel)) as wheel:
+    with zipfile.ZipFile(source.wheel()) as wheel:
         held = {name for name in wheel.namelist() if ".dist-info/" not in name}
     assert held == {
         *(name.removeprefix("src/") for name in source.files if name.startswith("src/")),
@@ -85,16 +92,26 @@ def test_the_collection_passes_the_sanity_tests(installer, way, left_out, tmp_pa
     with tarfile.open(installer.source.tarball()) as tarball:
         tarball.extractall(tmp_path / COLLECTION, filter="data")
     environment = installer[way].venv if way in PIP_WAYS else Path(sys.prefix)
-    done = installer.outside(sanity.check, environment, tmp_path / COLLECTION, *(f"--skip-test={t}" for t in left_out))
+    with network.left():
+        done = sanity.check(environment, tmp_path / COLLECTION, *(f"--skip-test={test}" for test in left_out))
     assert done.returncode == 0, "\n".join(line for line in done.stdout.splitlines() if not line.startswith("WARNING"))
     for test in {"validate-modules", "pylint"} - {*left_out}:
         assert f'Running sanity test "{test}"' in done.stdout
     assert 'Running sanity test "import" on Python 3.9' in done.stdout
 
 
-@pytest.mark.parametrize("way", [*PIP_WAYS, *BETWEEN])
-def test_what_pip_installs_deploys_skips_and_sees_a_change(lab, installer, way):
-    product, box = installer[way], lab.box()
+@pytest.mark.parametrize("way", [*PIP_WAYS, *(pytest.param(way, marks=pytest.mark.full) for way in BETWEEN)])
+def test_ansibles_private_names_work_as_the_collection_expects(installer, way):
+    product, tests = installer[way], CHECKOUT / "tests/unit/plugin_utils/inputs"
+    product.pip("pytest")
+    search = f"-opythonpath={product.by_galaxy.parents[2]}"
+    files = (tests / "test_ansible_private.py", tests / "test_variables.py")
+    product.call("python", "-B", "-m", "pytest", "-q", "-pno:cacheprovider", f"--confcutdir={tests}", search, *files)
+
+
+@first_by_default(*reversed(PIP_WAYS))
+def test_what_pip_installs_deploys_skips_and_sees_a_change(lab, fresh_box, installer, way):
+    product, box = installer[way], fresh_box
     variables = site_for(lab, box, product)
     (product.home / "password").write_text("vault-password")
     flags = ("-i", "inventory", "--vault-password-file", "password")
@@ -129,12 +146,11 @@ def test_what_pip_installs_deploys_skips_and_sees_a_change(lab, installer, way):
     exclude("cinder")
     assert playbook(product, "ceph_client", *flags).changed[box.name] > 0
     assert keys_on(box) == keys_of("openstack")
-    lab.release(box)
 
 
-@pytest.mark.parametrize("way", GALAXY_WAYS)
-def test_what_galaxy_installs_deploys(lab, installer, way):
-    product, box = installer[way], lab.box()
+@first_by_default(*GALAXY_WAYS)
+def test_what_galaxy_installs_deploys(lab, fresh_box, installer, way):
+    product, box = installer[way], fresh_box
     installed = {path for path in product.by_galaxy.rglob("*") if path.is_file() and path.suffix != ".pyc"}
     assert {str(path.relative_to(product.by_galaxy)) for path in installed} == collection_files(installer.source)
     assert not product.by_pip.exists()
@@ -143,7 +159,17 @@ def test_what_galaxy_installs_deploys(lab, installer, way):
     assert playbook(product, "ceph_client", "-i", "inventory").changed[box.name] > 0
     assert keys_on(box) == keys_of(*USERS)
     assert f"fsid = {ceph.FSID}" in box.sh("cat /etc/ceph/ceph.conf")
-    lab.release(box)
+
+
+def test_another_ansible_and_python_leave_a_host_skipped(lab, fresh_box, installer, tmp_path):
+    oldest, newest = (installer[way] for way in PIP_WAYS)
+    files = {"ceph.conf": ceph.conf(), "ceph.keyring": ceph.keyring("openstack")}
+    inventory = lab.inventory(
+        [fresh_box], variables={"edpm_ceph_client_files_source": str(ceph.write(tmp_path, files))}
+    )
+    command = ("edpm-runner", "run", "ceph_client", "--json", "-i", inventory, "--state-dir", tmp_path / "state")
+    assert oldest.call(*command).results == {fresh_box.name: "changed"}
+    assert newest.call(*command).results == {fresh_box.name: "skipped"}
 
 
 @pytest.mark.parametrize("way", PIP_WAYS)
@@ -177,17 +203,9 @@ def test_a_copy_from_galaxy_shadows_that_from_pip_and_the_runner_says_so(install
 
 
 @pytest.mark.full
-def test_each_way_runs_the_whole_deployment(lab, installer):
-    """The first deploys the machine, and each brings a setting of its own to it."""
-    machine, control = lab.vm(), lab.control()
-    for number, way in enumerate((*PIP_WAYS, *GALAXY_WAYS)):
-        product = installer[way]
-        setting = {"edpm_libvirt_default_log_filters": f"3:way{number}"}
-        inventory = lab.inventory([machine], control=control, variables=setting)
-        if way in PIP_WAYS:
-            assert product.call("edpm-runner", "run", "--json", "-i", inventory).results[machine.name] == "changed"
-            assert product.call("edpm-runner", "run", "--json", "-i", inventory).results[machine.name] == "skipped"
-        else:
-            assert playbook(product, "deploy", "-i", inventory).changed[machine.name] > 0
-        assert set(machine.sh("grep -ho '3:way[0-9]' /etc/libvirt/*.conf").split()) == {f"3:way{number}"}
-    assert control.boot("installed", host=machine).status == "ACTIVE"
+def test_the_newest_ansible_runs_the_whole_deployment(lab, fresh_vm, installer):
+    """All other tests use the Ansible of the oldest Python. The files that each way installs are compared above."""
+    product, inventory = installer["pip git newest"], lab.inventory([fresh_vm], control=lab.control())
+    for result in ("changed", "skipped"):
+        assert product.call("edpm-runner", "run", "--json", "-i", inventory).results[fresh_vm.name] == result
+    assert playbook(product, "deploy", "-i", inventory).changed[fresh_vm.name] == 0

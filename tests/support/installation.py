@@ -5,10 +5,10 @@ import shutil
 import subprocess
 import sys
 import tomllib
-from concurrent.futures import ThreadPoolExecutor
 
 from packaging.requirements import Requirement
 
+from tests.lab import network
 from tests.lab.settings import CHECKOUT
 from tests.lab.shell import run
 from tests.support import interpreters
@@ -54,8 +54,8 @@ def oldest_python():
 class Source:
     """A repository of the checkout's files, committed or not, and what is built from it."""
 
-    def __init__(self, folder):
-        self.folder, self.clone = folder, folder / "clone"
+    def __init__(self, directory):
+        self.directory, self.clone = directory, directory / "clone"
         self.url = f"git+file://{self.clone}"
         listing = run("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=CHECKOUT)
         self.files = [name for name in listing.split("\0") if (CHECKOUT / name).is_file()]
@@ -76,9 +76,10 @@ class Source:
         return self._built("*.tar.gz", "ansible-galaxy", "collection", "build", "--output-path")
 
     def _built(self, pattern, *command):
-        if not any(self.folder.glob(pattern)):
-            run(*command, self.folder, cwd=self.clone)
-        return next(self.folder.glob(pattern))
+        if not any(self.directory.glob(pattern)):
+            with network.left():
+                run(*command, self.directory, cwd=self.clone)
+        return next(self.directory.glob(pattern))
 
 
 class Installation:
@@ -95,7 +96,8 @@ class Installation:
 
     def pip(self, *words):
         """Under the real home, which has pip's configuration and cache."""
-        run(self.venv / "bin/pip", "install", "--no-compile", *words, cwd=self.home)
+        with network.left():
+            run(self.venv / "bin/pip", "install", "--no-compile", *words, cwd=self.home)
 
     def call(self, program, *words, status=0):
         done = subprocess.run(
@@ -113,25 +115,16 @@ class Installation:
 
 
 class Installer:
-    """Installs each way once, on demand. Make it before a test enters the lab's network, which has no route out."""
+    """Installs each way once, on demand."""
 
-    def __init__(self, folder):
-        self._folder, self._made = folder, {}
-        # A thread keeps the network that it began on.
-        self._thread = ThreadPoolExecutor(max_workers=1)
-        self.source = self.outside(Source, folder)
-
-    def outside(self, function, *arguments):
-        return self._thread.submit(function, *arguments).result()
+    def __init__(self, directory):
+        self._directory, self._made = directory, {}
+        self.source = Source(directory)
 
     def __getitem__(self, way):
         if way not in self._made:
-            self._made[way] = self._thread.submit(self._install, way)
-        return self._made[way].result()
-
-    def close(self):
-        self._thread.shutdown()
-        shutil.rmtree(self._folder)
+            self._made[way] = self._install(way)
+        return self._made[way]
 
     def _install(self, way):
         """way is such as "pip wheel oldest", "galaxy git newest" or "pip wheel 2.20"."""
@@ -143,7 +136,7 @@ class Installer:
             python, pins = interpreters.python(NEWEST_PYTHON), [f"ansible-core=={release}.*"]
         source = self.source.url if origin == "git" else getattr(self.source, origin)()
 
-        made = Installation(self._folder / way.replace(" ", "-"), python)
+        made = Installation(self._directory / way.replace(" ", "-"), python)
         constraints = made.home / "constraints.txt"
         constraints.write_text("\n".join(pins))
         if tool == "pip":
