@@ -26,7 +26,7 @@ def oldest_python(packages, tmp_path):
     # Of Ansible, host code imports only module_utils, which is made to run on hosts.
     (tmp_path / "ansible").symlink_to(Path(importlib.util.find_spec("ansible").origin).parent)
     search = f"PYTHONPATH={packages}:{tmp_path}:{sys.prefix}/collections"
-    return lambda *words: run("env", search, interpreters.python(VERSION), "-B", *words, cwd=tmp_path)
+    return lambda *words: run("env", search, interpreters.python(VERSION), *words, cwd=tmp_path)
 
 
 def test_all_host_code_imports(oldest_python):

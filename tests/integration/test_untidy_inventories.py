@@ -25,7 +25,7 @@ OWN = {
     "edpm_nova_password": PASSWORD,
     "edpm_nova_debug": False,
     "edpm_nova_report_interval": 15,
-    "edpm_nova_cpu_shared_set": "0,1",
+    "edpm_nova_cpu_shared_set": "0-1",
     "edpm_ceph_client_files_source": "ceph files",
     "edpm_ceph_client_exclude_users": ["admin", "backup"],
 }

@@ -187,7 +187,8 @@ class Nova(Component[NovaWanted]):
     def _maintain(self) -> Iterator[Change]:
         """What is left to do for a service that stays as it is."""
         yield from self._release.plan_files(self.host)
-        if self.wanted.enabled and not self._restarter.units()[name := self._release.unit].enabled:
+        name = self._release.unit
+        if self.wanted.enabled and not self._restarter.units()[name].enabled:
             yield Change("start nova-compute at boot", lambda: units.enable(Systemd(self.host), name))
 
     def _confirmed(self) -> ComputeService:

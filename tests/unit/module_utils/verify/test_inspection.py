@@ -1,5 +1,7 @@
 """The loop over components, with a role that verify has never heard of."""
 
+from __future__ import annotations
+
 import threading
 from dataclasses import dataclass
 

@@ -1,5 +1,8 @@
 """Each use of Ansible's private names. test_install.py runs this on the oldest and the newest ansible-core too."""
 
+import re
+from pathlib import Path
+
 import jinja2
 import pytest
 from ansible.errors import AnsibleError
@@ -104,3 +107,13 @@ def test_a_host_gets_its_variables_as_a_task_would_and_no_list_of_the_fleet(load
     names = ("own", "ansible_host", "of_play", "of_task", "ansible_play_hosts_all", "ansible_play_batch")
     found = [[ansible_private.host_variables(task, host)[name] for name in names] for host in "ab"]
     assert found == [[1, "a", 3, 4, ["a"], ["a"]], [2, "192.0.2.2", 3, 4, ["b"], ["b"]]]
+
+
+def test_no_other_file_reaches_into_ansible():
+    """But for the attributes that a plugin inherits, and its shell's temporary directory."""
+    own = Path(ansible_private.__file__)
+    private = re.compile(r"\bansible\.(\w+\.)*_|from ansible\b.* import .*\b_|(?<!self)(?<!action)[\w)]\._[a-z]\w*")
+    files = [path for path in own.parents[2].rglob("*.py") if "module_utils" not in path.parts and path != own]
+    lines = [line for path in files for line in path.read_text().splitlines() if not line.startswith("from ..")]
+    assert len(files) > 50
+    assert [line for line in lines if private.search(re.sub(r"\._shell\.tmpdir|edpm_compute\.\S+", "", line))] == []
