@@ -34,7 +34,7 @@ def test(full, pytest_arguments):
             command = [*pytest, f"--numprocesses={WORKERS}", "--durations=25"]
             status = subprocess.run(command, env={**os.environ, coverage.VARIABLE: log.name}, check=False).returncode
             if not status and (missing := coverage.missing(log.name)):
-                raise LabError(f"no test ran {', '.join(missing)} on a host through lab.playbook(); add one, unmarked")
+                raise LabError(f"no test ran {', '.join(missing)} to its end, by lab.playbook() or a Site")
             return status
     finally:
         if not os.geteuid():

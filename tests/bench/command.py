@@ -21,7 +21,7 @@ def run(cases, *, rounds, json_file, profiled_hosts):
     if unknown := [case for case in cases if case not in CASES]:
         raise LabError(f"the bench has no case {unknown[0]}; its cases are {', '.join(CASES)}")
     if json_file and not os.access(json_file.absolute().parent, os.W_OK):
-        raise LabError(f"cannot write {json_file}: its folder is missing or read-only")
+        raise LabError(f"cannot write {json_file}: its directory is missing or read-only")
     rows, machine = [], _machine()
     with tempfile.TemporaryDirectory(prefix="edpm-bench-") as folder, contextlib.ExitStack() as resources:
         scene = Scene(Path(folder), resources, rounds)

@@ -1,4 +1,4 @@
-"""An inventory of many hosts that do not exist, and a state folder in which they all count as deployed."""
+"""An inventory of many hosts that do not exist, and a state directory in which they all count as deployed."""
 
 import os
 import subprocess

@@ -1,4 +1,4 @@
-"""Built images, each in a folder named after a digest of all that went into it."""
+"""Built images, each in a directory named after a digest of all that went into it."""
 
 import hashlib
 import inspect

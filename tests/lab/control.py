@@ -32,7 +32,7 @@ class Control(Box):
 
     @property
     def ceph_files(self):
-        """The folder of Ceph files that an operator would be handed."""
+        """The directory of Ceph files that an operator would be handed."""
         return self.folder / "ceph"
 
     @property

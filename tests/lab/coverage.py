@@ -11,14 +11,16 @@ VARIABLE = "EDPM_LAB_COVERAGE"
 _TASK = re.compile(r"^TASK \[(?:edpm\.compute\.)?(\w+) : .*\n(?:(?!TASK|PLAY).*\n)*?(?:ok|changed): ", re.MULTILINE)
 
 
-def note(playbook, output):
-    if log := os.environ.get(VARIABLE):
+def note(words, output):
+    """Of a run that succeeded. words are its arguments, which name a playbook in full or as edpm-runner takes it."""
+    if (log := os.environ.get(VARIABLE)) and "--check" not in words:
+        names = {*(str(word).removeprefix("edpm.compute.") for word in words), *_TASK.findall(output)}
         with open(log, "a") as file:
-            file.write("".join(f"{name}\n" for name in {playbook, *_TASK.findall(output)}))
+            file.write("".join(f"{name}\n" for name in names))
 
 
 def missing(log):
     playbooks = (path.stem for path in CHECKOUT.glob("playbooks/*.yml"))
-    public = {f"edpm.compute.{name}" for name in playbooks if not name.startswith("internal_")}
+    public = {name for name in playbooks if not name.startswith("internal_")}
     roles = {path.parent.name for path in CHECKOUT.glob("roles/*/tasks")}
     return sorted((public | roles) - set(Path(log).read_text().splitlines()))

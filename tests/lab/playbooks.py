@@ -49,8 +49,8 @@ def playbook(name, inventory, *flags, variables=None, check=True):
         json.dump(variables or {}, extra, default=str)
         extra.flush()
         outcome = _ansible("ansible-playbook", name, "-i", inventory, "-e", f"@{extra.name}", *flags)
-    if not outcome.returncode and "--check" not in flags:
-        coverage.note(name, outcome.stdout)
+    if not outcome.returncode:
+        coverage.note((name, *flags), outcome.stdout)
     if check and outcome.returncode:
         raise LabError(f"{name} exited {outcome.returncode}:\n{outcome.stdout[-8000:]}")
     return outcome

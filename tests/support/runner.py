@@ -13,6 +13,7 @@ import psutil
 import yaml
 
 from edpm_runner.core.catalog import Catalog
+from tests.lab import coverage
 
 CHECKOUT = Path(__file__).parents[2]
 CATALOG = Catalog(CHECKOUT)
@@ -75,7 +76,11 @@ class Site:
         return subprocess.Popen(command, cwd=self.folder, env=environment, text=True, start_new_session=True, **streams)
 
     def call(self, *words, **options):
-        return finish(self.start(*words, **options))
+        outcome = finish(self.start(*words, **options))
+        if not outcome.status and (options.get("program") == "ansible-playbook" or words[:1] == ("run",)):
+            logs = (path.read_text(errors="replace") for path in self.state.glob("logs/*.log"))
+            coverage.note(words, "".join([outcome.stdout or "", *logs]))
+        return outcome
 
     def run(self, *words, **options):
         return self.call("run", "--json", *words, **options)

@@ -41,17 +41,15 @@ def test_the_run_ends_as_pytest_does(stand_ins, status):
     assert dev.test(False, []) == status
 
 
-@pytest.mark.parametrize("left_out", ["edpm.compute.scale_in", "edpm_host"])
+@pytest.mark.parametrize("left_out", ["scale_in", "edpm_host"])
 def test_the_default_run_fails_unless_it_ran_every_role_and_playbook(stand_ins, left_out):
     stand_ins(ran=set(coverage.missing(os.devnull)) - {left_out})
-    with pytest.raises(dev.LabError, match=f"ran {left_out} on"):
+    with pytest.raises(dev.LabError, match=f"ran {left_out} to"):
         dev.test(False, [])
 
 
-def test_a_role_whose_tasks_were_all_skipped_has_not_run(monkeypatch, tmp_path):
+def test_skipped_tasks_and_check_mode_do_not_count(monkeypatch, tmp_path):
     monkeypatch.setenv(coverage.VARIABLE, str(tmp_path / "log"))
-    coverage.note("edpm.compute.deploy", OUTPUT)
-    assert set(coverage.missing(os.devnull)) - set(coverage.missing(tmp_path / "log")) == {
-        "edpm.compute.deploy",
-        "edpm_nova",
-    }
+    coverage.note(["edpm.compute.deploy"], OUTPUT)
+    coverage.note(["run", "reboot", "--check"], "")
+    assert set(coverage.missing(os.devnull)) - set(coverage.missing(tmp_path / "log")) == {"deploy", "edpm_nova"}
