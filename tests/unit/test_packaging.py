@@ -50,7 +50,7 @@ def test_pip_installs_all_that_the_command_imports():
 
 def test_a_user_of_galaxy_is_told_all_that_the_controllers_plugins_import():
     on_hosts = {"modules", "module_utils"}
-    plugins = [path for path in CHECKOUT.glob("plugins/**/*.py") if path.parent.name not in on_hosts]
+    plugins = [path for path in CHECKOUT.glob("plugins/**/*.py") if on_hosts.isdisjoint(path.parts)]
     lines = (CHECKOUT / load("meta/execution-environment.yml")["dependencies"]["python"]).read_text().splitlines()
     told = {Requirement(line) for line in lines if not line.startswith("#")}
     assert told == {REQUIREMENTS.get(name, name) for name in distributions_imported(plugins) - {"ansible-core"}}

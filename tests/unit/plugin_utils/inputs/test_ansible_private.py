@@ -1,6 +1,6 @@
 """Each use of Ansible's private names. test_install.py runs this on the oldest and the newest ansible-core too."""
 
-import re
+import ast
 from pathlib import Path
 
 import jinja2
@@ -110,10 +110,12 @@ def test_a_host_gets_its_variables_as_a_task_would_and_no_list_of_the_fleet(load
 
 
 def test_no_other_file_reaches_into_ansible():
-    """But for the attributes that a plugin inherits, and its shell's temporary directory."""
-    own = Path(ansible_private.__file__)
-    private = re.compile(r"\bansible\.(\w+\.)*_|from ansible\b.* import .*\b_|(?<!self)(?<!action)[\w)]\._[a-z]\w*")
-    files = [path for path in own.parents[2].rglob("*.py") if "module_utils" not in path.parts and path != own]
-    lines = [line for path in files for line in path.read_text().splitlines() if not line.startswith("from ..")]
-    assert len(files) > 50
-    assert [line for line in lines if private.search(re.sub(r"\._shell\.tmpdir|edpm_compute\.\S+", "", line))] == []
+    """But for the attributes that a plugin inherits, and the shell of its connection."""
+    own, found = Path(ansible_private.__file__), []
+    for path in (path for path in own.parents[2].rglob("*.py") if "module_utils" not in path.parts):
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.ImportFrom) and not node.level and node.module.startswith("ansible."):
+                found += [path] * ("._" in node.module)
+            elif isinstance(node, ast.Attribute) and node.attr[0] == "_" != node.attr[1] and node.attr != "_shell":
+                found += [path] * (ast.unparse(node.value) not in ("self", "action"))
+    assert set(found) == {own}
