@@ -32,3 +32,13 @@ def test_a_value_made_from_the_hosts_of_the_play_is_left_to_the_run(site):
     planned = site.plan()
     for host, name in (("node-00000", "play_hosts"), ("node-00001", "ansible_play_hosts")):
         assert f"edpm_nova_region_name uses {name}, which is known only during a run" in planned.reasons(host)
+
+
+def test_an_inventory_and_a_playbook_can_use_a_roles_defaults(site):
+    site.write("host_vars/node-00000.yml", {"edpm_host_cpu_governor": "{{ edpm_nova_state_path }}"})
+    assert "/var/lib/nova" in site.plan("host").json["error"]
+
+    check = {"ansible.builtin.assert": {"that": "edpm_nova_state_path == '/var/lib/nova'"}}
+    role = {"ansible.builtin.import_role": {"name": "edpm.compute.edpm_nova"}, "when": False}
+    play = site.write("play.yml", [{"hosts": "node-00001", "gather_facts": False, "tasks": [role, check]}])
+    assert "All assertions passed" in site.call(play, program="ansible-playbook").stdout
