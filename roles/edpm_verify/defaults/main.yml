@@ -1,6 +1,5 @@
 ---
 # Generated from meta/argument_specs.yml by `.venv/bin/python -m tests.reference`. Do not edit.
-edpm_verify_roles: ["edpm_host", "edpm_libvirt", "edpm_ceph_client", "edpm_nova"]
 edpm_verify_migration_group: "default"
 edpm_verify_peers: 2
 edpm_verify_certificate_days: 30
