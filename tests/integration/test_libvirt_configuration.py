@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.support import certificates
 from tests.support.libvirt_host import PLAYBOOK, pending
 
 CHECKSUMS = "sha256sum /etc/libvirt/*.conf"
@@ -75,3 +76,24 @@ def test_a_host_whose_libvirt_runs_in_a_container_is_refused(box, run):
     assert (result.failed, result.changed) == ([box.name], {box.name: 0})
     assert "libvirt runs in a container (libvirtd, process" in result.stdout
     assert "Migrate the guests to other hosts" in result.stdout
+
+
+def test_libvirt_refuses_just_the_certificates_that_the_role_does(box):
+    """Its client checks them as its daemon does, and only then connects. Nothing listens on the box."""
+    names = {"ca.crt": "cacert.pem", "tls.crt": "clientcert.pem", "tls.key": "clientkey.pem"}
+    for texts, refusal in certificates.at_libvirts_limits(box.fqdn):
+        for name, text in texts.items():
+            box.sh(f"cat > /root/{names[name]}", input=text)
+        error = box.run("virsh -c 'qemu+tls://localhost/system?pkipath=/root' uri").stderr
+        assert ("unable to connect to server" in error) == (refusal is None), (refusal, error)
+
+
+def test_the_hosts_libvirt_decides_which_key_usages_will_do(box, run, tmp_path):
+    """Debian's no longer demands keyEncipherment, as upstream's 11.3 does."""
+    authority = certificates.Authority()
+    good = authority.write(tmp_path, box, usages=["digital_signature"])
+    assert not run(**certificates.tls_variables(tmp_path)).failed
+    authority.write(tmp_path, box, usages=["key_agreement", "key_encipherment"])
+    shown = run(**certificates.tls_variables(tmp_path)).stdout
+    assert "libvirt refuses the new certificate: Certificate tls.crt usage does not permit digital signature" in shown
+    assert box.sh("cat /etc/pki/libvirt/servercert.pem") + "\n" == good["tls.crt"]

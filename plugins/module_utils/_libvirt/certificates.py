@@ -13,11 +13,16 @@ from .._core.component import Certificate
 from .._core.errors import OperatorError
 from .._core.host import Host
 from .._system.files import File
+from . import sanity
 from .wanted import TLS_REFRESH, VNC_REFRESH, HostCertificates
 
 NAMES = ("tls.crt", "tls.key", "ca.crt")
 QEMU_DIR = "/etc/pki/qemu"
-_LIBVIRT_CA, _QEMU_CA = "/etc/pki/CA/cacert.pem", f"{QEMU_DIR}/ca-cert.pem"
+CA_FILE, CLIENT_CERTIFICATE = "/etc/pki/CA/cacert.pem", "/etc/pki/libvirt/clientcert.pem"
+_QEMU_CA = f"{QEMU_DIR}/ca-cert.pem"
+# libvirt ignores crl_file unless all its other paths are set too, and then could not renew a certificate.
+CRL = "/etc/pki/CA/cacrl.pem"
+_PARTIAL_CHAIN = 0x80000  # OpenSSL's flag to trust an intermediate CA. Python names it from 3.10 on.
 _ADVICE = {
     9: "is not valid yet. Check the clocks",
     10: "or its CA has expired. Renew it",
@@ -41,10 +46,14 @@ def checked(texts: Mapping[str, str], name: str, source: str) -> Bundle:
         roots = _blocks(texts, "ca.crt", "CERTIFICATE")
         key = _blocks(texts, "tls.key", "PRIVATE KEY")[0]
         _shake_hands("".join(chain), key, "".join(roots), name)
+        # libvirt looks for intermediate CAs in the CA file only.
+        authorities = list(dict.fromkeys([*roots, *chain[1:]]))
+        sanity.check(chain[0], authorities)
+        if len(authorities) > sanity.MAX_AUTHORITIES:
+            _find_issuer(chain[0], key, authorities[: sanity.MAX_AUTHORITIES], name)
     except ValueError as error:
         raise OperatorError(f"{source}: {error}. Nothing was changed.") from None
-    # libvirt looks for intermediate CAs in the CA file only.
-    return Bundle(chain[0], "".join(dict.fromkeys([*roots, *chain[1:]])), key)
+    return Bundle(chain[0], "".join(authorities), key)
 
 
 def _blocks(texts: Mapping[str, str], file: str, kind: str) -> list[str]:
@@ -59,13 +68,23 @@ def _blocks(texts: Mapping[str, str], file: str, kind: str) -> list[str]:
     return list(map(pem.rewrapped, blocks))
 
 
-def _shake_hands(chain: str, key: str, roots: str, name: str) -> None:
+def _find_issuer(certificate: str, key: str, authorities: list[str], name: str) -> None:
+    try:
+        _shake_hands(certificate, key, "".join(authorities), name, _PARTIAL_CHAIN)
+    except ValueError:
+        raise ValueError(
+            f"libvirt looks for the CA of tls.crt among the first {len(authorities)} of ca.crt only. Put it first there"
+        ) from None
+
+
+def _shake_hands(chain: str, key: str, roots: str, name: str, flags: int = 0) -> None:
     """A handshake in memory where the certificate plays both sides as it does in a migration."""
     contexts = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     with tempfile.NamedTemporaryFile("w", encoding="utf-8") as both:  # ssl loads keys from files only.
         both.write(chain + key)
         both.flush()
         for context in contexts:
+            context.verify_flags |= flags
             _load(context, both.name, roots)
     up, down = ssl.MemoryBIO(), ssl.MemoryBIO()
     sides = contexts[0].wrap_bio(down, up, server_hostname=name), contexts[1].wrap_bio(up, down, server_side=True)
@@ -98,10 +117,10 @@ def files(bundle: Bundle, qemu_group: str) -> list[File]:
     """libvirt reloads certificates from its default paths only. Its keys are root's, and QEMU's are its group's."""
     daemon, guests = (TLS_REFRESH,), (VNC_REFRESH,)
     return [
-        File(_LIBVIRT_CA, bundle.authorities, notify=daemon),
+        File(CA_FILE, bundle.authorities, notify=daemon),
         File("/etc/pki/libvirt/servercert.pem", bundle.certificate, notify=daemon),
         File("/etc/pki/libvirt/private/serverkey.pem", bundle.key, mode="0600", secret=True, notify=daemon),
-        File("/etc/pki/libvirt/clientcert.pem", bundle.certificate),
+        File(CLIENT_CERTIFICATE, bundle.certificate),
         File("/etc/pki/libvirt/private/clientkey.pem", bundle.key, mode="0600", secret=True),
         File(_QEMU_CA, bundle.authorities, notify=guests),
         File(f"{QEMU_DIR}/server-cert.pem", bundle.certificate, notify=guests),
@@ -123,8 +142,20 @@ def from_host(host: Host, source: HostCertificates) -> list[File]:
     return files(checked(texts, source.name, f"{source.directory} on the host ({variable})"), source.qemu_group)
 
 
+def revocation_list(host: Host, path: str) -> File:
+    try:
+        content = "".join(pem.blocks(host.read(path), "X509 CRL"))
+        ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_verify_locations(host.path(path))
+    except (ValueError, OSError):
+        raise OperatorError(
+            f"edpm_libvirt_config: crl_file is {path}, where the host has no intact revocation list in PEM form. "
+            "Put it there, or remove crl_file. Nothing was changed."
+        ) from None
+    return File(CRL, content, notify=(TLS_REFRESH,))
+
+
 def installed(host: Host) -> Iterator[Certificate]:
-    for pattern, authorities in (("/etc/pki/libvirt/{}cert.pem", _LIBVIRT_CA), (QEMU_DIR + "/{}-cert.pem", _QEMU_CA)):
+    for pattern, authorities in (("/etc/pki/libvirt/{}cert.pem", CA_FILE), (QEMU_DIR + "/{}-cert.pem", _QEMU_CA)):
         for path in map(pattern.format, ("server", "client")):
             with contextlib.suppress(ValueError):  # A file that is missing or damaged is drift.
                 leaf = pem.blocks(host.read(path), "CERTIFICATE")[0]

@@ -80,9 +80,11 @@ class Hypervisor(Component[Libvirt]):
         yield from login.retire(host)
 
     def _files_from_host(self) -> list[File]:
-        """Its own certificates and, if the services are not managed, the unit files of earlier runs, which stay."""
+        """Its own certificates and revocation list. If services are not managed, earlier runs' unit files stay too."""
         host, source = self.host, self.wanted.host_certificates
         found = certificates.from_host(host, source) if source else []
+        if self.wanted.crl_file:
+            found.append(certificates.revocation_list(host, self.wanted.crl_file))
         for path in () if self.wanted.manage_services else files.manifest(host, "libvirt"):
             if path.startswith(UNIT_DIR) and host.path(path).exists():
                 found.append(replace(files.as_it_is(host, path), notify=(UNITS_REFRESH,)))

@@ -20,6 +20,7 @@ class Facts:
     units: list[str]
     machine_id: str
     blocked_sockets: Collection[str] = ()
+    lockd_plugin: bool = False
     host_uuid: str | None = None
     security_driver: str | None = None
     guest_labels: Collection[str] = ()  # The security drivers that running guests are under.
@@ -36,6 +37,7 @@ def gather(host: Host) -> Facts:
         units=units,
         machine_id=host.read("/etc/machine-id").strip(),
         blocked_sockets=_blocked_sockets(host, units),
+        lockd_plugin=any(host.glob(f"/usr/{lib}/libvirt/lock-driver/lockd.so") for lib in ("lib*", "lib/*")),
         # libvirt refuses a UUID of one repeated digit.
         host_uuid=next((uuid for uuid in uuids if len(set(uuid.replace("-", ""))) > 1), None),
         security_driver=security_driver(host),

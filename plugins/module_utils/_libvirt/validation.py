@@ -1,4 +1,4 @@
-"""Has libvirt itself read staged configuration files, without touching the daemons that run."""
+"""Has libvirt itself read staged configuration files and certificates, without touching the daemons that run."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from pathlib import Path
 
 from .._core.errors import OperatorError
 from .._core.host import Host
+from .certificates import CA_FILE, CLIENT_CERTIFICATE
 
 _NO_PID_FILE = "/dev/null/edpm-trial"
 _ENVIRONMENT = {"LC_ALL": "C", "LIBVIRT_LOG_OUTPUTS": "4:stderr"}
@@ -29,6 +30,8 @@ def validate(host: Host, staged: Mapping[str, Path]) -> None:
                 f"libvirt refuses the new {path}: {complaint.replace(str(copy), path)} "
                 "Correct the edpm_libvirt variable that sets it. Nothing was changed."
             )
+    if staged.keys() & {CA_FILE, CLIENT_CERTIFICATE} and (complaint := _certificate_complaint(host, staged)):
+        raise OperatorError(f"This host's libvirt refuses the new certificate: {complaint} Nothing was changed.")
 
 
 def _daemon_complaint(host: Host, daemon: str, copy: Path) -> str:
@@ -51,6 +54,21 @@ def _qemu_complaint(host: Host, copy: Path) -> str:
         shutil.copy(copy, f"{root}/etc/qemu.conf")
         done = host.run("virsh", "--connect", f"qemu:///embed?root={root}", "uri", env=_ENVIRONMENT)
     return _errors(done.stderr).replace(f"{root}/etc/qemu.conf", str(copy)) if done.returncode else ""
+
+
+def _certificate_complaint(host: Host, staged: Mapping[str, Path]) -> str:
+    """A client checks its certificates as the daemons do. It then loads its key, and with an empty one gives up."""
+    if not host.which("virsh"):
+        return ""
+    with tempfile.TemporaryDirectory(prefix="edpm-trial-", dir="/run") as root:
+        for path in (CA_FILE, CLIENT_CERTIFICATE):
+            shutil.copy(staged.get(path, host.path(path)), f"{root}/{Path(path).name}")
+        Path(root, "clientkey.pem").touch()
+        done = host.run("virsh", "--connect", f"qemu+tls://localhost/system?pkipath={root}", "uri", env=_ENVIRONMENT)
+    if root not in done.stderr or "clientkey.pem" in done.stderr:
+        return ""
+    complaint = _errors("\n".join(line for line in done.stderr.splitlines() if root in line))
+    return complaint.replace(f"{root}/clientcert.pem", "tls.crt").replace(f"{root}/cacert.pem", "ca.crt")
 
 
 def _errors(output: str) -> str:

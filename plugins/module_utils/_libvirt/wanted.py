@@ -61,6 +61,7 @@ class Libvirt(Wanted):
     installed: bool  # Whether the host has all the packages.
     files: list[File | Directory] = field(repr=False)
     host_certificates: HostCertificates | None
+    crl_file: str | None  # On the host.
     password: str | None = field(repr=False)  # What peers log in with, under TLS.
     ports: dict[str, int]
     adoption: Adoption

@@ -5,6 +5,7 @@ edpm_libvirt_platform:
     tls: [sasl2-bin, libsasl2-modules]
     firewall: [nftables]
     virtlockd: [libvirt-daemon-lock]
+    lockd: [libvirt-daemon-plugin-lockd]
   emulators:
     kvm:
       x86_64: [qemu-system-x86]

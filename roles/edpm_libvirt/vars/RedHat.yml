@@ -5,6 +5,7 @@ edpm_libvirt_platform:
     tls: [cyrus-sasl, cyrus-sasl-scram]
     firewall: [nftables]
     virtlockd: [libvirt-daemon-lock]
+    lockd: [libvirt-daemon-plugin-lockd]
   emulators:
     # The family has no libvirt-daemon-qemu: its one QEMU also emulates.
     kvm:

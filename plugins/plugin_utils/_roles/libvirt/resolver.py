@@ -22,12 +22,16 @@ def packages(settings: Settings, host: Machine) -> list[str]:
     emulators, architecture = host.platform["emulators"][settings.virt_type], host.system.architecture
     if (emulator := emulators.get(architecture, emulators.get("any"))) is None:
         raise OperatorError(f"We know no QEMU package for {architecture}. List the packages in edpm_libvirt_packages.")
-    locks = settings.config["qemu"].get("lock_manager") == "lockd" or "virtlockd" in (settings.services or ())
+    lockd = settings.config["qemu"].get("lock_manager") == "lockd"
+    locks = lockd or "virtlockd" in (settings.services or ())
+    # In older releases these two have no package of their own, and come with libvirt's.
+    coming = not host.facts.units and "virtlockd" in host.platform["daemons"]
     needs = {
         "always": True,
         "tls": settings.tls,
         "firewall": settings.firewall,
-        "virtlockd": locks and "virtlockd.socket" not in host.facts.units,  # Older releases have no package for it.
+        "virtlockd": locks and not (coming or "virtlockd.socket" in host.facts.units),
+        "lockd": lockd and not (coming or host.facts.lockd_plugin),
     }
     return [*emulator, *(name for group in needs if needs[group] for name in host.platform["packages"][group])]
 
@@ -53,6 +57,7 @@ def render(settings: Settings, host: Machine) -> Libvirt:
         installed=installed,
         files=[_for_managed_daemons(file, layout) if isinstance(file, File) else file for file in batch],
         host_certificates=HostCertificates(source, settings.name, qemu_group) if isinstance(source, str) else None,
+        crl_file=settings.crl_files.get(layout.listener),
         password=settings.tls.password if settings.tls else None,
         ports=settings.ports,
         adoption=_adoption(settings, listeners),

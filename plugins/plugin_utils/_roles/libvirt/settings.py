@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from ....module_utils._core.errors import OperatorError
+from ....module_utils._libvirt.certificates import CRL
 from ....module_utils._libvirt.wanted import DAEMONS, HELPERS, LISTENERS, MODULAR, MONOLITH
 from ..._inputs import addresses
 from ..._inputs.identity import given_uuid, host_name
@@ -38,6 +39,7 @@ class Settings:
     packages: list[str] | None
     virt_type: str
     config: Config  # By file, without .conf. Only what the operator chose.
+    crl_files: dict[str, str]  # For each listener whose list is not where libvirt reads it.
     security_driver: str
     host_uuid: str | None
     tls: Tls | None
@@ -59,6 +61,11 @@ def resolve(inputs: Inputs) -> Settings:
     if len(set(ports.values())) < len(ports):
         raise OperatorError("edpm_libvirt_tls_port and edpm_libvirt_tcp_port are the same. Change one.")
     address = inputs.get("edpm_libvirt_listen_address")
+    config = _config(inputs, manage_services=manage_services, tls=tls is not None)
+    crls = {daemon: str(config[daemon].get("crl_file") or CRL) for daemon in LISTENERS}
+    crls = {daemon: path for daemon, path in crls.items() if tls and path != CRL}
+    for path in dict.fromkeys(crls.values()):
+        inputs.cannot_know(f"its revocation list is {path} on the host")
     return Settings(
         name=name,
         mode=inputs.get("edpm_libvirt_daemon_mode"),
@@ -66,7 +73,8 @@ def resolve(inputs: Inputs) -> Settings:
         services=inputs.get("edpm_libvirt_services"),
         packages=inputs.get("edpm_libvirt_packages"),
         virt_type=inputs.get("edpm_libvirt_virt_type"),
-        config=_config(inputs, manage_services=manage_services, tls=tls is not None),
+        config=config,
+        crl_files=crls,
         security_driver=inputs.get("edpm_libvirt_security_driver"),
         host_uuid=given_uuid(inputs, "edpm_libvirt_host_uuid", "Correct it."),
         tls=tls,

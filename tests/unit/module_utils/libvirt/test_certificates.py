@@ -1,10 +1,11 @@
 import pytest
 from ansible_collections.edpm.compute.plugins.module_utils._core.errors import OperatorError
-from ansible_collections.edpm.compute.plugins.module_utils._libvirt.certificates import checked
+from ansible_collections.edpm.compute.plugins.module_utils._core.host import Host
+from ansible_collections.edpm.compute.plugins.module_utils._libvirt.certificates import checked, revocation_list
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from tests.support.certificates import BOTH_USES, PEM, Authority, new_key
+from tests.support.certificates import BOTH_USES, PEM, Authority, at_libvirts_limits, new_key
 
 NAME = "compute-1.example.com"
 AUTHORITY, KEY = Authority(), new_key()
@@ -69,3 +70,22 @@ def test_an_intermediate_ca_moves_to_the_ca_file():
     bundle = checked(intermediate.issue(NAME, key=KEY), NAME, "")
     assert bundle.authorities == AUTHORITY.pem + intermediate.pem
     assert bundle.certificate.count("BEGIN") == 1
+
+
+def test_what_only_libvirt_refuses_is_refused_and_no_more():
+    for texts, message in at_libvirts_limits(NAME):
+        if message:
+            with pytest.raises(OperatorError, match=message):
+                checked(texts, NAME, "")
+        else:
+            assert checked(texts, NAME, "").authorities == texts["ca.crt"]
+
+
+@pytest.mark.parametrize(
+    "text", [None, "", GOOD["ca.crt"], AUTHORITY.revocation_list().replace("MII", "AAA")], ids=range(4)
+)
+def test_a_revocation_list_that_is_missing_or_damaged_is_refused(tmp_path, text):
+    if text is not None:
+        (tmp_path / "crl.pem").write_text(text)
+    with pytest.raises(OperatorError, match="no intact revocation list"):
+        revocation_list(Host(tmp_path), "/crl.pem")

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support import certificates
-from tests.support.libvirt_role import HOST, MODULAR, STOCK, inputs, render, survey, task
+from tests.support.libvirt_role import HOST, MODULAR, STOCK, TLS, inputs, render, survey, task
 
 
 def lines(wanted, name):
@@ -219,3 +219,25 @@ def test_a_setting_for_peers_calls_for_a_new_proof_and_a_log_setting_does_not():
         return render(config={"virtproxyd": chosen}).arrangement
 
     assert arrangement(log_level=1) == arrangement() != arrangement(tls_priority="NORMAL")
+
+
+@pytest.mark.parametrize(("path", "copied"), [("/srv/crl.pem", "/srv/crl.pem"), ("/etc/pki/CA/cacrl.pem", None)])
+def test_a_revocation_list_is_copied_to_where_libvirt_reads_it(path, copied):
+    config = {"libvirtd": {"crl_file": path}}
+    assert (render(config=config, **TLS).crl_file, render(config=config).crl_file) == (copied, None)
+    resolver.resolve(given_ := inputs(config=config, **TLS))
+    assert any("revocation list" in reason for reason in given_.unknowable) == bool(copied)
+
+
+@pytest.mark.parametrize(
+    ("host", "expected"),
+    [
+        ({"daemons": ()}, ["libvirt-daemon-lock", "libvirt-daemon-plugin-lockd"]),
+        ({"daemons": (*STOCK, "virtlockd")}, ["libvirt-daemon-plugin-lockd"]),
+        ({"daemons": (*STOCK, "virtlockd"), "lockd_plugin": True}, []),
+        ({"daemons": (), "distribution": "ubuntu"}, []),
+    ],
+)
+def test_lockd_gets_its_packages_where_libvirts_own_do_not_bring_it(host, expected):
+    missing = task(survey(packages={}, **host), config={"qemu": {"lock_manager": "lockd"}}).missing_packages
+    assert [name for name in missing if "-lock" in name] == expected
