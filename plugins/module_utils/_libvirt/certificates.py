@@ -14,6 +14,7 @@ from .._core.errors import OperatorError
 from .._core.host import Host
 from .._system.files import File
 from . import sanity
+from .interface import MAX_AUTHORITIES
 from .wanted import TLS_REFRESH, VNC_REFRESH, HostCertificates
 
 NAMES = ("tls.crt", "tls.key", "ca.crt")
@@ -49,8 +50,8 @@ def checked(texts: Mapping[str, str], name: str, source: str) -> Bundle:
         # libvirt looks for intermediate CAs in the CA file only.
         authorities = list(dict.fromkeys([*roots, *chain[1:]]))
         sanity.check(chain[0], authorities)
-        if len(authorities) > sanity.MAX_AUTHORITIES:
-            _find_issuer(chain[0], key, authorities[: sanity.MAX_AUTHORITIES], name)
+        if len(authorities) > MAX_AUTHORITIES:
+            _find_issuer(chain[0], key, authorities[:MAX_AUTHORITIES], name)
     except ValueError as error:
         raise OperatorError(f"{source}: {error}. Nothing was changed.") from None
     return Bundle(chain[0], "".join(authorities), key)

@@ -12,6 +12,9 @@ from .._core.host import Host
 from .._system import processes
 from .wanted import Libvirt
 
+# libvirt checks this many certificates of its CA file, and looks no further for an issuer.
+MAX_AUTHORITIES = 16
+
 _PUPPET_STATES = ("/opt/puppetlabs/puppet/cache/state", "/var/cache/puppet/state", "/var/lib/puppet/state")
 _PUPPET_CLASS = re.compile(r"^nova::(?:compute|migration)\b\S*", re.MULTILINE)
 

@@ -11,8 +11,9 @@ import ssl
 import time
 from collections.abc import Sequence
 
-# libvirt reads no larger CA file, and looks at no more of its certificates.
-_MAX_BYTES, MAX_AUTHORITIES = 1 << 16, 16
+from .interface import MAX_AUTHORITIES
+
+_MAX_BYTES = 1 << 16
 
 _VALIDITY = re.compile(rb"(?:\x17\x0d|\x18\x0f)(\d{12,14})Z" * 2)
 _IS_CA = re.compile(rb"\x06\x03\x55\x1d\x13(?:\x01\x01.)?\x04.\x30.\x01\x01\xff", re.DOTALL)

@@ -10,24 +10,30 @@ from typing import TYPE_CHECKING
 from ...module_utils._core.component import Certificate
 from ...module_utils._core.finding import Finding
 from ...module_utils._core.listing import listed
+from ...module_utils._libvirt.interface import MAX_AUTHORITIES
 
 if TYPE_CHECKING:
     from cryptography import x509
 
-_ADVICE = "Issue a new one, put it in the host's certificate directory, and run deploy. No guest is restarted."
+_ADVICE = (
+    "Put a new one in the host's certificate directory, or take an authority that is no longer used out of ca.crt. "
+    "Then run deploy. No guest is restarted."
+)
 
 
 def expiring(installed: Sequence[Certificate], days: int, now: datetime.datetime) -> list[Finding]:
     paths: dict[tuple[x509.Certificate, bool], list[str]] = {}
     for item in installed:
         for leaf in _parsed([item.pem]):
-            for certificate in _chain(leaf, _parsed(item.authorities)):
+            authorities = _parsed(item.authorities)
+            # libvirt does not start if one of these has expired, whether or not it signed anything.
+            for certificate in dict.fromkeys([*_chain(leaf, authorities), *authorities[:MAX_AUTHORITIES]]):
                 paths.setdefault((certificate, certificate is leaf), []).append(item.path)
     findings = []
     for (certificate, is_leaf), places in paths.items():
         end = certificate.not_valid_after_utc
         if end <= now + datetime.timedelta(days=days):
-            what = "certificate in" if is_leaf else f"authority {certificate.subject.rfc4514_string()} above"
+            what = "certificate in" if is_leaf else f"authority {certificate.subject.rfc4514_string()} trusted with"
             problem = f"The {what} {listed(places, 1)} {'expires' if end > now else 'expired'} on {end:%Y-%m-%d}."
             findings.append(Finding("certificate", "", problem, _ADVICE, tolerated=end > now))
     return findings
@@ -44,7 +50,7 @@ def _parsed(texts: Iterable[str]) -> list[x509.Certificate]:
 
 
 def _chain(certificate: x509.Certificate, authorities: Sequence[x509.Certificate]) -> Iterator[x509.Certificate]:
-    """A bundle may keep an authority that has been renewed, or that signed nothing here. Those do not count."""
+    """Of two authorities with one name, the renewed one is in use."""
     yield certificate
     issuers = [each for each in authorities if each.subject == certificate.issuer != certificate.subject]
     if issuers:

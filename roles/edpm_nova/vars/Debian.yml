@@ -9,5 +9,7 @@ edpm_nova_platform:
     rbd: [ceph-common, python3-rbd]
     memcached: [python3-memcache]
     injection: [python3-guestfs]
-  container_packages: [podman]
+    vtpm: [swtpm-tools]
+  # QEMU on the host needs the last two, which otherwise come with Nova's packages.
+  container_packages: [podman, ovmf, swtpm]
   ssh_packages: [openssh-client]

@@ -8,5 +8,6 @@ edpm_nova_platform:
     rbd: [ceph-common, python3-rbd]
     memcached: [python3-memcached]
     injection: [python3-libguestfs]
+    vtpm: []  # libvirt's QEMU driver requires them.
   container_packages: [podman]
   ssh_packages: [openssh-clients]

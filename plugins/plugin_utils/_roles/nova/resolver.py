@@ -141,6 +141,9 @@ def _directory(options: Layer, option: str, state_path: str) -> str:
 def packages(settings: Settings, target: Target[Facts, Platform]) -> list[str]:
     platform = target.platform
     names = list(platform["ssh_packages"]) if settings.ssh else []
+    # libvirt runs a guest's TPM on the host, wherever Nova is.
+    if str(text_of(settings.options, ("libvirt", "swtpm_enabled"))).lower() in ("true", "1", "yes", "on"):
+        names += platform["feature_packages"]["vtpm"]
     if settings.container:
         return [*names, *platform["container_packages"]]
     flavours = platform["flavours"]

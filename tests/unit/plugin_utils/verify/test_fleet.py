@@ -115,19 +115,20 @@ def test_a_peer_is_tried_where_a_migration_would_go(here, there, expected):
     assert targets(here, there) == expected
 
 
-def test_certificates_count_by_the_chain_in_use():
+def test_certificates_count_by_the_chain_in_use_and_by_every_authority_that_libvirt_checks():
     authority = certificates.Authority()
-    unrelated = authority.issue("old.example.com", days=(-9, -1))["tls.crt"]
+    old = certificates.Authority("Old CA", days=(-9, 100)).pem
     leaf = authority.issue("a.example.com", days=(-1, 400))["tls.crt"]
-    installed = [Certificate(path, leaf, (unrelated, "damaged", authority.pem)) for path in "ab"]
+    installed = [Certificate(path, leaf, (old, "damaged", authority.pem)) for path in "ab"]
 
     def after(days):
         now = datetime.datetime.now(datetime.UTC) + datetime.timedelta(days=days)
         return [(each.problem[:13], each.tolerated) for each in expiring(installed, 30, now)]
 
-    assert after(334) == []
-    assert after(336) == [("The authority", True)]
-    assert after(380) == [("The certifica", True), ("The authority", False)]
+    assert after(69) == []
+    assert after(71) == [("The authority", True)]
+    assert after(336) == [("The authority", True), ("The authority", False)]
+    assert after(380) == [("The certifica", True), ("The authority", False), ("The authority", False)]
 
 
 @pytest.mark.parametrize(

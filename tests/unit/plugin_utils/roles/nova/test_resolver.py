@@ -254,7 +254,8 @@ def test_an_extra_mount_replaces_ours_in_the_same_place():
         ({}, {}, ["nova-compute-kvm", "nova-compute", "genisoimage"]),
         ({}, {"packages": {"nova-compute-qemu": "1"}}, ["nova-compute", "genisoimage"]),
         ({"memcached_servers": ["a:1"]}, {"family": "RedHat"}, ["openstack-nova-compute", "python3-memcached"]),
-        (CONTAINER, {}, ["podman"]),
+        (CONTAINER, {}, ["podman", "ovmf", "swtpm"]),
+        ({**CONTAINER, "config": {"libvirt": {"swtpm_enabled": True}}}, {}, ["swtpm-tools", "podman", "ovmf", "swtpm"]),
     ],
 )
 def test_packages(variables, facts, expected):
