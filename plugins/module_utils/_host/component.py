@@ -63,10 +63,15 @@ class Kernel(Component[Tuning]):
         if self.wanted.governor and found.keys() - original.keys():
             yield bookkeeping("note the CPU governors", lambda: records.write(_ORIGINAL, {**found, **original}))
         if paths := [path for path in found if found[path] != wanted[path]]:
+
+            def apply() -> None:
+                for path in paths:
+                    kernel.write(self.host, path, wanted[path])
+
             pairs = sorted({(found[path], wanted[path]) for path in paths})
             yield Change(
                 "; ".join(f"it has the CPU governor {was}, and should have {new}" for was, new in pairs),
-                lambda: [kernel.write(self.host, path, wanted[path]) for path in paths],
+                apply,
                 diff="".join(f"-CPU governor {was}\n+CPU governor {new}\n" for was, new in pairs),
             )
         if original and not self.wanted.governor:

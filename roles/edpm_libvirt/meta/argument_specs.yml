@@ -85,11 +85,11 @@ argument_specs:
         type: bool
       edpm_libvirt_tls_cert_source:
         description:
-          - A folder on the controller. It holds a folder for each host, under its inventory name or its full name,
+          - A directory on the controller. It holds one for each host, under its inventory name or its full name,
             with C(tls.crt), C(tls.key) and C(ca.crt).
         type: path
       edpm_libvirt_tls_cert_src_dir:
-        description: The folder on the host that holds those three files, if C(edpm_libvirt_tls_cert_source) is not set.
+        description: The directory on the host that holds those three files, if C(edpm_libvirt_tls_cert_source) is not set.
         type: str
         default: /var/lib/openstack/certs/libvirt/default
       edpm_libvirt_password:

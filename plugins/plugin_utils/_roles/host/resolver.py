@@ -127,7 +127,7 @@ def _placed(pools: Mapping[Pool, int], facts: Facts) -> dict[Pool, int]:
         if pool.node is not None and pool.node not in nodes:
             known = ", ".join(map(str, nodes)) or "none"
             raise OperatorError(f"{_PAGES} asks for {pool}, but this host's nodes are: {known}. Nothing was changed.")
-    for node, room in {None: facts.memory_kib - HEADROOM_KIB, **nodes}.items():
+    for node, room in [(None, facts.memory_kib - HEADROOM_KIB), *nodes.items()]:
         total = sum(pool.size_kib * count for pool, count in pools.items() if node in (None, pool.node))
         if total > max(room, 0):
             raise OperatorError(
