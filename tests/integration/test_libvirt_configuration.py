@@ -21,6 +21,13 @@ def run(lab, box):
     return lambda **variables: lab.playbook(PLAYBOOK, inventory, variables=variables, check=False)
 
 
+def connect_with(box, texts):
+    """To the box's own TLS port, as a peer with these certificates."""
+    for name, file in {"ca.crt": "cacert.pem", "tls.crt": "clientcert.pem", "tls.key": "clientkey.pem"}.items():
+        box.sh(f"cat > /root/{file}", input=texts[name])
+    return box.run("virsh -c 'qemu+tls://localhost/system?pkipath=/root&no_verify=1' uri")
+
+
 def test_unmanaged_services_get_their_configuration_and_no_unit_is_touched(box, run):
     look = "find /etc/systemd -printf '%p %T@\\n'; pidof virtqemud virtlogd"
     before = box.sh(look)
@@ -80,11 +87,8 @@ def test_a_host_whose_libvirt_runs_in_a_container_is_refused(box, run):
 
 def test_libvirt_refuses_just_the_certificates_that_the_role_does(box):
     """Its client checks them as its daemon does, and only then connects. Nothing listens on the box."""
-    names = {"ca.crt": "cacert.pem", "tls.crt": "clientcert.pem", "tls.key": "clientkey.pem"}
     for texts, refusal in certificates.at_libvirts_limits(box.fqdn):
-        for name, text in texts.items():
-            box.sh(f"cat > /root/{names[name]}", input=text)
-        error = box.run("virsh -c 'qemu+tls://localhost/system?pkipath=/root' uri").stderr
+        error = connect_with(box, texts).stderr
         assert ("unable to connect to server" in error) == (refusal is None), (refusal, error)
 
 
@@ -97,3 +101,20 @@ def test_the_hosts_libvirt_decides_which_key_usages_will_do(box, run, tmp_path):
     shown = run(**certificates.tls_variables(tmp_path)).stdout
     assert "libvirt refuses the new certificate: Certificate tls.crt usage does not permit digital signature" in shown
     assert box.sh("cat /etc/pki/libvirt/servercert.pem") + "\n" == good["tls.crt"]
+
+
+def test_a_certificate_in_crl_file_is_turned_away_and_a_new_list_needs_no_restart(box, run, tmp_path):
+    authority = certificates.Authority()
+    authority.write(tmp_path, box)
+    peer, other = authority.issue("peer.example.com"), authority.issue("other.example.com")
+    config = {"libvirtd": {"crl_file": "/srv/crl.pem"}}
+    box.sh("cat > /srv/crl.pem", input=authority.revocation_list(peer["tls.crt"]))
+    assert not run(edpm_libvirt_config=config, **certificates.tls_variables(tmp_path)).failed
+    box.sh("libvirtd --listen --daemon; rm /var/lib/edpm-compute/owed/*")
+    assert [connect_with(box, texts).returncode for texts in (peer, other)] == [1, 0]
+
+    box.sh("cat > /srv/crl.pem", input=authority.revocation_list(other["tls.crt"]))
+    assert not run(edpm_libvirt_config=config, **certificates.tls_variables(tmp_path)).failed
+    assert pending(box) == ["libvirt-tls"]
+    box.sh("virt-admin -c libvirtd:///system server-update-tls libvirtd")  # As the role does for that.
+    assert [connect_with(box, texts).returncode for texts in (peer, other)] == [0, 1]

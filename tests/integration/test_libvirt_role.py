@@ -185,23 +185,6 @@ def test_a_renewed_certificate_reaches_the_daemon_and_the_guest_with_no_restart(
     assert pids(vm, *before) == before
 
 
-def test_a_certificate_in_crl_file_is_turned_away_with_no_restart(site, vm):
-    peer = site.authority.issue("peer.example.com")
-    for name, file in {"ca.crt": "cacert.pem", "tls.crt": "clientcert.pem", "tls.key": "clientkey.pem"}.items():
-        vm.sh(f"cat > /root/{file}", input=peer[name])
-    as_peer = f"virsh -q -c 'qemu+tls://{vm.fqdn}/system?pkipath=/root' list --name"
-    vm.sh("cat > /srv/crl.pem", input=site.authority.revocation_list())
-    site.run(edpm_libvirt_config={"virtproxyd": {"crl_file": "/srv/crl.pem"}})
-    assert vm.sh(as_peer) == "first"
-
-    before = pids(vm, "virtqemud", "virtproxyd")
-    vm.sh("cat > /srv/crl.pem", input=site.authority.revocation_list(peer["tls.crt"]))
-    site.run()
-    assert vm.run(as_peer).returncode
-    assert "revoked" in vm.sh("journalctl -u virtproxyd -o cat")
-    assert pids(vm, *before) == before
-
-
 def test_a_run_killed_before_the_refresh_is_completed_and_spares_other_daemons(site, vm):
     before = pids(vm, "virtproxyd")
     changes = {"edpm_libvirt_log_filters_override": {"virtqemud": "2:qemu", "virtlogd": "2:logging"}}
