@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.lab.shell import wait_for
 from tests.support import certificates
 from tests.support.libvirt_host import PLAYBOOK, pending
 
@@ -25,7 +26,7 @@ def connect_with(box, texts):
     """To the box's own TLS port, as a peer with these certificates."""
     for name, file in {"ca.crt": "cacert.pem", "tls.crt": "clientcert.pem", "tls.key": "clientkey.pem"}.items():
         box.sh(f"cat > /root/{file}", input=texts[name])
-    return box.run("virsh -c 'qemu+tls://localhost/system?pkipath=/root&no_verify=1' uri")
+    return box.run("virsh -c 'secret+tls://localhost/system?pkipath=/root&no_verify=1' uri")
 
 
 def test_unmanaged_services_get_their_configuration_and_no_unit_is_touched(box, run):
@@ -110,11 +111,16 @@ def test_a_certificate_in_crl_file_is_turned_away_and_a_new_list_needs_no_restar
     config = {"libvirtd": {"crl_file": "/srv/crl.pem"}}
     box.sh("cat > /srv/crl.pem", input=authority.revocation_list(peer["tls.crt"]))
     assert not run(edpm_libvirt_config=config, **certificates.tls_variables(tmp_path)).failed
-    box.sh("libvirtd --listen --daemon; rm /var/lib/edpm-compute/owed/*")
+    box.sh("""
+        rm /var/lib/edpm-compute/owed/*
+        echo 'listen_tls = 1' | cat - /etc/libvirt/virtproxyd.conf > /root/virtproxyd.conf
+        virtproxyd --daemon --config /root/virtproxyd.conf
+    """)
+    wait_for("the TLS port", lambda: box.sh("ss -Hltn sport 16514"), 30, 0.5)
     assert [connect_with(box, texts).returncode for texts in (peer, other)] == [1, 0]
 
     box.sh("cat > /srv/crl.pem", input=authority.revocation_list(other["tls.crt"]))
     assert not run(edpm_libvirt_config=config, **certificates.tls_variables(tmp_path)).failed
     assert pending(box) == ["libvirt-tls"]
-    box.sh("virt-admin -c libvirtd:///system server-update-tls libvirtd")  # As the role does for that.
+    box.sh("virt-admin -c libvirtd:///system server-update-tls virtproxyd")  # As the role does for that.
     assert [connect_with(box, texts).returncode for texts in (peer, other)] == [0, 1]

@@ -99,11 +99,14 @@ def at_libvirts_limits(name):
         (trusting(below.pem, *others[:15], authority.pem, texts=below.issue(name, key=key)), None),
         (trusting(authority.pem, Authority("Lasting", days=(-9, 20000), key=key).pem), None),
         (trusting(authority.pem, Authority("Old", days=(-9, -1), key=key).pem), "certificate 2 of ca.crt has expired"),
-        (trusting(authority.pem, Authority("New", days=(1, 9), key=key).pem), "2 of ca.crt is not valid yet"),
+        (
+            trusting(authority.pem, Authority("New", days=(1, 9), key=key).pem),
+            "2 of ca.crt has expired or is not valid yet",
+        ),
         (trusting(authority.pem, good["tls.crt"]), "certificate 2 of ca.crt is not a CA"),
         (trusting(authority.pem, *others), "larger than the 64 KiB"),
         (trusting(*others[:16], authority.pem), "among the first 16"),
-        (authority.issue(name, key=key, ca=True), "is itself a CA"),
+        (authority.issue(name, key=key, ca=True, usages=(*HOST_USAGES, "key_cert_sign")), "is itself a CA"),
     ]
 
 

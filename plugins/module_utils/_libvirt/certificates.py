@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import ssl
 import tempfile
+import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
@@ -13,7 +14,6 @@ from .._core.component import Certificate
 from .._core.errors import OperatorError
 from .._core.host import Host
 from .._system.files import File
-from . import sanity
 from .interface import MAX_AUTHORITIES
 from .wanted import TLS_REFRESH, VNC_REFRESH, HostCertificates
 
@@ -23,7 +23,6 @@ CA_FILE, CLIENT_CERTIFICATE = "/etc/pki/CA/cacert.pem", "/etc/pki/libvirt/client
 _QEMU_CA = f"{QEMU_DIR}/ca-cert.pem"
 # libvirt ignores crl_file unless all its other paths are set too, and then could not renew a certificate.
 CRL = "/etc/pki/CA/cacrl.pem"
-_PARTIAL_CHAIN = 0x80000  # OpenSSL's flag to trust an intermediate CA. Python names it from 3.10 on.
 _ADVICE = {
     9: "is not valid yet. Check the clocks",
     10: "or its CA has expired. Renew it",
@@ -46,12 +45,10 @@ def checked(texts: Mapping[str, str], name: str, source: str) -> Bundle:
         chain = _blocks(texts, "tls.crt", "CERTIFICATE")
         roots = _blocks(texts, "ca.crt", "CERTIFICATE")
         key = _blocks(texts, "tls.key", "PRIVATE KEY")[0]
-        _shake_hands("".join(chain), key, "".join(roots), name)
+        issuer = _shake_hands("".join(chain), key, "".join(roots), name)
         # libvirt looks for intermediate CAs in the CA file only.
         authorities = list(dict.fromkeys([*roots, *chain[1:]]))
-        sanity.check(chain[0], authorities)
-        if len(authorities) > MAX_AUTHORITIES:
-            _find_issuer(chain[0], key, authorities[:MAX_AUTHORITIES], name)
+        _check_as_libvirt(chain[0], issuer, authorities)
     except ValueError as error:
         raise OperatorError(f"{source}: {error}. Nothing was changed.") from None
     return Bundle(chain[0], "".join(authorities), key)
@@ -69,23 +66,36 @@ def _blocks(texts: Mapping[str, str], file: str, kind: str) -> list[str]:
     return list(map(pem.rewrapped, blocks))
 
 
-def _find_issuer(certificate: str, key: str, authorities: list[str], name: str) -> None:
-    try:
-        _shake_hands(certificate, key, "".join(authorities), name, _PARTIAL_CHAIN)
-    except ValueError:
-        raise ValueError(
-            f"libvirt looks for the CA of tls.crt among the first {len(authorities)} of ca.crt only. Put it first there"
-        ) from None
+def _check_as_libvirt(certificate: str, issuer: object, authorities: list[str]) -> None:
+    """What every release demands beyond OpenSSL. Key usage, on which they differ, is left to the host's own libvirt."""
+    if len("".join(authorities)) > 1 << 16:
+        raise ValueError("ca.crt is larger than the 64 KiB that libvirt reads. Keep only the cloud's own CAs in it")
+    if _as_authority(certificate):
+        raise ValueError("tls.crt is itself a CA, which libvirt refuses. Issue it with basicConstraints CA:FALSE")
+    decoded = list(map(_as_authority, authorities[:MAX_AUTHORITIES]))
+    for number, fields in enumerate(decoded, 1):
+        dates = [ssl.cert_time_to_seconds(str(fields[name])) for name in ("notBefore", "notAfter") if fields]
+        if not (dates and dates[0] <= time.time() <= dates[1]):
+            fault = "has expired or is not valid yet" if dates else "is not a CA"
+            raise ValueError(f"certificate {number} of ca.crt {fault}, so libvirt refuses the whole file. Take it out")
+    if issuer not in (fields["subject"] for fields in decoded) and len(authorities) > MAX_AUTHORITIES:
+        raise ValueError(f"libvirt looks for tls.crt's CA among the first {MAX_AUTHORITIES} of ca.crt only. Move it up")
 
 
-def _shake_hands(chain: str, key: str, roots: str, name: str, flags: int = 0) -> None:
-    """A handshake in memory where the certificate plays both sides as it does in a migration."""
+def _as_authority(certificate: str) -> Mapping[str, object]:
+    """Its fields, or none unless it is a CA."""
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.load_verify_locations(cadata=certificate)
+    return next(iter(context.get_ca_certs()), {})
+
+
+def _shake_hands(chain: str, key: str, roots: str, name: str) -> object:
+    """In memory, with the certificate on both sides as in a migration. Returns the name of its issuer."""
     contexts = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     with tempfile.NamedTemporaryFile("w", encoding="utf-8") as both:  # ssl loads keys from files only.
         both.write(chain + key)
         both.flush()
         for context in contexts:
-            context.verify_flags |= flags
             _load(context, both.name, roots)
     up, down = ssl.MemoryBIO(), ssl.MemoryBIO()
     sides = contexts[0].wrap_bio(down, up, server_hostname=name), contexts[1].wrap_bio(up, down, server_side=True)
@@ -98,6 +108,7 @@ def _shake_hands(chain: str, key: str, roots: str, name: str, flags: int = 0) ->
         raise ValueError(f"tls.crt {_ADVICE.get(error.verify_code, general).format(name=name)}") from None
     except ssl.SSLError as error:
         raise ValueError(f"tls.crt cannot be used for TLS ({error.reason}). Issue it anew") from None
+    return (sides[0].getpeercert() or {}).get("issuer")
 
 
 def _load(context: ssl.SSLContext, path: str, roots: str) -> None:

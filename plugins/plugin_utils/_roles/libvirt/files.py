@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import re
 import uuid
-from collections.abc import Mapping
 
 from ....module_utils._core.errors import OperatorError
-from ....module_utils._libvirt.wanted import DAEMONS, HELPERS, LISTENERS, MONOLITH, UNITS_REFRESH, Layout, SocketAccess
+from ....module_utils._libvirt.wanted import DAEMONS, HELPERS, LISTENERS, UNITS_REFRESH, Layout, SocketAccess
 from ....module_utils._system.files import File
 from ....module_utils._system.systemd import UNIT_DIR
 from ....module_utils._virt.connection import DEFAULT_URI
@@ -81,10 +80,6 @@ def qemu_settings(settings: Settings, host: Machine) -> dict[str, Value]:
                 "Move them away before you change the security driver. Nothing was changed."
             )
     return values
-
-
-def qemu_file(values: Mapping[str, Value]) -> File:
-    return File("/etc/libvirt/qemu.conf", render(values), mode="0600", notify=(MONOLITH, "virtqemud"))
 
 
 def socket_access(settings: Settings, layout: Layout) -> tuple[list[File], list[SocketAccess]]:

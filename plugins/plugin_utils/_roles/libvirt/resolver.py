@@ -9,7 +9,7 @@ from dataclasses import replace
 from ....module_utils._core.errors import OperatorError
 from ....module_utils._libvirt.wanted import DAEMONS, MONOLITH, Adoption, HostCertificates, Layout, Libvirt
 from ....module_utils._system.files import File
-from . import daemons, files, nftables, tls
+from . import conf, daemons, files, nftables, tls
 from .daemons import Machine
 from .settings import Settings, concerns_peers, resolve
 
@@ -47,7 +47,7 @@ def render(settings: Settings, host: Machine) -> Libvirt:
     batch = [
         *(tls.files(settings.tls, qemu_group) if settings.tls else ()),
         *files.daemon_files(settings, layout, host),
-        files.qemu_file(qemu),
+        File("/etc/libvirt/qemu.conf", conf.render(qemu), mode="0600", notify=(MONOLITH, "virtqemud")),
         files.guests_file(settings, host),
         *(nftables.files(settings, qemu) if settings.firewall else ()),
         *([*drop_ins, files.shutdown_order()] if settings.manage_services else ()),
