@@ -1,8 +1,8 @@
-"""Two real Receptor nodes and the controller deploy their own hosts. The tests are one story."""
+"""Two real Receptor nodes and the controller deploy their own hosts. All are current when a test starts."""
 
 import signal
 import subprocess
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pytest
 
@@ -10,7 +10,7 @@ from edpm_runner import AnsibleOptions, Request, Runner
 from tests.lab.settings import GATEWAY, USER
 from tests.support import cells, ceph
 from tests.support.mesh import NODE_LOGIN, Mesh, logins
-from tests.support.runner import Site, eventually, finish, inventory_of, read_until
+from tests.support.runner import Site, eventually, finish, inventory_of, read_until, secrets_snapshot
 
 VAULT_PASSWORD = "only-the-controller-knows-this"
 # While the file /hold exists, each of Ansible's modules waits.
@@ -30,6 +30,14 @@ class Fleet:
     b2: object
     own: object
     key: str = ""
+
+    def at(self, site):
+        site.environment |= {
+            "CEPH_FOLDER": "ceph",
+            "ANSIBLE_VAULT_PASSWORD_FILE": str(site.folder / "vault"),
+            "EDPM_RUNNER_MESH_SOCKET": self.mesh.socket,
+        }
+        return replace(self, site=site)
 
     def rotate(self, version):
         self.key = ceph.key(version)
@@ -71,7 +79,7 @@ def let_go(host):
 
 
 @pytest.fixture(scope="module")
-def fleet(mesh_trees, lab, tmp_path_factory):
+def deployed(mesh_trees, lab, tmp_path_factory):
     mesh, site = Mesh(lab, mesh_trees, ["site-a", "site-b"]), Site(tmp_path_factory.mktemp("site"))
     a, b1, b2, own = hosts = [lab.box() for _ in range(4)]
     for host in hosts:
@@ -88,22 +96,30 @@ def fleet(mesh_trees, lab, tmp_path_factory):
     )
     site.write("hosts.yml", groups)
     ceph.write(site.folder / "ceph", {"ceph.conf": ceph.conf(), "ceph.client.admin.keyring": ceph.keyring("admin")})
-    site.environment |= {
-        "CEPH_FOLDER": "ceph",
-        "ANSIBLE_VAULT_PASSWORD_FILE": str(site.write("vault", VAULT_PASSWORD)),
-        "EDPM_RUNNER_MESH_SOCKET": mesh.socket,
-    }
-    fleet = Fleet(site, mesh, groups, a, b1, b2, own)
+    site.write("vault", VAULT_PASSWORD)
+    fleet = Fleet(site, mesh, groups, a, b1, b2, own).at(site)
     fleet.rotate("first")
-    return fleet
+    first = fleet.run()
+    assert first.status == 0, first.stdout
+    return fleet, first, {host: set(logins(host)) for host in hosts}, secrets_snapshot(hosts)
 
 
-def test_each_node_runs_its_own_hosts_and_the_controller_the_rest(fleet):
-    ran = fleet.run()
+@pytest.fixture
+def fleet(deployed, tmp_path):
+    original, _, _, restore = deployed
+    restore()
+    yield original.at(Site(tmp_path, like=original.site))
+    for host in (original.a, original.b2):
+        host.sh("rm -f /hold")
+    original.mesh.reset()
+
+
+def test_each_node_runs_its_own_hosts_and_the_controller_the_rest(deployed, fleet):
+    _, ran, sources, _ = deployed
     assert (ran.status, set(ran.results.values())) == (0, {"changed"}), ran.stdout
     site_a, site_b = (node.box.address for node in fleet.mesh.nodes.values())
     for host, source in {fleet.a: site_a, fleet.b1: site_b, fleet.b2: site_b, fleet.own: GATEWAY}.items():
-        assert set(logins(host)) == {source}
+        assert sources[host] == {source}
         assert fleet.has_key(host)
     # The first node's only host was verified before the others started.
     first = next(fleet.site.state.glob("logs/*")).read_text().partition("PLAY RECAP")[0]
@@ -119,28 +135,26 @@ def test_a_second_run_skips_them_all_and_needs_no_mesh(fleet):
     assert [logins(host) for host in hosts] == before
 
 
-def test_a_node_killed_halfway_leaves_only_its_hosts_pending(fleet):
+def test_a_node_killed_halfway_keeps_its_host_from_all_others_until_it_returns(fleet):
     node = fleet.mesh.nodes["site-b"]
     fleet.rotate("second")
     hold(fleet.b2)
-    running = fleet.start("-e", "edpm_serial=1")
+    running = fleet.start("-e", "edpm_serial=1", only=[fleet.b1, fleet.b2, fleet.own])
     await_held(fleet.b2)
     read_until(running, f"{fleet.b1.name}: changed")
     node.kill()
     ran = finish(running)
     let_go(fleet.b2)
-    good = dict.fromkeys((fleet.a.name, fleet.b1.name, fleet.own.name), "changed")
+    good = dict.fromkeys((fleet.b1.name, fleet.own.name), "changed")
     assert (ran.status, ran.results) == (1, {**good, fleet.b2.name: "unreachable"}), ran.stdout
     assert "site-b was lost" in ran.json["hosts"][fleet.b2.name]["message"]
-    assert fleet.pending() == {fleet.b2.name}
+    assert fleet.pending() == {fleet.a.name, fleet.b2.name}
     # Nobody knows how far the node came, so the old inputs do not make its host current again.
     fleet.rotate("first")
     assert fleet.b2.name in fleet.pending()
     fleet.rotate("second")
 
-
-def test_a_killed_node_holds_only_what_its_own_hosts_need_and_only_in_its_job_folder(fleet):
-    node = fleet.mesh.nodes["site-b"]
+    # The node holds only what its own hosts need, and only in its job's directory.
     left = node.files_with(fleet.key)
     assert left
     assert all(path.startswith("/run/receptor/jobs/") for path in left)
@@ -149,28 +163,18 @@ def test_a_killed_node_holds_only_what_its_own_hosts_need_and_only_in_its_job_fo
         assert node.files_with(text) == []
     assert node.files_with(f'"{fleet.b2.address}"')
 
-
-def test_no_other_place_takes_over_a_host_while_its_job_may_be_running(fleet):
     before = logins(fleet.b2)
-    ran = fleet.run("-e", "edpm_execution_node=site-a")
+    ran = fleet.run("-e", "edpm_execution_node=site-a", only=[fleet.b2])
     assert (ran.status, ran.results[fleet.b2.name]) == (1, "unreachable")
     assert "may still be running a job" in ran.json["hosts"][fleet.b2.name]["message"]
-    assert logins(fleet.b2) == before
-
-
-@pytest.mark.full
-def test_nor_does_another_playbook_start_on_that_host(fleet):
     ran = fleet.site.run("rotate_ceph_key", "-e", "edpm_execution_node=")
     assert ran.status == 2
     assert "may still be running a job" in ran.stderr
-    assert fleet.pending() == {fleet.b2.name}
+    assert logins(fleet.b2) == before
 
-
-def test_the_node_returns_finishes_its_host_and_is_cleared(fleet):
     fleet.mesh.restart("site-b")
-    ran = fleet.run()
-    assert ran.status == 0, ran.stdout
-    assert {host: result for host, result in ran.results.items() if result != "skipped"} == {fleet.b2.name: "changed"}
+    ran = fleet.run(only=[fleet.b1, fleet.b2])
+    assert (ran.status, ran.results) == (0, {fleet.b1.name: "skipped", fleet.b2.name: "changed"}), ran.stdout
     assert fleet.has_key(fleet.b2)
     fleet.assert_nothing_is_left()
 
@@ -196,14 +200,12 @@ def test_a_node_without_tls_is_refused_before_any_host_is_touched(fleet):
     conf = fleet.mesh.node_conf("site-a")
     fleet.mesh.restart("site-a", conf.replace("    tls: controller-only\n", ""))
     before = logins(fleet.own)
-    try:
-        ran = fleet.run()
-        assert ran.status == 2
-        assert "site-a takes work without TLS" in ran.stderr
-        assert logins(fleet.own) == before
-        fleet.assert_nothing_is_left()
-    finally:
-        fleet.mesh.restart("site-a")
+    fleet.rotate("plain")
+    ran = fleet.run()
+    assert ran.status == 2
+    assert "site-a takes work without TLS" in ran.stderr
+    assert logins(fleet.own) == before
+    fleet.assert_nothing_is_left()
 
 
 @pytest.mark.full
@@ -217,7 +219,7 @@ def test_a_node_without_tls_is_refused_before_any_host_is_touched(fleet):
 )
 def test_bad_input_for_a_mesh_is_refused(fleet, words, env, message):
     before = logins(fleet.a)
-    ran = fleet.run(*words, only=[fleet.a], env=env)
+    ran = fleet.run("--force", *words, only=[fleet.a], env=env)
     assert (ran.status, logins(fleet.a)) == (2, before)
     assert message in ran.stderr
 
@@ -237,6 +239,7 @@ def test_other_playbooks_connect_from_the_controller_only_when_told_to(fleet):
 
 @pytest.mark.full
 def test_check_mode_and_tags_reach_the_node_and_record_nothing(fleet):
+    fleet.rotate("checked")
     checked = fleet.run("--check", only=[fleet.a])
     assert (checked.status, checked.results, fleet.has_key(fleet.a)) == (1, {fleet.a.name: "changed"}, False)
     skipping = fleet.run("--skip-tags", "ceph_client", only=[fleet.a])
@@ -248,7 +251,7 @@ def test_check_mode_and_tags_reach_the_node_and_record_nothing(fleet):
 def test_a_failed_canary_keeps_all_other_places_from_starting(fleet):
     others = (fleet.b1, fleet.b2, fleet.own)
     before = [logins(host) for host in others]
-    ran = fleet.run("-e", "ansible_python_interpreter=/bin/false")
+    ran = fleet.run("--force", "-e", "ansible_python_interpreter=/bin/false")
     assert ran.results == {fleet.a.name: "failed", **{host.name: "not_reached" for host in others}}
     assert [logins(host) for host in others] == before
     fleet.assert_nothing_is_left()
@@ -257,16 +260,19 @@ def test_a_failed_canary_keeps_all_other_places_from_starting(fleet):
 @pytest.mark.full
 def test_a_timeout_ends_the_job(fleet):
     hold(fleet.a)
-    options = AnsibleOptions(environment=fleet.site.environment, directory=fleet.site.folder, idle_timeout=45)
-    report = Runner(fleet.site.state).run(Request(playbook="ceph_client", ansible=options, limit=fleet.a.name))
-    assert "printed nothing for 45 s" in report.error
+    options = AnsibleOptions(environment=fleet.site.environment, directory=fleet.site.folder, idle_timeout=20)
+    report = Runner(fleet.site.state).run(
+        Request(playbook="ceph_client", ansible=options, limit=fleet.a.name, force=True)
+    )
+    assert "printed nothing for 20 s" in report.error
     assert (fleet.a.folder / "upper/tmp/held").exists()
     fleet.assert_nothing_is_left()
     let_go(fleet.a)
 
 
 @pytest.mark.full
-def test_a_job_ends_and_takes_its_secrets_along_when_only_receptor_dies(fleet):
+def test_a_job_takes_its_secrets_along_when_only_receptor_dies_and_the_node_holds_up_no_other(fleet):
+    fleet.rotate("receptor")
     node = fleet.mesh.nodes["site-a"]
     hold(fleet.a)
     running = fleet.start(only=[fleet.a])
@@ -275,14 +281,8 @@ def test_a_job_ends_and_takes_its_secrets_along_when_only_receptor_dies(fleet):
     eventually(lambda: not node.pids(), 120)
     assert node.files_with(fleet.key) == []
     assert finish(running).results == {fleet.a.name: "unreachable"}
-    let_go(fleet.a)
-
-
-@pytest.mark.full
-def test_a_node_that_is_down_holds_up_no_other(fleet):
     ran = fleet.run(only=[fleet.a, fleet.b1])
     assert ran.results == {fleet.a.name: "unreachable", fleet.b1.name: "changed"}
-    fleet.mesh.restart("site-a")
 
 
 @pytest.mark.full
@@ -290,7 +290,7 @@ def test_a_node_with_another_ansible_refuses_the_job(fleet):
     box, metadata = fleet.mesh.nodes["site-a"].box, "/usr/local/lib/python3*/dist-packages/ansible_core-*/METADATA"
     box.sh(f"sed -i 's/^Version: /&1!/' {metadata}")
     before = logins(fleet.a)
-    ran = fleet.run(only=[fleet.a])
+    ran = fleet.run("--force", only=[fleet.a])
     box.sh(f"sed -i 's/^Version: 1!/Version: /' {metadata}")
     assert (ran.results, logins(fleet.a)) == ({fleet.a.name: "unreachable"}, before)
     assert "it has ansible-core 1!" in ran.json["hosts"][fleet.a.name]["message"]
@@ -299,6 +299,7 @@ def test_a_node_with_another_ansible_refuses_the_job(fleet):
 
 @pytest.mark.full
 def test_a_node_logs_in_as_the_options_say_and_checks_host_keys(fleet):
+    fleet.rotate("login")
     groups = {**fleet.groups, "all": {"vars": {}}}
     inventory = fleet.site.write("no-user.yml", groups)
     unknown = ("-e", "ansible_ssh_common_args=-oUserKnownHostsFile=/dev/null")

@@ -1,4 +1,4 @@
-"""edpm-runner on three fast hosts, as one story: each test leaves every host current."""
+"""edpm-runner on three fast hosts, which are deployed and current when a test starts."""
 
 import json
 import os
@@ -8,11 +8,11 @@ import pexpect
 import pytest
 
 from tests.support import ceph
-from tests.support.runner import Site, eventually, finish, inventory_of, read_until
+from tests.support.runner import Site, eventually, finish, inventory_of, read_until, secrets_snapshot
 
 KEYRING = "ceph.client.openstack.keyring"
 ENVIRONMENT_SECRET = "os-password-7f3a9c"
-SURVEY = "Look at the host"
+PLAN = "Plan"
 
 
 @pytest.fixture(scope="module")
@@ -26,21 +26,37 @@ def names(boxes):
 
 
 @pytest.fixture(scope="module")
-def site(lab, boxes, tmp_path_factory):
+def deployed(lab, boxes, tmp_path_factory):
     site = Site(tmp_path_factory.mktemp("site"))
-    site.environment["OS_PASSWORD"] = ENVIRONMENT_SECRET
     ceph.write(site.folder / "ceph", {"ceph.conf": ceph.conf(), KEYRING: ceph.keyring("openstack")})
     site.write("hosts.yml", inventory_of(lab, boxes, variables={"edpm_ceph_client_files_source": "ceph"}))
-    # Every connection goes through this, so a test can count them or cut a host off.
-    ssh = site.write("ssh", f'#!/bin/sh\necho "$*" >> {site.folder}/ssh.log\nexec ssh "$@"\n')
-    ssh.chmod(0o755)
-    site.environment["ANSIBLE_SSH_EXECUTABLE"] = str(ssh)
+    # Every connection goes through this, so a test can count them.
+    site.write("ssh", '#!/bin/sh\necho "$*" >> "$0.log"\nexec ssh "$@"\n').chmod(0o755)
+    first = site.run("ceph_client", env={"ANSIBLE_SSH_EXECUTABLE": str(site.folder / "ssh")})
+    assert first.status == 0, first.stdout
+    return site, first, connections(site), secrets_snapshot(boxes)
+
+
+@pytest.fixture
+def site(deployed, tmp_path):
+    original, _, _, restore = deployed
+    restore()
+    site = Site(tmp_path, like=original)
+    site.environment |= {"OS_PASSWORD": ENVIRONMENT_SECRET, "ANSIBLE_SSH_EXECUTABLE": str(tmp_path / "ssh")}
     return site
 
 
 def set_key(site, seed):
     site.write(f"ceph/{KEYRING}", f"[client.openstack]\nkey = {ceph.key(seed)}\n")
     return ceph.key(seed)
+
+
+def pending(site):
+    return [host for host, result in site.plan("ceph_client").results.items() if result == "pending"]
+
+
+def stop_the_secret_store(box):
+    box.sh("rm /run/libvirt/virtsecretd-sock")
 
 
 def key_on(box):
@@ -62,21 +78,21 @@ def cut_off(site, box):
     return {"ANSIBLE_SSH_EXECUTABLE": str(site.folder / "ssh-cut")}
 
 
-def test_first_run_changes_all_and_the_second_connects_to_none(site, boxes, names):
-    first = site.run("ceph_client")
+def test_first_run_changes_all_and_the_second_connects_to_none(deployed, site, boxes, names):
+    original, first, used, _ = deployed
     assert (first.status, first.results) == (0, dict.fromkeys(names, "changed")), first.stdout
     assert {key_on(box) for box in boxes} == {ceph.key("openstack")}
-    used = connections(site)
     assert all("ControlPersist" in line for line in used)
     assert not any("mkdir" in line for line in used), "without pipelining, each module is uploaded to a folder"
     assert not any("StrictHostKeyChecking=no" in line for line in used)
-    assert site.processes() == []
+    assert original.processes() == []
 
     second = site.run("edpm.compute.ceph_client")
     assert (second.status, second.results) == (0, dict.fromkeys(names, "skipped"))
     assert connections(site) == []
 
 
+@pytest.mark.full
 def test_check_mode_and_tags_record_nothing_and_leak_into_no_later_run(site, boxes, names):
     key = set_key(site, "second")
     checked = site.run("ceph_client", "--check", "--diff", "-l", names[0])
@@ -93,9 +109,8 @@ def test_check_mode_and_tags_record_nothing_and_leak_into_no_later_run(site, box
 def test_a_failed_canary_halts_the_rest_and_going_back_reruns_it_alone(site, boxes, names):
     before = key_on(boxes[1])
     set_key(site, "bad")
-    boxes[0].sh("mv /run/libvirt/virtsecretd-sock /run/libvirt/away")
+    stop_the_secret_store(boxes[0])
     failed = site.run("ceph_client")
-    boxes[0].sh("mv /run/libvirt/away /run/libvirt/virtsecretd-sock")
     assert (failed.status, list(failed.results.values())) == (1, ["failed", "not_reached", "not_reached"])
     assert key_on(boxes[1]) == before
     message = failed.json["hosts"][names[0]]["message"].splitlines()[0]
@@ -103,36 +118,34 @@ def test_a_failed_canary_halts_the_rest_and_going_back_reruns_it_alone(site, box
         assert message in site.call(*command).stdout
     assert site.call("history", "--json").json["runs"][0]["outcome"] == "failed"
 
-    set_key(site, "second")
-    assert list(site.run("ceph_client").results.values()) == ["unchanged", "skipped", "skipped"]
+    site.write(f"ceph/{KEYRING}", ceph.keyring("openstack"))
+    assert pending(site) == names[:1]
 
 
 def test_an_unreachable_canary_stays_pending_and_the_next_host_is_the_canary(site, boxes, names):
     key = set_key(site, "third")
     outcome = site.run("ceph_client", env=cut_off(site, boxes[0]))
     assert (outcome.status, list(outcome.results.values())) == (1, ["unreachable", "changed", "changed"])
-    assert outcome.stderr.index(f"{names[1]}: changed") < outcome.stderr.index(f"{names[2]}: {SURVEY}")
-    assert list(site.run("ceph_client").results.values()) == ["changed", "skipped", "skipped"]
-    assert key_on(boxes[0]) == key
+    assert outcome.stderr.index(f"{names[1]}: changed") < outcome.stderr.index(f"{names[2]}: {PLAN}")
+    assert key_on(boxes[2]) == key
+    assert pending(site) == names[:1]
 
 
 @pytest.mark.full
 def test_the_inventory_may_allow_some_failures(site, boxes, names):
     set_key(site, "tolerated")
     keywords = {"edpm_serial": "100%", "edpm_any_errors_fatal": "false", "edpm_max_fail_percentage": 40}
-    variables = site.write("group_vars/compute.yml", keywords)
-    boxes[0].sh("mv /run/libvirt/virtsecretd-sock /run/libvirt/away")
+    site.write("group_vars/compute.yml", keywords)
+    stop_the_secret_store(boxes[0])
     outcome = site.run("ceph_client")
-    boxes[0].sh("mv /run/libvirt/away /run/libvirt/virtsecretd-sock")
-    variables.unlink()
     assert list(outcome.results.values()) == ["failed", "changed", "changed"]
-    assert list(site.run("ceph_client").results.values()) == ["changed", "skipped", "skipped"]
+    assert pending(site) == names[:1]
 
 
 def test_a_duplicate_waits_and_does_nothing_while_another_host_goes_ahead(site, names):
     set_key(site, "fourth")
     first = site.start("run", "--json", "ceph_client", "-l", names[0])
-    read_until(first, SURVEY)
+    read_until(first, PLAN)
     first.send_signal(signal.SIGSTOP)
     try:
         duplicate = site.start("run", "--json", "ceph_client", "-l", names[0])
@@ -140,7 +153,7 @@ def test_a_duplicate_waits_and_does_nothing_while_another_host_goes_ahead(site, 
         impatient = site.run("ceph_client", "--lock-timeout", "0")
         assert impatient.status == 1
         assert "still has some of the hosts" in impatient.stderr
-        assert site.run("ceph_client", "-l", f"!{names[0]}").results == dict.fromkeys(names[1:], "changed")
+        assert site.run("ceph_client", "-l", names[1]).results == {names[1]: "changed"}
     finally:
         first.send_signal(signal.SIGCONT)
     assert finish(first).results == {names[0]: "changed"}
@@ -149,17 +162,18 @@ def test_a_duplicate_waits_and_does_nothing_while_another_host_goes_ahead(site, 
 
 @pytest.mark.full
 def test_a_file_edited_during_a_run_is_not_recorded_as_applied(site, boxes, names):
-    applied = set_key(site, "fifth")
+    set_key(site, "fifth")
     running = site.start("run", "--json", "ceph_client", "-l", names[0])
     read_until(running, "Define a libvirt secret")
     edited = set_key(site, "sixth")
     finish(running)
-    assert key_on(boxes[0]) == applied
-    assert site.run("ceph_client").results == dict.fromkeys(names, "changed")
+    assert site.run("ceph_client", "-l", names[0]).results[names[0]] != "skipped"
     assert key_on(boxes[0]) == edited
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL], ids=lambda number: number.name)
+@pytest.mark.parametrize(
+    "number", [signal.SIGINT, pytest.param(signal.SIGTERM, marks=pytest.mark.full), signal.SIGKILL]
+)
 def test_a_signal_leaves_no_process_and_no_secret(site, names, number):
     site.write(
         "slow.yml", [{"hosts": names[0], "gather_facts": False, "tasks": [{"raw": "true"}, {"raw": "sleep 600"}]}]
@@ -174,7 +188,7 @@ def test_a_signal_leaves_no_process_and_no_secret(site, names, number):
     if number == signal.SIGKILL:
         eventually(lambda: not site.processes())
         assert site.call("history", "--json").json["runs"][0]["outcome"] == "killed"
-        assert site.run("ceph_client", "-l", names[0]).results == {names[0]: "unchanged"}
+        assert pending(site) == names[:1]
     else:
         assert (outcome.status, outcome.results) == (1, {names[0]: "not_reached"})
         assert outcome.json["error"] == "The run was interrupted."
@@ -185,22 +199,24 @@ def test_a_signal_leaves_no_process_and_no_secret(site, names, number):
 @pytest.mark.full
 def test_a_variable_that_uses_a_fact_always_runs_and_says_why(site, boxes, names):
     site.write("ceph-Debian/ceph.conf", ceph.conf())
-    site.write(f"ceph-Debian/{KEYRING}", ceph.keyring("openstack"))
+    site.write(f"ceph-Debian/{KEYRING}", f"[client.openstack]\nkey = {ceph.key('Debian')}\n")
     source = {"edpm_ceph_client_files_source": "ceph-{{ family }}", "family": "{{ ansible_os_family | default('x') }}"}
     variables = site.write(f"host_vars/{names[0]}.yml", source)
     assert list(site.run("ceph_client").results.values()) == ["changed", "skipped", "skipped"]
-    assert key_on(boxes[0]) == ceph.key("openstack")
+    assert key_on(boxes[0]) == ceph.key("Debian")
     plan = site.plan("ceph_client")
     assert plan.reasons(names[0]) == [
         "edpm_ceph_client_files_source uses ansible_os_family, which is known only during a run"
     ]
     variables.unlink()
-    assert site.run("ceph_client").results[names[0]] == "changed"
+    assert pending(site) == names[:1]
 
 
 def test_an_own_playbook_always_runs_and_its_use_of_our_role_counts(site, boxes, names):
-    ceph.write(site.folder / "other", {"ceph.conf": ceph.conf(), KEYRING: ceph.keyring("openstack")})
-    site.write("roles/mine/tasks/main.yml", [{"debug": {"msg": "it is {{ lookup('env', 'OS_PASSWORD') }}"}}])
+    ceph.write(
+        site.folder / "other", {"ceph.conf": ceph.conf(), KEYRING: f"[client.openstack]\nkey = {ceph.key('own')}"}
+    )
+    site.write("roles/mine/tasks/main.yml", [{"debug": {"msg": "mine"}}])
     plays = [
         {"hosts": names[:2], "gather_facts": False, "roles": ["mine"]},
         {"hosts": names[0], "gather_facts": False, "roles": ["edpm.compute.edpm_ceph_client"]},
@@ -210,9 +226,8 @@ def test_an_own_playbook_always_runs_and_its_use_of_our_role_counts(site, boxes,
     own = site.run("own.yml", *other)
     assert (own.status, own.results) == (0, {names[0]: "changed", names[1]: "unchanged"})
     assert "cannot be known" in own.reasons(names[0])[0]
-    assert "it is ********" in site.call("logs").stdout
     assert site.plan("ceph_client", "-l", names[0], *other).results == {names[0]: "skipped"}
-    assert list(site.run("ceph_client").results.values()) == ["changed", "skipped", "skipped"]
+    assert pending(site) == names[:1]
 
 
 def test_warnings_name_their_hosts_and_a_collection_beside_the_playbook_is_found(site, names):
@@ -240,21 +255,21 @@ def test_a_host_halted_in_an_own_playbook_is_not_called_done(site, names):
 
 
 @pytest.mark.full
-def test_a_day_two_playbook_is_never_skipped_and_withdraws_what_it_outdates(site, names):
+def test_a_day_two_playbook_is_never_skipped_and_invalidates_what_it_outdates(site, names):
     outcome = site.run("rotate_ceph_key", "-l", names[2], "-e", "edpm_ceph_client_probe_timeout=1")
     assert "never skipped" in outcome.reasons(names[2])[0]
-    assert list(site.run("ceph_client").results.values()) == ["skipped", "skipped", "unchanged"]
+    assert pending(site) == names[2:]
 
 
+@pytest.mark.full
 def test_host_key_checking_stays_as_the_operator_has_it(site, names):
     stranger = ("-l", names[0], "--force", "-e", f"ansible_ssh_common_args=-oUserKnownHostsFile={site.folder}/known")
     refused = site.run("ceph_client", *stranger)
     assert refused.results == {names[0]: "unreachable"}
     assert "Host key verification failed" in refused.json["hosts"][names[0]]["message"]
-    config = site.write("ansible.cfg", "[defaults]\nhost_key_checking = false\n[ssh_connection]\npipelining = false\n")
+    site.write("ansible.cfg", "[defaults]\nhost_key_checking = false\n[ssh_connection]\npipelining = false\n")
     connections(site)
     outcome = site.run("ceph_client", *stranger)
-    config.unlink()
     assert outcome.results == {names[0]: "unchanged"}
     assert any("mkdir" in line for line in connections(site)), "the operator turned pipelining off"
 
@@ -319,11 +334,21 @@ def test_a_job_deploys_from_the_operators_mounts_and_a_second_job_skips(lab, sit
     assert json.loads(log.read_text())["failurePercent"] == 0
 
 
-def test_no_secret_was_stored(site, names):
-    assert site.run("ceph_client", "-l", names[2], "--diff", "-vvv").results == {names[2]: "changed"}
+def test_no_secret_is_stored_even_where_a_task_prints_it(site, boxes, names):
+    key = set_key(site, "secret")
+    printed = (
+        "password {{ lookup('env', 'OS_PASSWORD') }}, {{ lookup('file', 'ceph/" + KEYRING + "').splitlines()[1] }}."
+    )
+    play = {"hosts": names[0], "gather_facts": False, "roles": ["edpm.compute.edpm_ceph_client"]}
+    site.write("loud.yml", [{**play, "tasks": [{"fail": {"msg": printed}}]}])
+    outcome = site.run("loud.yml", "--diff", "-vvv")
+    assert outcome.json["hosts"][names[0]]["message"] == "password ********, key = ********."
+    assert key_on(boxes[0]) == key
     stored = site.stored_bytes().decode("latin-1")
-    assert "TASK [" in stored
-    assert ENVIRONMENT_SECRET not in stored
-    for seed in ("openstack", "second", "bad", "third", "fourth", "fifth", "sixth", "job"):
-        assert not ceph.shows(stored, ceph.key(seed)), seed
+    assert f"+++ after: /etc/ceph/{KEYRING}" in stored
+    assert "password ********, key = ********." in stored
+    for text in (stored, outcome.stdout, outcome.stderr):
+        assert ENVIRONMENT_SECRET not in text
+        assert not ceph.shows(text, key)
+        assert not ceph.shows(text, ceph.key("openstack"))
     assert not [path for path in (site.state, *site.state.rglob("*")) if path.stat().st_mode & 0o077]

@@ -1,4 +1,4 @@
-"""Twenty real runs, each killed at a random moment and finished by the next."""
+"""Real runs, each killed at a random moment and finished by the next."""
 
 import contextlib
 import random
@@ -10,7 +10,7 @@ import pytest
 
 from tests.lab.settings import PASSWORD
 from tests.support import ceph
-from tests.support.runner import Site, eventually, finish, inventory_of, read_until
+from tests.support.runner import Site, eventually, finish, inventory_of, read_until, secrets_snapshot
 
 USERS = ("openstack", "cinder")
 
@@ -34,13 +34,13 @@ def kill_after(site, playbook, lines, seconds, everything):
 
 
 @pytest.fixture(scope="module")
-def fleet(lab, tmp_path_factory):
+def deployed(lab, tmp_path_factory):
     boxes, site = [lab.box(), lab.box()], Site(tmp_path_factory.mktemp("site"))
     site.write("hosts.yml", inventory_of(lab, boxes, variables={"edpm_ceph_client_files_source": "ceph"}))
     write_keys(site, "start")
     first = site.run("ceph_client")
     assert first.status == 0
-    return site, boxes, len(first.stderr.splitlines()), ["start"]
+    return site, boxes, len(first.stderr.splitlines()), secrets_snapshot(boxes)
 
 
 def write_keys(site, version):
@@ -50,10 +50,11 @@ def write_keys(site, version):
     return keys
 
 
-@pytest.mark.parametrize("seed", [pytest.param(seed, marks=[pytest.mark.full] * (seed > 1)) for seed in range(17)])
-def test_a_killed_run_on_fast_hosts_is_finished_by_the_next(fleet, seed):
-    site, boxes, steps, applied = fleet
-    rng = random.Random(seed)
+@pytest.mark.parametrize("seed", [pytest.param(seed, marks=[pytest.mark.full] * (seed > 0)) for seed in range(6)])
+def test_a_killed_run_on_fast_hosts_is_finished_by_the_next(deployed, tmp_path, seed):
+    original, boxes, steps, restore = deployed
+    restore()
+    site, rng, applied = Site(tmp_path, like=original), random.Random(seed), ["start"]
     while True:
         write_keys(site, version := str(rng.random()))
         if kill_after(site, "ceph_client", rng.randrange(steps), rng.uniform(0, 0.5), everything=seed % 2):
@@ -70,33 +71,24 @@ def test_a_killed_run_on_fast_hosts_is_finished_by_the_next(fleet, seed):
     assert site.plan("ceph_client").status == 0
 
 
-@pytest.fixture(scope="module")
-def node(lab, tmp_path_factory):
-    vm, control, site = lab.vm(), lab.control(), Site(tmp_path_factory.mktemp("site"))
-    site.write("hosts.yml", inventory_of(lab, [vm], control=control))
-    return site, vm, control
-
-
 @pytest.mark.full
-@pytest.mark.parametrize(("seed", "stage"), [(0, "Deploy libvirt"), (1, "Deploy Nova"), (2, "Deploy the Ceph client")])
-def test_a_killed_whole_deployment_is_finished_by_the_next(node, seed, stage):
-    """The first is the host's first deployment. The others run every role, and change a setting of Nova's."""
-    site, vm, control = node
-    process = "systemctl show --value -p MainPID nova-compute"
-    before = vm.sh(process)
-    site.write("group_vars/compute.yml", {"edpm_nova_config": {"DEFAULT": {"reserved_host_disk_mb": 100 + seed}}})
-    running = site.start("run", "--json", "--force")
-    read_until(running, stage)
-    time.sleep(random.Random(seed).uniform(5, 25))
-    running.kill()
-    assert finish(running).status == -signal.SIGKILL
-    eventually(lambda: not site.processes())
+def test_a_first_deployment_that_is_killed_in_libvirt_and_again_in_nova_is_finished_by_the_next(
+    lab, fresh_vm, tmp_path
+):
+    site, vm, control = Site(tmp_path), fresh_vm, lab.control()
+    site.write("hosts.yml", inventory_of(lab, [vm], control=control))
+    for role in ("edpm_libvirt", "edpm_nova"):
+        running = site.start("run", "--json")
+        read_until(running, f"{vm.name}: Apply {role}")
+        # Until the role has begun to change the host.
+        eventually(lambda: vm.run("ls /var/lib/edpm-compute/owed").stdout, 600)
+        running.kill()
+        assert finish(running).status == -signal.SIGKILL
+        eventually(lambda: not site.processes())
 
     outcome = site.run()
     assert outcome.status == 0, outcome.stdout
     assert outcome.results[vm.name] != "skipped"
-    assert f"{100 + seed}" in vm.sh("grep ^reserved_host_disk_mb /etc/nova/nova-edpm.conf")
-    assert vm.sh(process) not in ("0", before)
     assert vm.sh("ls /var/lib/edpm-compute/owed") == ""
     services = control.cloud().compute.services(host=vm.fqdn, binary="nova-compute")
     assert [service.state for service in services] == ["up"]

@@ -28,6 +28,7 @@ class Member:
         self.box.sh(f"useradd --create-home {USER} && mkdir -p /etc/receptor")
 
     def configure(self, text):
+        self.conf = text
         self.box.sh("cat > /etc/receptor/receptor.conf", input=text)
 
     def start(self):
@@ -39,7 +40,7 @@ class Member:
         return {int(pid): command for pid, state, command in (row.split(None, 2) for row in listed) if state[0] != "Z"}
 
     def kill(self, matching=""):
-        """Stops them all first, so that none can tidy up after another."""
+        """Stops them all first, so that none can clean up after another."""
         while pids := " ".join(str(pid) for pid, command in self.pids().items() if matching in command):
             self.box.run(f"kill -STOP {pids}; kill -KILL {pids}")
 
@@ -99,6 +100,14 @@ class Mesh:
         self.nodes[name].configure(conf or self.node_conf(name))
         self.nodes[name].start()
         self.await_nodes()
+
+    def reset(self):
+        """Undo what a test did to the nodes."""
+        for name, node in self.nodes.items():
+            if not node.pids() or node.jobs() or node.conf != self.node_conf(name):
+                node.kill()
+                node.box.sh("rm -rf /run/receptor")
+                self.restart(name)
 
 
 def logins(host):

@@ -49,15 +49,18 @@ class Outcome:
 
 
 class Site:
-    def __init__(self, folder):
+    def __init__(self, folder, like=None):
+        """like is a site whose files and state this one starts with, and whose collection it shares."""
         self.folder = folder
         self.state = folder / "state"
-        self.collection = copy_collection(folder / "collections")
+        self.collection = like.collection if like else copy_collection(folder / "collections")
+        if like:
+            shutil.copytree(like.folder, folder, ignore=shutil.ignore_patterns("collections"), dirs_exist_ok=True)
         # Short, since SSH's sockets go there.
         self._scratch = tempfile.TemporaryDirectory(prefix="site-")
         self.scratch = Path(self._scratch.name)
         self.environment = {
-            "ANSIBLE_COLLECTIONS_PATH": str(folder / "collections"),
+            "ANSIBLE_COLLECTIONS_PATH": str(self.collection.parents[2]),
             "ANSIBLE_INVENTORY": str(folder / "hosts.yml"),
             "EDPM_RUNNER_STATE_DIR": str(self.state),
             "TMPDIR": str(self.scratch),
@@ -122,6 +125,18 @@ def eventually(condition, seconds=60):
     while not condition():
         assert time.monotonic() < deadline, f"not so after {seconds} s"
         time.sleep(0.2)
+
+
+def secrets_snapshot(boxes):
+    """Returns a function that puts back all that the playbook ceph_client changes on these boxes."""
+    paths = "/etc/ceph /etc/libvirt/secrets /var/lib/edpm-compute"
+    restore = f"""
+        set -e; pid=$(cat /run/virtsecretd.pid); kill -KILL $pid
+        rm -rf {paths} /run/virtsecretd.pid; tar -xPf /root/snapshot.tar; virtsecretd --daemon
+    """
+    for box in boxes:
+        box.sh(f"tar -cPf /root/snapshot.tar {paths}")
+    return lambda: [box.sh(restore) for box in boxes]
 
 
 def inventory_of(lab, hosts, **options):
