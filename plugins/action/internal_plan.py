@@ -13,8 +13,9 @@ from ..module_utils._run import deploy
 from ..plugin_utils._inputs.variables import NeedsHost, inputs_for
 from ..plugin_utils._roles import catalog
 from ..plugin_utils._run import surveys
+from ..plugin_utils._run.exchange import Exchange
 from ..plugin_utils._run.remote import Action
-from ..plugin_utils._run.settings import Resolved, in_rollout, warn
+from ..plugin_utils._run.settings import Resolved, in_rollout, show_summary, warn
 from ..plugin_utils._verify.host import plan_canary
 
 catalog.preload()
@@ -39,18 +40,18 @@ class ActionModule(Action):
         for resolved in roles.values():
             resolved.note("reading", check_mode=self._task.check_mode)
             if (with_facts or not in_rollout(self.variables)) and (lines := resolved.role.summary(resolved.settings)):
-                Display().display("\n".join(lines))
+                show_summary("\n".join(lines))
         return roles
 
     def _plan(self, roles: Mapping[str, Resolved]) -> Mapping[str, object]:
         survey = surveys.store(self.host, self.call(deploy.survey, list(roles)))
         tasks = {name: resolved.role.render(resolved.settings, survey) for name, resolved in roles.items()}
-        findings = None
+        findings, state = None, self._compare_state(survey.state)
         try:
             if self._templar.template(self.variables.get("edpm_common_canary")):
-                pending, findings = plan_canary(self, inputs_for(self._templar, self.variables), tasks)
+                pending, findings = plan_canary(self, inputs_for(self._templar, self.variables), tasks, state)
             else:
-                pending = self.call(deploy.plan, tasks)
+                pending = self.call(deploy.plan, tasks, state)
         except OperatorError:
             self._done_with(roles, but=())
             raise
@@ -61,6 +62,18 @@ class ActionModule(Action):
             return {"pending": list(pending), "order": list(catalog.roles())} if pending else _NOTHING_PENDING
         result = result_of([change for changes in pending.values() for change in changes])
         return {**_NOTHING_PENDING, **result, "_ansible_verbose_always": result["changed"]}
+
+    def _compare_state(self, last: Mapping[str, str]) -> Mapping[str, str]:
+        """Returns this run's state directory. The one that last deployed the host may have changed any role there."""
+        exchange = Exchange.find()
+        own: Mapping[str, str] = exchange.request.get("state", {}) if exchange else {}
+        if exchange and own and last.get("id", own["id"]) != own["id"]:
+            exchange.note({"event": "other_state", "host": self.host, "whole": True})
+            Display().warning(
+                f"The host was last deployed with another state directory, {last.get('name')}. Each one skips what "
+                "the other has changed. Share one: see docs/runner.md."
+            )
+        return own
 
     def _done_with(self, roles: Mapping[str, Resolved], *, but: Sequence[str]) -> None:
         """The plan was the whole run of these roles: they are converged, or the host has failed."""

@@ -14,11 +14,11 @@ from ..plugin_utils._inputs import fingerprint, sharing, spec, typos
 from ..plugin_utils._inputs.reader import Inputs
 from ..plugin_utils._inputs.variables import LookUp, NeedsHost, inputs_for, look_ups, plain, play_sees
 from ..plugin_utils._roles import catalog
-from ..plugin_utils._run import rollout
+from ..plugin_utils._run import machine, rollout
 from ..plugin_utils._run.exchange import Exchange
-from ..plugin_utils._run.preflight import Preflight, execution_node
+from ..plugin_utils._run.preflight import Preflight
 from ..plugin_utils._run.remote import Action
-from ..plugin_utils._run.settings import runs_all_tasks
+from ..plugin_utils._run.settings import runs_all_tasks, show_summary
 from ..plugin_utils._verify import settings as verify_settings
 
 _HOSTS = "edpm_override_hosts"
@@ -42,8 +42,8 @@ class ActionModule(Action):
             Display().warning(warning)
         if errors:
             raise OperatorError("\n".join([*errors, "No host was touched."]))
-        for summary in preflight.summaries:
-            Display().display(summary)
+        for summary in preflight.summaries if runner or not exchange else ():
+            show_summary(summary)
         return {"rollout": keywords}
 
     def _check(self, preflight: Preflight, roles: Sequence[str] | None, runner: Exchange | None) -> dict[str, object]:
@@ -66,7 +66,7 @@ class ActionModule(Action):
                     runner.note(_hashes(runner.key, host, valid, look_up))
             except (OperatorError, NeedsHost) as error:
                 preflight.errors.add(host, [str(error)])
-        preflight.warn_of_duplicates()
+        preflight.find_duplicates()
         return keywords
 
     def _batches(self) -> dict[str, object]:
@@ -96,8 +96,8 @@ def _hashes(key: bytes, host: str, roles: Mapping[str, Inputs], look_up: LookUp)
     return {
         "event": "planned",
         "host": host,
-        "place": fingerprint.place(key, look_up),
-        "node": execution_node(look_up),
+        "place": machine.place(key, look_up),
+        "node": machine.execution_node(look_up),
         "roles": {
             role: {"digests": fingerprint.fingerprint(key, role, inputs.read, look_up), "unknowable": inputs.unknowable}
             for role, inputs in roles.items()

@@ -29,7 +29,8 @@ from ansible.plugins.lookup import LookupBase
 from ..module_utils._core.errors import OperatorError
 from ..plugin_utils._inputs.variables import NeedsHost, look_up_in
 from ..plugin_utils._run.exchange import Exchange
-from ..plugin_utils._run.preflight import Messages, execution_node
+from ..plugin_utils._run.machine import execution_node
+from ..plugin_utils._run.preflight import Messages
 
 
 class LookupModule(LookupBase):

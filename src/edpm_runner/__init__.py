@@ -1,6 +1,7 @@
 """Runs the playbooks of edpm.compute on the hosts whose inputs have changed."""
 
-from .api import Runner
+from typing import TYPE_CHECKING
+
 from .core.errors import RunnerError
 from .core.model import (
     AnsibleOptions,
@@ -14,6 +15,9 @@ from .core.model import (
     Run,
     RunDetails,
 )
+
+if TYPE_CHECKING:
+    from .api import Runner
 
 __all__ = [
     "AnsibleOptions",
@@ -29,3 +33,12 @@ __all__ = [
     "Runner",
     "RunnerError",
 ]
+
+
+def __getattr__(name: str) -> object:
+    """Runner is loaded at first use, so that the command can catch Ctrl-C while it starts."""
+    if name != "Runner":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from .api import Runner
+
+    return Runner

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import os
 import tempfile
@@ -12,7 +13,7 @@ from pathlib import Path
 from .core.catalog import Catalog
 from .core.errors import RunnerError
 from .core.model import HostStatus, Listener, Report, Request, Run, RunDetails
-from .execution import input_files
+from .execution import input_files, pipes
 from .execution.configuration import Configuration
 from .execution.executor import Job
 from .run import engine
@@ -51,7 +52,7 @@ class Runner:
 
     def status(self) -> dict[str, HostStatus]:
         with self._state.transaction() as db:
-            return history.statuses(db)
+            return history.statuses(db, self._state)
 
     def history(self) -> list[Run]:
         """The newest run first."""
@@ -63,7 +64,7 @@ class Runner:
             found = history.find(db, self._state, run)
             path = self._state.log_of(found.run_id)
             output = path.read_text("utf-8", "replace") if path.exists() else ""
-            return RunDetails(found, history.results(db, found.run_id), output)
+            return RunDetails(found, history.results(db, self._state, found.run_id), output)
 
     def preserve(self, run: str, preserved: bool = True) -> None:
         with self._state.transaction() as db:
@@ -71,15 +72,22 @@ class Runner:
 
     def prune(self, *, keep: int | None = None, older_than: float | None = None) -> list[str]:
         """Remove old runs and their logs, and return their ids. The hosts' records stay."""
-        with self._state.transaction() as db:
-            return history.prune(db, self._state, self._keep if keep is None else keep, older_than)
+        keep = self._keep if keep is None else keep
+        with contextlib.suppress(RunnerError), self._state.transaction() as db:
+            return history.prune(db, self._state, keep, older_than)
+        # The logs did not free enough of a full disk. Any other error comes again.
+        with self._state.transaction(journal="MEMORY") as db:
+            return history.prune(db, self._state, keep, older_than)
 
     def _perform(self, request: Request, action: Callable[[Dispatch], Report], *, running: bool) -> Report:
         configuration = Configuration.of(request.ansible)
         playbook = Catalog(configuration.collections()[0]).find(request.playbook, configuration.directory)
         key_file = self._state.key_file()
         try:
-            with tempfile.TemporaryDirectory(prefix="edpm-runner-", ignore_cleanup_errors=True) as scratch:
+            with (
+                pipes.buffered(request, configuration) as request,
+                tempfile.TemporaryDirectory(prefix="edpm-runner-", ignore_cleanup_errors=True) as scratch,
+            ):
                 job = Job(request, playbook, configuration, Path(scratch), key_file, self._cancelled)
                 executor = Dispatch(job, self._state, running=running)
                 input_files.check(request, configuration)

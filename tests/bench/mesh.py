@@ -37,7 +37,11 @@ def main():
         with network.entered():
             mesh, box = Mesh(lab, trees, ["site-a"]), lab.box()
             groups = inventory_of(lab, [box], variables={"edpm_ceph_client_files_source": "ceph"})
-            groups["compute"]["hosts"] = {f"h{number}": {"ansible_host": box.address} for number in range(MANY)}
+            # With a port for each, one box passes for many machines.
+            ports = range(2200, 2200 + MANY)
+            box.sh(f"/usr/sbin/sshd -4 -o PidFile=none {' '.join(f'-p {port}' for port in ports)}")
+            hosts = {f"h{port}": {"ansible_host": box.address, "ansible_port": port} for port in ports}
+            groups["compute"]["hosts"] = hosts
             login = groups["all"]["vars"]
             login["ansible_control_path"] = "%(directory)s/{{ inventory_hostname }}"
             for variable in ("ansible_ssh_private_key_file", "ansible_ssh_common_args"):

@@ -58,7 +58,7 @@ def packed(tmp_path_factory):
     playbook = Catalog(site.collection).find("deploy", site.folder)
     local = LocalExecutor(Job(request, playbook, Configuration.of(request.ansible), site.scratch, key))
     plan = local.plan()
-    payloads = payload.pack(local, {"site-a": {"a": ROLES, "bare": ROLES}, "site-b": {"b": ROLES}}, 2)
+    payloads = payload.pack(local, {"site-a": {"a": ROLES, "bare": ROLES}, "site-b": {"b": ROLES}}, 2, {})
     return site, plan, payloads
 
 

@@ -7,6 +7,7 @@ import signal
 import pexpect
 import pytest
 
+from tests.lab import network
 from tests.support import ceph
 from tests.support.runner import Site, eventually, finish, inventory_of, read_until, secrets_snapshot
 
@@ -90,6 +91,36 @@ def test_first_run_changes_all_and_the_second_connects_to_none(deployed, site, b
     second = site.run("edpm.compute.ceph_client")
     assert (second.status, second.results) == (0, dict.fromkeys(names, "skipped"))
     assert connections(site) == []
+
+
+def test_the_table_for_cinder_is_shown_once_and_is_in_the_json(deployed, site, names):
+    (table,) = deployed[1].json["summary"]
+    assert ceph.FSID in table
+    shown = site.call("run", "ceph_client", "--force", "--check", "-v", "-l", names[0]).stdout
+    assert shown.count(table) == 1
+
+
+def test_a_run_warns_of_a_host_that_another_state_directory_deployed_last(site, names):
+    one = ("ceph_client", "-l", names[0])
+    assert not [text for text in site.run(*one, "--force").json["warnings"] if "another state" in text]
+    (warning,) = (text for text in site.run(*one, "--state-dir", "theirs").json["warnings"] if "another state" in text)
+    assert warning.startswith(f"{names[0]}: The host was last deployed with another state directory")
+    assert f":{site.state}." in warning
+
+
+@pytest.mark.full
+def test_a_host_whose_link_goes_down_holds_up_no_other(site, boxes, names):
+    tasks = [{"raw": f"sleep {{{{ 601 if inventory_hostname == '{names[0]}' else 0 }}}}"}, {"raw": "true"}]
+    site.write("slow.yml", [{"hosts": names[:2], "gather_facts": False, "tasks": tasks}])
+    running = site.start("run", "--json", "slow.yml")
+    eventually(lambda: "sleep 601" in boxes[0].sh("ps -eo args"))
+    network.ip("link", "set", boxes[0].link, "down")
+    try:
+        eventually(lambda: running.poll() is not None, 300)
+    finally:
+        network.ip("link", "set", boxes[0].link, "up")
+        running.terminate()
+    assert finish(running).results == {names[0]: "unreachable", names[1]: "changed"}
 
 
 @pytest.mark.full
@@ -176,11 +207,13 @@ def test_a_file_edited_during_a_run_is_not_recorded_as_applied(site, boxes, name
 )
 def test_a_signal_leaves_no_process_and_no_secret(site, names, number):
     site.write(
-        "slow.yml", [{"hosts": names[0], "gather_facts": False, "tasks": [{"raw": "true"}, {"raw": "sleep 600"}]}]
+        "slow.yml",
+        [{"hosts": names[0], "gather_facts": False, "tasks": [{"raw": "true"}, {"name": "Sleep", "raw": "sleep 600"}]}],
     )
     connections(site)
     running = site.start("run", "--json", "slow.yml", "-e", "db_password=extra-secret-51c2")
     eventually(lambda: any("sleep 600" in line for line in connections(site)))
+    eventually(lambda: site.call("status", "--json").json["hosts"][names[0]]["last"]["result"] == "running")
     assert b"extra-secret-51c2" not in site.stored_bytes()
     assert ENVIRONMENT_SECRET.encode() not in site.stored_bytes()
     os.killpg(running.pid, number)
@@ -190,7 +223,8 @@ def test_a_signal_leaves_no_process_and_no_secret(site, names, number):
         assert site.call("history", "--json").json["runs"][0]["outcome"] == "killed"
         assert pending(site) == names[:1]
     else:
-        assert (outcome.status, outcome.results) == (1, {names[0]: "not_reached"})
+        assert (outcome.status, outcome.results) == (1, {names[0]: "failed"})
+        assert outcome.json["hosts"][names[0]]["task"] == "Sleep"
         assert outcome.json["error"] == "The run was interrupted."
     assert site.processes() == []
     assert list(site.scratch.iterdir()) == []

@@ -3,18 +3,24 @@
 import json
 import os
 import shutil
+import subprocess
 import sys
+import textwrap
 
 import pytest
+from ansible.parsing.vault import VaultLib, VaultSecret
 
 from edpm_runner.execution.exchange import Exchange
 from edpm_runner.execution.executor import read_plan
 from tests.support import ceph
 from tests.support.runner import CHECKOUT, Site
+from tests.support.simulated_fleet import Fleet
 
 FILES = {"ceph.conf": ceph.conf(), "ceph.client.openstack.keyring": ceph.keyring("openstack")}
 BASE = {
     "ansible_host": "node.example.com",
+    # One address gives equal digests, and a way of its own makes each host another machine.
+    "ansible_ssh_common_args": "-o ProxyCommand={{ inventory_hostname }}",
     "canonical_hostname": "node.example.com",
     "edpm_ceph_client_files_source": "ceph",
     "edpm_nova_transport_url": "rabbit://nova:guest@mq.example.com/",
@@ -52,18 +58,32 @@ FACTS = {
 
 
 @pytest.fixture(scope="module")
-def site(tmp_path_factory):
+def original(tmp_path_factory):
     site = Site(tmp_path_factory.mktemp("site"))
-    site.environment["ANSIBLE_SSH_EXECUTABLE"] = "/bin/false"
     ceph.write(site.folder / "ceph", FILES)
     ceph.write(site.folder / "moved away", FILES)
     os.utime(site.folder / "moved away/ceph.conf", (0, 0))
     ceph.write(site.folder / "edited", {**FILES, "ceph.conf": ceph.conf() + "log_file = /dev/null\n"})
-    site.environment["ANSIBLE_VAULT_PASSWORD_FILE"] = str(site.write("vault-password", "open sesame"))
-    ceph.write(site.folder / "vaulted", {name: text.replace("\n", "\r\n") for name, text in FILES.items()})
-    assert site.call("encrypt", *(site.folder / "vaulted").iterdir(), program="ansible-vault").status == 0
+    site.write("vault-password", "open sesame")
+    ceph.write(site.folder / "vaulted", {name: encrypted(text.replace("\n", "\r\n")) for name, text in FILES.items()})
     site.write("key", "a key of twenty bytes")
     return site
+
+
+@pytest.fixture
+def site(original, tmp_path):
+    return copy_of(original, tmp_path)
+
+
+def copy_of(original, folder):
+    site = Site(folder, like=original)
+    site.environment["ANSIBLE_SSH_EXECUTABLE"] = "/bin/false"
+    site.environment["ANSIBLE_VAULT_PASSWORD_FILE"] = str(folder / "vault-password")
+    return site
+
+
+def encrypted(text):
+    return VaultLib([("default", VaultSecret(b"open sesame"))]).encrypt(text).decode()
 
 
 def write_hosts(site, hosts):
@@ -79,13 +99,14 @@ def hashes(site, name, **environment):
 
 
 @pytest.fixture(scope="module")
-def planned(site):
+def planned(original, tmp_path_factory):
     """One plan, in which each host is a variation on the host `base`."""
+    site = copy_of(original, tmp_path_factory.mktemp("planned"))
     hosts = {"base": {}, **SAME, **{name: change[0] for name, change in DIFFERENT.items()}}
     hosts |= {name: {"canonical_hostname": text, "between": "{{ ansible_fqdn }}"} for name, text in FACTS.items()}
     for name, password in (("vaulted", "correct horse"), ("vaulted-again", "correct horse"), ("revaulted", "mule")):
-        vaulted = site.call("encrypt_string", password, "--name", "edpm_nova_password", program="ansible-vault")
-        site.write(f"host_vars/{name}.yml", f"# A comment\n{vaulted.stdout}")
+        vaulted = textwrap.indent(encrypted(password), "  ")
+        site.write(f"host_vars/{name}.yml", f"# A comment\nedpm_nova_password: !vault |\n{vaulted}")
         hosts[name] = {}
     write_hosts(site, hosts)
     return hashes(site, "first")
@@ -119,7 +140,7 @@ def test_a_fact_makes_only_the_role_that_uses_it_unknowable(planned, name):
 
 def test_the_collection_counts_by_content_and_other_hosts_do_not(site, planned):
     write_hosts(site, {"newcomer": {}, "base": {}})
-    moved = shutil.copytree(site.folder / "collections", site.folder / "elsewhere")
+    moved = shutil.copytree(site.collection.parents[2], site.folder / "elsewhere")
     assert hashes(site, "moved", ANSIBLE_COLLECTIONS_PATH=str(moved))["base"] == planned["base"]
     with (moved / "ansible_collections/edpm/compute/roles/edpm_nova/tasks/main.yml").open("a") as tasks:
         tasks.write("\n- debug:\n")
@@ -184,6 +205,46 @@ def test_bad_input_exits_2(site, words, message):
     assert outcome.status == 2
     assert message in outcome.stderr
     assert "sekrit" not in outcome.stderr
+
+
+def test_two_hosts_at_one_address_and_port_are_refused_before_any_connection(site):
+    twice = {"ansible_ssh_common_args": "", "ansible_host": "192.0.2.1"}
+    write_hosts(site, {"a": twice, "b": {**twice, "ansible_port": 22}, "c": {**twice, "ansible_port": 23}})
+    ours, plain = site.run("libvirt"), site.call("edpm.compute.libvirt", program="ansible-playbook")
+    assert (ours.status, plain.status) == (2, 2)
+    assert (
+        "\nb: it has the same address and port as a. Give each its own ansible_host.\nNo" in "\n" + ours.json["error"]
+    )
+    assert "the same address and port as a" in plain.stdout
+    assert "Reach the host" not in plain.stdout
+
+
+def test_a_vault_password_variables_and_hosts_may_come_from_pipes(site):
+    write_hosts(site, {"a": {}, "b": {}})
+    site.write("extra", encrypted("edpm_ceph_client_files_source: vaulted"))
+    del site.environment["ANSIBLE_VAULT_PASSWORD_FILE"]
+    pipes = "--vault-password-file <(echo open sesame) -i <(cat hosts.yml) -e @<(cat extra) -l @<(echo a)"
+    outcome = site.call("-c", f"edpm-runner run ceph_client --json {pipes}", program="bash")
+    # It takes two runs of Ansible to get as far as the connection.
+    assert outcome.results == {"a": "failed"}
+    assert outcome.json["hosts"]["a"]["task"] == "Plan"
+    assert b"sesame" not in site.stored_bytes()
+
+
+def test_prune_works_on_a_full_disk(site):
+    fleet = Fleet(site.folder / "fleet")
+    for number in range(100):
+        fleet.add(f"host-{number}")
+    runs = [fleet.run(force=True).run_id for _ in range(3)]
+    (full := site.folder / "full").mkdir()
+    script = f"""
+        mount -t tmpfs -o size=2m full {full} && cp -a {fleet.state.directory} {full}/state || exit
+        cat /dev/zero > {full}/rest
+        edpm-runner prune --keep 1 --json --state-dir {full}/state
+    """
+    done = subprocess.run(["unshare", "--map-root-user", "--mount", "sh", "-c", script], capture_output=True, text=True)
+    assert "No space left" in done.stderr
+    assert json.loads(done.stdout) == {"removed": [runs[1], runs[0]]}
 
 
 def test_plain_ansible_fails_too_when_no_host_matches(site):

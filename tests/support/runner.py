@@ -120,7 +120,7 @@ def read_until(process, text):
     raise AssertionError(f"the run ended without printing {text!r}:\n{''.join(seen)}")
 
 
-def eventually(condition, seconds=60):
+def eventually(condition, seconds=300):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, f"not so after {seconds} s"

@@ -6,17 +6,19 @@ import os
 import signal
 import sys
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import fingerprint as _fingerprint
 from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import sharing as _sharing
 from ansible_collections.edpm.compute.plugins.plugin_utils._run import exchange as _exchange
+from ansible_collections.edpm.compute.plugins.plugin_utils._run import machine
 
 from edpm_runner.core.catalog import Catalog
 from edpm_runner.core.decide import HostPlan, RolePlan
 from edpm_runner.core.model import Request
-from edpm_runner.execution.events import FAILED, OK, UNREACHABLE, Event
+from edpm_runner.execution.events import FAILED, OK, STARTED, UNREACHABLE, Event
 from edpm_runner.execution.executor import Job, Plan
 from edpm_runner.execution.process import Exit
 from edpm_runner.run import engine
@@ -36,6 +38,8 @@ class Fate:
     edits_late: bool = False
     # The process gets SIGKILL when it has executed so many lines of the runner and of the simulation.
     kill_after: int | None = None
+    # Called with the host and the role while that role's task is under way. It may return why the run stops there.
+    during: Callable = lambda host, role: ""
     # Journal entries that a day-two playbook writes for each host.
     notes: tuple = ()
 
@@ -119,6 +123,7 @@ def _die_after(lines):
 class _Executor:
     def __init__(self, fleet, job, hosts, fate):
         self.fleet, self.job, self.hosts, self.fate = fleet, job, hosts, fate
+        self.stopped = ""
         self.playbook, self.request, self.key = job.playbook, job.request, job.key_file.read_bytes().strip()
 
     @_sharing.across_hosts()
@@ -143,11 +148,13 @@ class _Executor:
                 for entry in (*self.fate.notes, {"event": "finish"}):
                     journal.note({"host": host, "whole": True, **entry})
                     tell(OK, host, action="edpm.compute.internal_progress")
-            elif all(self._apply_role(journal, host, role) for role in journal.roles_due(host)):
+            elif all(self._apply_role(journal, host, role, tell) for role in journal.roles_due(host)):
                 if not self.request.check and not self.request.tags:
                     self.fleet.happened("completed", host)
                 journal.note({"event": "complete", "host": host, "whole": not self.request.tags})
                 tell(OK, host, action="edpm.compute.internal_progress")
+            elif self.stopped:
+                return Exit(1, self.stopped)
             else:
                 tell(FAILED, host)
                 status = 2
@@ -155,7 +162,7 @@ class _Executor:
                     break
         return Exit(status)
 
-    def _apply_role(self, journal, host, role):
+    def _apply_role(self, journal, host, role, tell):
         if self.fate.edits == (host, role):
             if self.fate.edits_late:
                 entry = {"host": host, "role": role, "place": self._place(host), "digests": self._digests(host, role)}
@@ -165,10 +172,12 @@ class _Executor:
             entry = {"host": host, "role": role, "place": self._place(host), "digests": self._digests(host, role)}
             journal.note({"event": "applying", "whole": not self.request.tags, **entry})
             self.fleet.happened("touched", host, role, self.fleet.inputs(host, role))
-        return self.fate.fails != (host, role)
+        tell(STARTED, host, role=role, task=f"Apply {role}")
+        self.stopped = self.fate.during(host, role)
+        return not self.stopped and self.fate.fails != (host, role)
 
     def _place(self, host):
-        return _fingerprint.place(self.key, self.fleet.variables[host].get)
+        return machine.place(self.key, self.fleet.variables[host].get)
 
     def _digests(self, host, role):
         return _fingerprint.fingerprint(self.key, role, self.fleet.read(host, role), self.fleet.variables[host].get)

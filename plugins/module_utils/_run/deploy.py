@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from .._core.change import Change, carry_out
 from .._core.component import Component, Wanted
@@ -12,11 +12,15 @@ from .._core.host import Host
 from .._system import facts, packages
 from . import components
 
+_STATE = "runner"
+
 
 @dataclass(frozen=True)
 class Survey:
     system: facts.System
     roles: dict[str, object]
+    # The id and the name of the state directory with which edpm-runner last deployed the host.
+    state: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -36,15 +40,18 @@ class Applied:
 
 
 def survey(host: Host, roles: Sequence[str]) -> Survey:
-    return Survey(facts.gather(host), {role: components.class_of(role).survey(host) for role in roles})
+    system, found = facts.gather(host), {role: components.class_of(role).survey(host) for role in roles}
+    return Survey(system, found, host.records.read(_STATE))
 
 
-def plan(host: Host, tasks: Mapping[str, Task]) -> dict[str, list[Change]]:
+def plan(host: Host, tasks: Mapping[str, Task], state: Mapping[str, str] | None = None) -> dict[str, list[Change]]:
     """The roles that have work to do, in check mode with all their changes. The others' services have answered."""
     roles = components.for_all(host, {role: task.wanted for role, task in tasks.items()})
     _refuse_obstacles(roles.values())
     pending: dict[str, list[Change]] = {}
     with host.records.locked():
+        if state:
+            host.records.write(_STATE, state)
         for role, component in roles.items():
             task = tasks[role]
             # What it would find now is not what it will find then.

@@ -18,33 +18,30 @@ def fingerprint(key: bytes, role: str, read: Mapping[str, Any], look_up: Callabl
 
     Ansible's version is none of them: it reaches a host only through the values that it resolves.
     """
+    connection, host, port = address(look_up)
     covered = {
         **read,
-        "the host's address": _address(look_up),
+        "the host's address": f"{connection} {host} {port or 22}",
         "the collection": role_code.digest(role),
         "the key of the state folder": None,
     }
     return {name: _digest((key, name), value) for name, value in covered.items()}
 
 
-def place(key: bytes, look_up: Callable[[str], Any]) -> str:
-    """Equal for two names of one machine."""
-    return _keyed(key, "place", _address(look_up))
-
-
-def _address(look_up: Callable[[str], Any]) -> str:
+def address(look_up: Callable[[str], Any]) -> tuple[str, str, str]:
+    """The connection, the host and the port, which is empty if nothing sets it."""
     host = look_up("ansible_ssh_host") or look_up("ansible_host") or look_up("inventory_hostname")
-    port = look_up("ansible_ssh_port") or look_up("ansible_port") or C.DEFAULT_REMOTE_PORT or 22
+    port = look_up("ansible_ssh_port") or look_up("ansible_port") or C.DEFAULT_REMOTE_PORT or ""
     connection = look_up("ansible_connection") or context.CLIARGS.get("connection") or "ssh"
-    return f"{str(connection).rpartition('.')[2]} {host} {port}"
+    return str(connection).rpartition(".")[2], str(host), str(port)
 
 
 @shared
 def _digest(label: tuple[bytes, str], value: Any) -> str:
-    return _keyed(*label, _canonical(value))
+    return keyed(*label, _canonical(value))
 
 
-def _keyed(key: bytes, name: str, text: str) -> str:
+def keyed(key: bytes, name: str, text: str) -> str:
     content = f"{name}\0{text}".encode(errors="surrogatepass")
     return hashlib.blake2b(content, key=key, digest_size=12).hexdigest()
 

@@ -16,10 +16,11 @@ import yaml
 
 from ...module_utils._core.errors import OperatorError
 from .._inputs import spec as _spec
-from .._inputs.fingerprint import fingerprint, place
+from .._inputs.fingerprint import fingerprint
 from .._inputs.reader import Inputs, SourceFile
 from .._inputs.variables import plain
 from .._roles import catalog
+from .machine import place
 from .rollout import rollout
 
 _LOGIN = re.compile(

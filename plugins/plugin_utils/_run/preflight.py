@@ -12,6 +12,7 @@ from .._inputs import spec
 from .._inputs.reader import Inputs
 from .._inputs.variables import LookUp, NeedsHost
 from .._roles import catalog
+from . import machine
 
 _MAX_SHOWN = 20
 _UNIQUE = ("canonical_hostname", "ctlplane_ip")
@@ -36,11 +37,14 @@ class Preflight:
     def __init__(self) -> None:
         self.errors, self.warnings = Messages(), Messages()
         self.summaries: dict[str, None] = {}
+        self._machines: dict[str, list[str]] = defaultdict(list)
         self._claims: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
 
     def check(self, host: str, roles: Sequence[str], look_up: LookUp) -> dict[str, Inputs]:
         """Resolve the roles as far as the controller can. Returns the inputs of those that are valid."""
         valid = {}
+        if not all(catalog.roles()[name].control_plane for name in roles):
+            self._machines[machine.identify(look_up)].append(host)
         for name in roles:
             try:
                 valid[name] = self._resolve(catalog.roles()[name], Inputs(host, look_up))
@@ -48,8 +52,12 @@ class Preflight:
                 self.errors.add(host, [str(error)])
         return valid
 
-    def warn_of_duplicates(self) -> None:
-        """As after a line of the inventory was copied. No error, since two sites may use the same addresses."""
+    def find_duplicates(self) -> None:
+        """As after a line of the inventory was copied."""
+        for first, *others in self._machines.values():
+            for host in others:
+                self.errors.add(host, [f"it has the same address and port as {first}. Give each its own ansible_host."])
+        # No error, since two sites may use the same names and addresses.
         for (name, value), hosts in self._claims.items():
             for host in hosts if len(hosts) > 1 else ():
                 self.warnings.add(host, [f"{name} is {value} on each of these hosts. Give each its own."])
@@ -68,9 +76,3 @@ class Preflight:
             if value := inputs.read.get(name):
                 self._claims[name, value.lower()][inputs.host] = None
         return inputs
-
-
-def execution_node(look_up: LookUp) -> str:
-    """Empty for the controller, which `false` also means."""
-    node = look_up("edpm_execution_node")
-    return "" if node is None or node is False else str(node).strip()

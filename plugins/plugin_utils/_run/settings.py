@@ -10,12 +10,13 @@ from ansible.utils.display import Display
 
 from ...module_utils._run.deploy import Task
 from .._inputs import typos
-from .._inputs.fingerprint import fingerprint, place
+from .._inputs.fingerprint import fingerprint
 from .._inputs.reader import Inputs
 from .._inputs.variables import look_up_in
 from .._roles import catalog
 from . import surveys
 from .exchange import Exchange
+from .machine import place
 
 
 class Resolved:
@@ -54,6 +55,14 @@ def warn(variables: Mapping[str, Any], warnings: Iterable[str] = ()) -> None:
     if not in_rollout(variables):
         for warning in (*typos.warnings(variables), *warnings):
             Display().warning(warning)
+
+
+def show_summary(text: str) -> None:
+    """edpm-runner hides Ansible's output, and shows each of these once in its report."""
+    if exchange := Exchange.find():
+        exchange.note({"event": "summary", "text": text})
+    else:
+        Display().display(text)
 
 
 def runs_all_tasks(variables: Mapping[str, Any]) -> bool:

@@ -53,11 +53,11 @@ def check(action: Action, inputs: Inputs, key: str, survey: deploy.Survey | None
 
 
 def plan_canary(
-    action: Action, inputs: Inputs, tasks: Mapping[str, deploy.Task]
+    action: Action, inputs: Inputs, tasks: Mapping[str, deploy.Task], state: Mapping[str, str]
 ) -> tuple[dict[str, list[Change]], list[dict[str, str]] | None]:
     """The roles that have work to do, and if there are none, the fatal findings too. It takes one round trip."""
     own = settings.resolve(inputs)
-    pending, inspection = action.call(plan_and_inspect, tasks, own.timeout)
+    pending, inspection = action.call(plan_and_inspect, tasks, own.timeout, state)
     return pending, fatal(inputs.host, _findings(inspection, own), own.ignored) if inspection else None
 
 

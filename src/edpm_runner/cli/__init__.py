@@ -1,6 +1,14 @@
 # PYTHON_ARGCOMPLETE_OK
 """The command edpm-runner."""
 
-from .commands import main
+from collections.abc import Sequence
 
-__all__ = ["main"]
+
+def main(words: Sequence[str] | None = None) -> int:
+    try:
+        # Loading the rest takes long enough for Ctrl-C to come first.
+        from . import commands
+
+        return commands.main(words)
+    except KeyboardInterrupt:
+        return 1

@@ -161,5 +161,3 @@ def main(words: Sequence[str] | None = None) -> int:
         # Python would try to flush the rest at exit, and complain.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return NOT_CURRENT
-    except KeyboardInterrupt:
-        return NOT_CURRENT

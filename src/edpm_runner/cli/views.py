@@ -23,6 +23,8 @@ _MAX_SKIPPED_SHOWN = 10
 
 def report(console: Console, shown: Report) -> None:
     counts = _counts(Counter(host.result for host in shown.hosts.values()))
+    for text in shown.summary:
+        console.out(f"{text}\n")
     _hosts(console, shown.hosts)
     console.out(f"Run {shown.run_id}: {counts}." if shown.run_id else f"Plan for {shown.playbook}: {counts}.")
     if _failures(console, shown.hosts, shown.error):

@@ -23,7 +23,7 @@ class RolePlan:
 
 @dataclass(frozen=True)
 class HostPlan:
-    """A host's inputs as they are now. place is the digest of its address."""
+    """A host's inputs as they are now. place is the digest of its address and of the way there."""
 
     place: str
     roles: Mapping[str, RolePlan]
@@ -40,10 +40,12 @@ class Record:
     completed: float
     run_id: str
     withdrawn: str = ""
+    # Tells this run of the role from any other with the same inputs. Records of format 1 have none.
+    serial: str = ""
 
     @property
     def summary(self) -> str:
-        return hashlib.sha256(json.dumps(self.digests, sort_keys=True).encode()).hexdigest()[:24]
+        return hashlib.sha256((json.dumps(self.digests, sort_keys=True) + self.serial).encode()).hexdigest()[:24]
 
 
 def summaries_for(role: Role, records: Mapping[str, Record]) -> dict[str, str]:
@@ -62,6 +64,8 @@ def due_roles(
         else:
             reasons += [record.withdrawn] if record.withdrawn else []
             reasons += [] if inputs.unknowable else _changes(record.digests, inputs.digests)
+            if record.place != plan.place and not reasons:
+                reasons.append("its record may be of another machine, which was reached in another way")
             # A record from the future was made under a wrong clock, so its age is unknown.
             if request.max_age is not None and abs(now - record.completed) > request.max_age:
                 reasons.append("the last complete run is older than --max-age")
@@ -85,7 +89,7 @@ def _changes(old: Digests, new: Digests) -> list[str]:
 def _dependencies(role: Role, records: Mapping[str, Record], due: Mapping[str, object]) -> list[str]:
     now = summaries_for(role, records)
     return [
-        f"{role.name} depends on {other}, which {'runs' if other in due else 'has changed since'}"
+        f"{role.name} depends on {other}, which {'runs' if other in due else 'has run since'}"
         for other in role.depends_on
         if other in due or records[role.name].after.get(other) != now.get(other)
     ]

@@ -49,6 +49,7 @@ class Result(enum.StrEnum):
     UNCHANGED = "unchanged"
     CHANGED = "changed"
     PENDING = "pending"
+    RUNNING = "running"
     NOT_REACHED = "not_reached"
     UNREACHABLE = "unreachable"
     FAILED = "failed"
@@ -92,6 +93,8 @@ class Report:
     warnings: Sequence[str] = ()
     # What ended the run early, if no host's task did.
     error: str = ""
+    # What the roles have to tell the operator, such as a table of values for another service.
+    summary: Sequence[str] = ()
 
 
 @dataclass(frozen=True)

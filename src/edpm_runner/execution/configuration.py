@@ -94,6 +94,11 @@ class Configuration:
             # Ansible shares connections by default. A directory for each run lets it close its own and no other's.
             defaults.append(("ANSIBLE_SSH_CONTROL_PATH_DIR", "control_path_dir", ssh, str(scratch / "ssh")))
         added = {names.split()[0]: value for names, key, at, value in defaults if self.get(names, key, at) is None}
+        # Or a silent host would hold its batch for ever. SSH takes an option's first value, and these come last.
+        extra = self.get("ANSIBLE_SSH_EXTRA_ARGS", "ssh_extra_args", "ssh_connection") or ""
+        added["ANSIBLE_SSH_EXTRA_ARGS"] = f"{extra} -o ServerAliveInterval=15 -o ServerAliveCountMax=3".strip()
+        # Or a filter such as union would order its result anew in each run.
+        added["PYTHONHASHSEED"] = "0"
         # ansible-runner extends only the variable, which would hide the directories that ansible.cfg names.
         callbacks = self.paths(
             "ANSIBLE_CALLBACK_PLUGINS",

@@ -14,7 +14,11 @@ Entry = Mapping[str, Any]
 
 
 class Exchange:
-    def __init__(self, directory: Path, key_file: Path, roles: Sequence[str]) -> None:
+    def __init__(
+        self, directory: Path, key_file: Path, roles: Sequence[str], state: Mapping[str, str] | None = None
+    ) -> None:
+        """state has the id and the name of the state directory, which the hosts remember."""
+        self.state = state or {}
         self.directory = directory
         self._journal = directory / "journal"
         self._offset = 0
@@ -22,7 +26,7 @@ class Exchange:
         (directory / "hosts").mkdir(parents=True)
         self._journal.touch()
         (directory / "request.json").write_text(
-            json.dumps({"format": FORMAT, "key_file": str(key_file), "roles": roles})
+            json.dumps({"format": FORMAT, "key_file": str(key_file), "roles": roles, "state": self.state})
         )
 
     def assign(self, roles_by_host: Mapping[str, Sequence[str]]) -> None:

@@ -30,6 +30,7 @@ class Plan:
     warnings: Sequence[str] = ()
     # The execution node of each host that has one.
     nodes: Mapping[str, str] = field(default_factory=dict)
+    summary: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,7 @@ class LocalExecutor:
             raise RunnerError(f"{self._playbook.name} matches no host. Check the inventory, the plays and --limit.")
         theirs = [line.removeprefix("[WARNING]: ") for line in output if line.startswith("[WARNING]: ")]
         nodes = plan.nodes if self._playbook.roles else self._nodes_of(list(plan.hosts))
-        return Plan(plan.hosts, list(dict.fromkeys([*plan.warnings, *theirs])), nodes)
+        return Plan(plan.hosts, list(dict.fromkeys([*plan.warnings, *theirs])), nodes, plan.summary)
 
     def apply(self, hosts: Sequence[str], channel: Channel) -> Exit:
         """Returns only when none of Ansible's processes is left."""
@@ -98,8 +99,8 @@ class LocalExecutor:
             raise RunnerError(error_text(output))
         return answer
 
-    def exchange(self) -> Exchange:
-        return Exchange(Path(tempfile.mkdtemp(dir=self.job.scratch)), self.job.key_file, self._playbook.roles)
+    def exchange(self, state: Mapping[str, str] | None = None) -> Exchange:
+        return Exchange(Path(tempfile.mkdtemp(dir=self.job.scratch)), self.job.key_file, self._playbook.roles, state)
 
     def flags(self) -> list[str]:
         request = self.job.request
@@ -151,18 +152,20 @@ class LocalExecutor:
 
 
 def read_plan(exchange: Exchange) -> Plan:
-    hosts, nodes = {}, {}
+    hosts, nodes, warnings, summary = {}, {}, [], []
     for entry in exchange.read():
         if entry["event"] == "planned":
             roles = {role: RolePlan(**fields) for role, fields in entry["roles"].items()}
             hosts[entry["host"]] = HostPlan(entry["place"], roles)
             if node := entry.get("node"):
                 nodes[entry["host"]] = node
+        elif entry["event"] == "summary":
+            summary.append(entry["text"])
         elif entry["event"] == "judged":
+            warnings = entry["warnings"]
             if entry["errors"]:
-                raise RunnerError("\n".join([*entry["warnings"], *entry["errors"], "No host was touched."]))
-            return Plan(hosts, entry["warnings"], nodes)
-    return Plan({})
+                raise RunnerError("\n".join([*warnings, *entry["errors"], "No host was touched."]))
+    return Plan(hosts, warnings, nodes, summary)
 
 
 def error_text(output: Sequence[str]) -> str:
@@ -176,7 +179,9 @@ def error_text(output: Sequence[str]) -> str:
 
 
 def _hints(text: str) -> Iterator[str]:
-    if "no vault secrets" in text:
+    if "Decryption failed" in text:
+        yield "The vault password that was given is wrong for this file. Check it, and the file that it came from."
+    elif "no vault secrets" in text:
         yield "Give the vault's password with --ask-vault-pass or --vault-password-file."
     source = re.search(r"failed to parse inventory source (/.*)", text)
     if source and not os.path.exists(source[1]):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import queue
 import re
 import shutil
 import sys
@@ -11,6 +12,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -52,21 +54,27 @@ class AnsibleProcess:
 
         def handle(event: RawEvent) -> bool:
             self._last_output = time.monotonic()
-            try:
-                on_event(event)
-            except RunnerError as error:
-                self._stop(str(error))
+            events.put(event)
             return False  # so that ansible-runner stores no event
 
         self._last_output = time.monotonic()
         self._supervisor.arm()
         config = self._prepare(arguments, exchange, lock)
         self._tick()
-        try:
-            with _discarded(Path(config.artifact_dir) / "command"):
-                _, status = ansible_runner.Runner(config, event_handler=handle, cancel_callback=self._tick).run()
-        finally:
-            self._supervisor.stop_and_wait()
+        # pexpect gives up on a reader that stalls, as under a pager, so it gets a thread that never does.
+        events: queue.SimpleQueue[RawEvent | None] = queue.SimpleQueue()
+        with _discarded(Path(config.artifact_dir) / "command"), ThreadPoolExecutor(1) as pool:
+            running = pool.submit(ansible_runner.Runner(config, event_handler=handle, cancel_callback=self._tick).run)
+            running.add_done_callback(lambda _: events.put(None))
+            try:
+                while (event := events.get()) is not None:
+                    try:
+                        on_event(event)
+                    except RunnerError as error:
+                        self._stop(str(error))
+            finally:
+                self._supervisor.stop_and_wait()
+        _, status = running.result()
         if status in (None, STOPPED):
             return Exit(STOPPED, self._stopped or "Ansible was killed from outside.")
         return Exit(status, self._stopped if status else "")

@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..core.errors import RunnerError, some
-from ..state.directory import State
+from ..state.directory import State, create, make_directory
 from .client import Mesh, NodeError
 
 FORMAT = 1
@@ -42,9 +42,9 @@ class JobRecord:
         )
 
     def save(self, directory: Path) -> None:
-        directory.mkdir(mode=0o700, exist_ok=True)
+        make_directory(directory)
         staged = self.path(directory).with_suffix(".new")
-        with staged.open("w") as file:
+        with open(create(staged), "w") as file:
             json.dump({"format": FORMAT, "ticket": dataclasses.asdict(self)}, file)
             file.flush()
             os.fsync(file.fileno())

@@ -49,7 +49,9 @@ class _Stream(io.BytesIO):
     name = "job"
 
 
-def pack(local: LocalExecutor, due: Mapping[str, Mapping[str, Sequence[str]]], locations: int) -> dict[str, Payload]:
+def pack(
+    local: LocalExecutor, due: Mapping[str, Mapping[str, Sequence[str]]], locations: int, state: Mapping[str, str]
+) -> dict[str, Payload]:
     """due maps nodes to hosts to roles. locations counts the controller too, if it has hosts."""
     if sys.platform != "linux":
         raise RunnerError("Only a Linux controller can use execution nodes.")
@@ -76,6 +78,7 @@ def pack(local: LocalExecutor, due: Mapping[str, Mapping[str, Sequence[str]]], l
             "timeout": local.process.seconds_left(),
             "idle_timeout": request.ansible.idle_timeout,
             "key": orders[node]["key"],
+            "state": state,
             "roles": roles,
             "due": {host: [role for role in its if role in roles] for host, its in due[node].items()},
             "inventory": exported["inventory"],

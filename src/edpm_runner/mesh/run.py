@@ -64,7 +64,7 @@ class MeshRun:
             self._probe(remote)
         due = {node: self._assigned(node) for node in self._locations if node != _HERE}
         if due:
-            self._payloads = payload.pack(self._local, due, len(self._locations))
+            self._payloads = payload.pack(self._local, due, len(self._locations), self._exchange.state)
 
     def execute(self) -> Exit:
         for hosts, why in self._left_out:
@@ -169,7 +169,7 @@ class MeshRun:
             if self._abort:
                 raise RunnerError(self._abort)
 
-        own = self._local.exchange()
+        own = self._local.exchange(self._exchange.state)
         own.assign(self._assigned(location))
         ended = self._local.apply(self._locations[location], Channel(own, relay, self._channel.lock))
         emit(None, list(own.read()))

@@ -138,7 +138,7 @@ class _Job(Worker):
         for name, text in job["files"].items():
             (path := directory / "files" / name.lstrip("/")).parent.mkdir(parents=True, exist_ok=True)
             path.write_text(text, encoding="utf-8")
-        self._exchange = Exchange(directory / "exchange", directory / "key", job["roles"])
+        self._exchange = Exchange(directory / "exchange", directory / "key", job["roles"], job.get("state"))
         self._exchange.assign(job["due"])
 
 

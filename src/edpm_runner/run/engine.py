@@ -90,7 +90,7 @@ class _Run:
     def __init__(self, executor: Executor, state: State, listener: Listener) -> None:
         self._executor, self._state, self._listener = executor, state, listener
         self._job, self._playbook, self._check = executor.job, executor.job.playbook, executor.job.request.check
-        self._planned = executor.plan()
+        self._planned, self._identity = executor.plan(), state.identity()
         self._tail: collections.deque[str] = collections.deque(maxlen=_TAIL_LINES)
 
     def start(self, resources: contextlib.ExitStack) -> set[str]:
@@ -106,8 +106,9 @@ class _Run:
             self._id = history.begin(db, self._job.request, self._playbook.name)
             resources.callback(os.close, self._state.hold(self._id))
             records.claim(db, self._id, names)
-            self._tracker = Tracker(self._playbook, self._due)
-            history.note(db, self._id, self._reports())
+            self._tracker = Tracker(self._playbook, self._due, check=self._check)
+            self._saved = self._reports()
+            history.note(db, self._id, self._saved)
             if not (self._check or self._playbook.keeps_records):
                 for host in self._due:
                     records.invalidate(db, host, self._affected(host), f"run {self._id} did not complete on it")
@@ -116,10 +117,10 @@ class _Run:
         return set()
 
     def execute(self) -> Report:
-        ended = self._apply() if self._due else Exit(0)
+        self._tracker.ended = ended = self._apply() if self._due else Exit(0)
         hosts, unrecorded = self._reports(), self._unrecorded()
         results = {report.result for report in hosts.values()}
-        unexplained = ended.status and results.isdisjoint((Result.FAILED, Result.UNREACHABLE))
+        unexplained = ended.status and not self._tracker.has_failure()
         error = ended.stopped or (error_text(list(self._tail)) if unexplained else "")
         passed = not ended.status and not unrecorded and all(result.good for result in results)
         try:
@@ -132,14 +133,19 @@ class _Run:
         except RunnerError as state_error:
             error, passed = error or str(state_error), False
         ok = passed and not (self._check and Result.CHANGED in results)
+        summary = list(dict.fromkeys([*self._planned.summary, *self._tracker.summary]))
+        for text in summary:
+            self._log.write(text)
         warnings = [*self._planned.warnings, *self._tracker.warnings(), *unrecorded, self._log.cut_short]
-        return Report(self._id, self._playbook.name, ok, hosts, list(dict.fromkeys(filter(None, warnings))), error)
+        return Report(
+            self._id, self._playbook.name, ok, hosts, list(dict.fromkeys(filter(None, warnings))), error, summary
+        )
 
     def _apply(self) -> Exit:
         job, lock = self._job, self._state.lock_of(self._id)
         self._listener(Progress("due", str(len(self._due))))
         try:
-            self._exchange = Exchange(job.scratch / "exchange", job.key_file, job.playbook.roles)
+            self._exchange = Exchange(job.scratch / "exchange", job.key_file, job.playbook.roles, self._identity)
             self._exchange.assign({host: self._roles_of(host) for host in self._due})
             ended = self._executor.apply(list(self._due), Channel(self._exchange, self._follow, lock))
             self._read_journal()
@@ -171,14 +177,18 @@ class _Run:
             return
         if event.kind == STARTED:
             self._listener(Progress("task", event.task, host))
-        if event.failed or (event.kind == OK and event.action == f"{COLLECTION}.internal_progress"):
+        marked = event.failed or (event.kind == OK and event.action == f"{COLLECTION}.internal_progress")
+        if marked:
             self._read_journal()
-            report = self._tracker.report(host)
-            if report.result is not Result.NOT_REACHED:
-                self._listener(Progress("result", report.result, host))
-            if report.result is not Result.NOT_REACHED or report.findings or report.removed:
-                with self._state.transaction() as db:
-                    self._save(db, host, ended=False)
+        report = self._tracker.report(host)
+        # The journal can be ahead of the events, so only a host's own mark shows that all of its events have come.
+        if report == self._saved[host] or not (marked or report.result is Result.RUNNING):
+            return
+        if report.result not in (Result.NOT_REACHED, Result.RUNNING):
+            self._listener(Progress("result", report.result, host))
+        with self._state.transaction() as db:
+            self._save(db, host, ended=False)
+        self._saved[host] = report
 
     def _read_journal(self) -> None:
         for entry in self._exchange.read():
@@ -191,6 +201,9 @@ class _Run:
             return
         if not self._playbook.keeps_records and (ended or report.result.good):
             self._record(db, host, completed=report.result.good)
+        if self._tracker.had_other_state(host):
+            skipped = {role: old for role, old in self._before[host].items() if role not in self._roles_of(host)}
+            records.invalidate(db, host, skipped, "another state directory has deployed it since")
         if report.removed:
             places = {record.place for record in records.load(db, host).values()}
             records.forget(db, host)

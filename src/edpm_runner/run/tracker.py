@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import secrets
 import time
 from collections import defaultdict
 from collections.abc import Mapping
@@ -10,8 +11,9 @@ from dataclasses import dataclass, field, replace
 from ..core.catalog import COLLECTION, Playbook
 from ..core.decide import Digests, Record, summaries_for
 from ..core.model import Finding, HostReport, Result
-from ..execution.events import FAILED, OK, Event
+from ..execution.events import FAILED, OK, STARTED, Event
 from ..execution.exchange import Entry
+from ..execution.process import Exit
 
 _MAX_MESSAGE = 4000
 
@@ -34,17 +36,29 @@ class _Host:
     had_failure: bool = False
     findings: list[Finding] = field(default_factory=list)
     removed: bool = False
+    # Another state directory deployed it last.
+    other_state: bool = False
+    # The role or playbook in which it is, and its last task there. Empty until its batch has begun.
+    stage: str = ""
+    task: str = ""
+    in_task: bool = False
+    half_changed: bool = False
 
 
 class Tracker:
-    def __init__(self, playbook: Playbook, due: Mapping[str, HostReport]) -> None:
+    def __init__(self, playbook: Playbook, due: Mapping[str, HostReport], *, check: bool = False) -> None:
         self._playbook, self._catalog, self._due = playbook, playbook.catalog, due
         self._hosts = {host: _Host() for host in due}
-        self._torn = False
+        self._check, self._torn = check, False
+        self.summary: list[str] = []
+        # Once Ansible has ended, and why if it did not end by itself.
+        self.ended: Exit | None = None
         self._warned: dict[str, dict[str, None]] = defaultdict(dict)
 
     def read_journal(self, entry: Entry) -> None:
         self._torn |= entry["event"] == "torn"
+        if entry["event"] == "summary":
+            self.summary.append(entry["text"])
         if (host := self._hosts.get(entry.get("host", ""))) is None:
             return
         host.partial |= not entry["whole"]
@@ -54,6 +68,8 @@ class Tracker:
             host.begun |= {entry["role"]} if entry["event"] == "applying" else set()
         elif entry["event"] == "verified":
             host.findings += [Finding(**finding) for finding in entry["findings"]]
+        elif entry["event"] == "other_state":
+            host.other_state = True
         elif entry["event"] == "forget":
             host.removed = True
         elif entry["event"] == ("complete" if self._playbook.roles else "finish"):
@@ -64,9 +80,11 @@ class Tracker:
             self._read_warnings(event)
         if (host := self._hosts.get(event.host)) is None:
             return
+        role = event.role.removeprefix(f"{COLLECTION}.")
+        self._read_progress(host, role, event)
         if event.changed and event.kind in (OK, FAILED):
             host.changed = True
-            in_role = event.role.removeprefix(f"{COLLECTION}.") in (*self._catalog.roles, "edpm_common")
+            in_role = role in (*self._catalog.roles, "edpm_common")
             ours = event.action.startswith(f"{COLLECTION}.")
             host.changed_outside_roles |= ours and not in_role and not self._playbook.roles
         host.had_failure |= event.failed
@@ -84,7 +102,20 @@ class Tracker:
         if failure := host.failure:
             result = Result.FAILED if failure.kind == FAILED else Result.UNREACHABLE
             return replace(report, result=result, task=failure.task, message=failure.message[:_MAX_MESSAGE])
+        if host.stage and not self.ended:
+            return replace(report, result=Result.RUNNING, task=host.stage)
+        began = not self._playbook.roles or host.begun - self._catalog.control_plane
+        if self.ended and (host.half_changed or (self.ended.stopped and host.in_task and began)):
+            why = self.ended.stopped or "The run was halted."
+            message = f"{why} The host was in {host.stage}, and may be half changed. Run again to finish it."
+            return replace(report, result=Result.FAILED, task=host.task, message=message)
         return replace(report, result=Result.NOT_REACHED)
+
+    def has_failure(self) -> bool:
+        return any(host.failure and not host.completed for host in self._hosts.values())
+
+    def had_other_state(self, name: str) -> bool:
+        return self._hosts[name].other_state
 
     def new_records(self, name: str, before: Mapping[str, Record], run_id: str) -> dict[str, Record]:
         host = self._hosts[name]
@@ -96,13 +127,15 @@ class Tracker:
         for role in self._catalog.roles.values():
             if self._is_applied(host, role.name):
                 after = summaries_for(role, {**before, **new})
-                new[role.name] = Record(host.read[role.name][0], after, host.place, time.time(), run_id)
+                digests, serial = host.read[role.name][0], secrets.token_hex(8)
+                new[role.name] = Record(digests, after, host.place, time.time(), run_id, serial=serial)
         return new
 
     def untouched(self, name: str, role: str) -> bool:
         """Ask only once Ansible has ended."""
         host = self._hosts[name]
-        return not (self._torn or host.changed_outside_roles or role in host.begun or role in self._playbook.outdates)
+        unknown = self._torn or host.changed_outside_roles or host.other_state
+        return not (unknown or role in host.begun or role in self._playbook.outdates)
 
     def unrecorded(self, name: str) -> str:
         """Why a host that completed a deploying playbook is not current, if that is so."""
@@ -112,6 +145,18 @@ class Tracker:
         if self._torn:
             return "the run's journal could not be written"
         return "" if all(self._is_applied(host, role) for role in roles) else "its inputs changed during the run"
+
+    def _read_progress(self, host: _Host, role: str, event: Event) -> None:
+        # A deploying playbook first reaches all hosts and prepares the control plane, which changes none of them.
+        preparing = self._playbook.roles and not host.stage and (not role or role in self._catalog.control_plane)
+        if self._check or preparing:
+            return
+        host.half_changed |= event.changed and event.kind in (OK, FAILED)
+        if event.kind.startswith("runner_on_"):
+            host.in_task = event.kind == STARTED
+        if event.kind == STARTED:
+            host.stage = role if role and role != "edpm_common" else host.stage or self._playbook.name
+            host.task = event.task
 
     def _read_warnings(self, event: Event) -> None:
         # Ansible prints each warning once, so only the tasks' results tell which hosts it concerns.

@@ -6,15 +6,16 @@ import contextlib
 import fcntl
 import os
 import secrets
+import socket
 import sqlite3
-import tempfile
+import stat
 from collections.abc import Iterator
 from pathlib import Path
 
 from ..core.errors import RunnerError
 
 # Of the whole directory: the database, the key, and the names of the logs and locks.
-FORMAT = 1
+FORMAT = 2
 _SCHEMA = (
     "CREATE TABLE records (host TEXT, role TEXT, body TEXT NOT NULL, seal TEXT NOT NULL, PRIMARY KEY (host, role))",
     "CREATE TABLE places (host TEXT PRIMARY KEY, place TEXT NOT NULL)",
@@ -43,6 +44,27 @@ def _located(path: Path) -> Path:
         raise RunnerError(f"{path} is relative, and the working directory is gone. Change to another.") from None
 
 
+def _is_shared(directory: Path) -> bool:
+    """Whether a team has made it setgid and writable for its group."""
+    bits = stat.S_ISGID | stat.S_IWGRP
+    return directory.stat().st_mode & bits == bits
+
+
+def create(path: Path, flags: int = os.O_TRUNC) -> int:
+    """Open a file that only its owner can read, and in a shared directory the group, whatever the umask."""
+    handle = os.open(path, os.O_RDWR | os.O_CREAT | flags, 0o600)
+    if _is_shared(path.parent) and os.fstat(handle).st_uid == os.geteuid():
+        os.fchmod(handle, 0o660)
+    return handle
+
+
+def make_directory(path: Path) -> None:
+    with contextlib.suppress(FileExistsError):
+        path.mkdir(mode=0o700, parents=True)
+        if _is_shared(path.parent):
+            path.chmod(0o2770)
+
+
 class State:
     def __init__(self, directory: Path) -> None:
         self.directory = _located(directory)
@@ -50,7 +72,7 @@ class State:
         self._database = self.directory / "state.db"
 
     @contextlib.contextmanager
-    def transaction(self) -> Iterator[sqlite3.Connection]:
+    def transaction(self, *, journal: str = "DELETE") -> Iterator[sqlite3.Connection]:
         """All or nothing, one process at a time, and on disk when it returns."""
         with self.errors_explained():
             self._make_directories()
@@ -59,6 +81,7 @@ class State:
                     db.execute("PRAGMA auto_vacuum = FULL")
                 # With less, a power cut could bring back a record that was invalidated.
                 db.execute("PRAGMA synchronous = EXTRA")
+                db.execute(f"PRAGMA journal_mode = {journal}")
                 db.execute("BEGIN IMMEDIATE")
                 self._check_format(db)
                 yield db
@@ -86,7 +109,7 @@ class State:
         # The transaction also refuses a newer directory, before its key is checked by this format's rules.
         with self.transaction():
             if not chosen and not path.exists():
-                self._write_key(path)
+                _write_random(path)
         try:
             size = len(path.read_bytes().strip())
         except OSError as error:
@@ -98,6 +121,13 @@ class State:
             )
         return path
 
+    def identity(self) -> dict[str, str]:
+        """What a host remembers of the state directory that deployed it. The id stays when the directory moves."""
+        with self.transaction():
+            if not (path := self.directory / "id").exists():
+                _write_random(path)
+            return {"id": path.read_text().strip(), "name": f"{socket.gethostname()}:{self.directory}"}
+
     def log_of(self, run_id: str) -> Path:
         return self.directory / "logs" / f"{run_id}.log"
 
@@ -106,7 +136,7 @@ class State:
 
     def hold(self, run_id: str) -> int:
         """The run is alive until this descriptor, and every other shared lock on its file, is closed."""
-        handle = os.open(self.lock_of(run_id), os.O_RDWR | os.O_CREAT, 0o600)
+        handle = create(self.lock_of(run_id))
         fcntl.flock(handle, fcntl.LOCK_SH)
         return handle
 
@@ -123,25 +153,29 @@ class State:
 
     def _make_directories(self) -> None:
         for directory in (self.directory, self.directory / "logs", self.directory / "locks"):
-            directory.mkdir(mode=0o700, parents=True, exist_ok=True)
+            make_directory(directory)
         # Opening and closing an existing database would drop the locks that other threads hold on it.
         with contextlib.suppress(FileExistsError):
-            self._database.touch(mode=0o600, exist_ok=False)
+            os.close(create(self._database, os.O_EXCL))
 
     def _check_format(self, db: sqlite3.Connection) -> None:
         (found,) = db.execute("PRAGMA user_version").fetchone()
-        if found == 0:
-            for statement in (*_SCHEMA, f"PRAGMA user_version = {FORMAT}"):
-                db.execute(statement)
-        elif found != FORMAT:
+        if not 0 <= found <= FORMAT:
             raise RunnerError(f"{self._database} has format {found}, from a newer edpm-runner. Upgrade this one.")
-
-    def _write_key(self, path: Path) -> None:
-        with tempfile.NamedTemporaryFile("w", dir=self.directory, prefix=".key") as staged:
-            staged.write(secrets.token_hex(32) + "\n")
-            staged.flush()
-            os.fsync(staged.fileno())
-            os.link(staged.name, path)
+        for statement in () if found else _SCHEMA:
+            db.execute(statement)
+        # Format 2 only adds to format 1: the result "running", and a record's serial.
+        if found < FORMAT:
+            db.execute(f"PRAGMA user_version = {FORMAT}")
 
     def _unusable(self, cause: str | None) -> str:
         return f"Cannot use the state directory {self.directory}: {cause}. Check its free space and its permissions."
+
+
+def _write_random(path: Path) -> None:
+    """Call it inside a transaction, which keeps other writers out."""
+    with open(create(staged := path.with_name(f".{path.name}")), "w") as file:
+        file.write(secrets.token_hex(32) + "\n")
+        file.flush()
+        os.fsync(file.fileno())
+    staged.replace(path)

@@ -52,9 +52,11 @@ def runs(db: Connection, state: State) -> list[Run]:
     for _, run_id, playbook, check, started, ended, outcome, error, preserved in db.execute(
         "SELECT * FROM runs ORDER BY number DESC"
     ):
+        counts = dict(db.execute("SELECT result, count(*) FROM results WHERE run_id = ? GROUP BY result", (run_id,)))
         if outcome == "running" and not state.is_alive(run_id):
             outcome = "killed"
-        counts = dict(db.execute("SELECT result, count(*) FROM results WHERE run_id = ? GROUP BY result", (run_id,)))
+            if at_work := counts.pop(Result.RUNNING, 0):
+                counts[Result.FAILED.value] = counts.get(Result.FAILED, 0) + at_work
         found.append(Run(run_id, playbook, bool(check), started, ended, outcome, error, bool(preserved), counts))
     return found
 
@@ -73,14 +75,14 @@ def find(db: Connection, state: State, name: str) -> Run:
     return matches[0]
 
 
-def results(db: Connection, run_id: str) -> dict[str, HostReport]:
+def results(db: Connection, state: State, run_id: str) -> dict[str, HostReport]:
     rows = db.execute("SELECT host, body FROM results WHERE run_id = ? ORDER BY host", (run_id,))
-    return {host: _report(body) for host, body in rows}
+    return {host: _report(state, run_id, body) for host, body in rows}
 
 
-def statuses(db: Connection) -> dict[str, HostStatus]:
+def statuses(db: Connection, state: State) -> dict[str, HostStatus]:
     rows = db.execute(f"SELECT host, run_id, body, max(number) FROM {_COUNTING} AND NOT superseded GROUP BY host")
-    last = {host: (run_id, _report(body)) for host, run_id, body, _ in rows}
+    last = {host: (run_id, _report(state, run_id, body)) for host, run_id, body, _ in rows}
     hosts = sorted({*(host for host, (_, report) in last.items() if not report.removed), *records.all_hosts(db)})
     stored = {host: records.load(db, host) for host in hosts}
     return {
@@ -107,13 +109,16 @@ def prune(db: Connection, state: State, keep: int, older_than: float | None = No
             continue
         seen[outcome] += 1
         if seen[outcome] > keep or (older_than is not None and time.time() - started > older_than):
-            state.log_of(run_id).unlink(missing_ok=True)
-            state.lock_of(run_id).unlink(missing_ok=True)
-            records.release(db, run_id)
-            _supersede(db, run_id)
-            db.execute("DELETE FROM results WHERE run_id = ?", (run_id,))
-            db.execute("DELETE FROM runs WHERE run_id = ?", (run_id,))
             removed.append(run_id)
+    # The files go first, since a full disk has no room for the database's journal.
+    for run_id in removed:
+        state.log_of(run_id).unlink(missing_ok=True)
+        state.lock_of(run_id).unlink(missing_ok=True)
+    for run_id in removed:
+        records.release(db, run_id)
+        _supersede(db, run_id)
+        db.execute("DELETE FROM results WHERE run_id = ?", (run_id,))
+        db.execute("DELETE FROM runs WHERE run_id = ?", (run_id,))
     return removed
 
 
@@ -127,9 +132,11 @@ def _supersede(db: Connection, run_id: str) -> None:
     )
 
 
-def _report(body: str) -> HostReport:
+def _report(state: State, run_id: str, body: str) -> HostReport:
     try:
         fields = json.loads(body)
+        if fields["result"] == Result.RUNNING and not state.is_alive(run_id):
+            fields |= {"result": Result.FAILED, "message": "The run was killed, so the host may be half changed."}
         findings = [Finding(**finding) for finding in fields.get("findings", ())]
         return HostReport(**{**fields, "result": Result(fields["result"]), "findings": findings})
     except (ValueError, TypeError, KeyError, AttributeError):

@@ -6,6 +6,8 @@ import contextlib
 import os
 from pathlib import Path
 
+from .directory import create
+
 MAX_BYTES = 64 << 20
 
 
@@ -13,7 +15,7 @@ class RunLog:
     """Losing the log is no reason to stop a run halfway, so a failed write only ends the log."""
 
     def __init__(self, path: Path) -> None:
-        self._handle = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
+        self._handle = create(path)
         self._size = 0
         self.cut_short = ""
 

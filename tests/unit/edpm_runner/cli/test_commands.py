@@ -4,6 +4,8 @@ import codecs
 import dataclasses
 import json
 import re
+import subprocess
+import sys
 
 import pytest
 
@@ -24,7 +26,7 @@ def refusal(tmp_path, monkeypatch, capsys):
         assert cli.main([*words, "--json"]) == 2
         shown = json.loads(capsys.readouterr().out)
         error = shown.pop("error")
-        assert shown == {"run_id": None, "playbook": "", "ok": False, "hosts": {}, "warnings": []}
+        assert shown == {"run_id": None, "playbook": "", "ok": False, "hosts": {}, "warnings": [], "summary": []}
         return error
 
     return call
@@ -90,6 +92,21 @@ def test_ansibles_errors_get_the_hint_that_they_lack(tmp_path):
     assert error_text([f"{failed} {tmp_path}/slip"]).endswith(f"\n{tmp_path}/slip does not exist.")
     assert "does not exist" not in error_text([f"{failed} {tmp_path}"])
     assert "--ask-vault-pass" in error_text(["[ERROR]: Attempting to decrypt but no vault secrets found."])
+    wrong = error_text(["[ERROR]: Decryption failed (no vault secrets were found that could decrypt)."])
+    assert "password that was given is wrong" in wrong
+    assert "--ask-vault-pass" not in wrong
+
+
+def test_ctrl_c_while_the_command_loads_prints_no_traceback():
+    code = """
+import signal, sys
+sys.addaudithook(lambda event, args: event == "import" and args[0] == "yaml" and signal.raise_signal(signal.SIGINT))
+signal.signal(signal.SIGINT, signal.default_int_handler)
+from edpm_runner.cli import main
+sys.exit(main(["--version"]))
+"""
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert (done.returncode, done.stdout, done.stderr) == (1, "", "")
 
 
 def test_the_manuals_report_has_the_real_keys():

@@ -1,6 +1,7 @@
 """What the day-two playbooks do to the runner's records."""
 
 import io
+import json
 
 import pytest
 from rich.console import Console
@@ -48,6 +49,17 @@ def test_drift_makes_its_role_pending_on_its_host_and_says_why(fleet):
 def test_a_rotation_outdates_the_roles_that_hold_the_key(fleet):
     fleet.run("rotate_ceph_key", ["one"])
     assert pending(fleet) == {"one": ["edpm_ceph_client", "edpm_nova"]}
+
+
+def test_the_roles_that_a_run_skipped_are_pending_once_another_state_directory_is_found(fleet):
+    def during(host, role):
+        (journal,) = fleet.folder.glob("*/exchange/journal")
+        with journal.open("a") as file:
+            print(json.dumps({"event": "other_state", "host": host, "whole": True}), file=file)
+
+    assert fleet.run("nova", ["one"], Fate(during=during), force=True).ok
+    assert fleet.plan("libvirt").hosts["one"].reasons == ["another state directory has deployed it since"]
+    assert list(pending(fleet)) == ["one"]
 
 
 def test_findings_are_reported_shown_and_kept(fleet):

@@ -16,7 +16,7 @@ DEPLOYING = {name: roles for name in CATALOG.playbooks if (roles := CATALOG.find
 class Model:
     def __init__(self, fleet):
         self.fleet = fleet
-        # By host and role: the inputs of the last complete run, and those of its dependencies at that time.
+        # By host and role: the inputs of the last complete run, the last runs of its dependencies then, and this run.
         self.completed = {}
         # Touched since, by a run that did not complete on the host.
         self.spoiled = set()
@@ -31,12 +31,12 @@ class Model:
                 touched.setdefault(host, {})[rest[0]] = rest[1]
                 continue
             for role, inputs in touched.pop(host).items():
-                self.completed[host, role] = inputs, self.dependencies(host, role)
+                self.completed[host, role] = inputs, self.dependencies(host, role), object()
                 self.spoiled.discard((host, role))
                 self.doubtful.discard((host, role))
 
     def dependencies(self, host, role):
-        return [self.completed.get((host, other), (None,))[0] for other in DEPENDS_ON[role]]
+        return [self.completed.get((host, other), (None,))[-1] for other in DEPENDS_ON[role]]
 
     def is_stale(self, host, role):
         inputs = self.completed.get((host, role), (None,))[0]

@@ -7,6 +7,8 @@ import sqlite3
 from pathlib import Path
 
 import pytest
+from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import fingerprint
+from ansible_collections.edpm.compute.plugins.plugin_utils._run import machine
 
 from edpm_runner import Request, Runner, cli
 from edpm_runner.core.decide import HostPlan, RolePlan, due_roles
@@ -58,6 +60,26 @@ def test_with_the_same_inputs_only_the_withdrawn_roles_and_their_dependents_are_
         },
         "two": {"edpm_nova": ["run killed did not complete on it"]},
     }
+
+
+def test_it_becomes_format_2_with_every_row_as_it_was(state):
+    def dump():
+        with contextlib.closing(sqlite3.connect(state.directory / "state.db")) as db:
+            return db.execute("PRAGMA user_version").fetchone()[0], list(db.iterdump())
+
+    version, rows = dump()
+    Runner(state.directory).status()
+    assert (version, dump()) == (1, (2, rows))
+
+
+def test_its_records_name_no_site_and_so_never_cause_a_skip(state):
+    key = state.key_file().read_bytes().strip()
+    with state.transaction() as db:
+        stored = records.load(db, "one")
+    variables = {"ansible_host": "one.example.com"}
+    assert stored["edpm_libvirt"].place == fingerprint.keyed(key, "place", "ssh one.example.com 22")
+    plan = HostPlan(machine.place(key, variables.get), {role: RolePlan(old.digests) for role, old in stored.items()})
+    assert set(due_roles(CATALOG.roles.values(), plan, stored, Request(), 0)) == set(stored)
 
 
 def test_the_key_and_the_job_on_a_node_are_kept(state):

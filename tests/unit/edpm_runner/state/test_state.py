@@ -1,14 +1,19 @@
 """A damaged or full state folder, the history and its pruning."""
 
 import contextlib
+import os
 import random
 import resource
 import signal
+import tempfile
+from pathlib import Path
 
 import pytest
 
 from edpm_runner import Result, Runner, RunnerError
 from tests.support.simulated_fleet import Fate, Fleet
+
+TEAM = 61000
 
 
 @pytest.fixture
@@ -29,6 +34,49 @@ def test_one_nova_setting_runs_only_nova_and_libvirt_takes_its_dependents_along(
     hosts = fleet.run().hosts
     assert (hosts["a"].roles, hosts["a"].reasons) == (["edpm_nova"], ["edpm_nova changed"])
     assert hosts["b"].roles == ["edpm_libvirt", "edpm_ceph_client", "edpm_nova"]
+
+
+def test_a_role_reruns_after_one_that_it_depends_on_ran_with_the_same_inputs(fleet):
+    fleet.run("libvirt", ["a"], force=True)
+    assert reasons(fleet, playbook="ceph_client") == ["edpm_ceph_client depends on edpm_libvirt, which has run since"]
+    assert fleet.run("ceph_client").ok
+    assert fleet.plan("ceph_client").ok
+
+
+def test_a_host_of_the_same_name_and_address_at_another_site_is_not_skipped(fleet):
+    fleet.variables["a"]["ansible_ssh_common_args"] = "-J production.example.com"
+    assert "may be of another machine" in reasons(fleet)[0]
+    assert reasons(fleet, "b") == []
+
+
+def as_user(uid, action):
+    if child := os.fork():
+        return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 0
+    status = 1
+    try:
+        os.setgroups([TEAM])
+        os.setgid(uid)
+        os.setuid(uid)
+        os.umask(0o077)
+        status = int(not action())
+    finally:
+        os._exit(status)
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="needs root, to act as several users")
+def test_a_group_shares_a_setgid_directory_and_nobody_else_reads_it(fleet):
+    with tempfile.TemporaryDirectory() as name:
+        os.chmod(name, 0o777)
+        team = Fleet(Path(name), variables=fleet.variables)
+        team.happened("nothing yet")
+        os.chmod(f"{name}/diary", 0o666)
+        (state := team.state.directory).mkdir()
+        os.chown(state, 0, TEAM)
+        state.chmod(0o2770)
+        assert as_user(61001, lambda: team.run().ok)
+        assert as_user(61002, lambda: team.plan().ok and team.run(force=True).ok and Runner(state).logs().hosts)
+        assert not [path for path in state.rglob("*") if path.stat().st_mode & 0o007 or path.stat().st_gid != TEAM]
+        assert as_user(61001, lambda: len(Runner(state).prune(keep=0)) == 2)
 
 
 def test_max_age(fleet):
