@@ -3,6 +3,6 @@
 from __future__ import annotations
 
 from ....module_utils._ceph_client.wanted import SOURCE
-from .users import CephUser, users
+from .users import CephUser, is_unused_keyring, users
 
-__all__ = ["SOURCE", "CephUser", "users"]
+__all__ = ["SOURCE", "CephUser", "is_unused_keyring", "users"]

@@ -67,8 +67,7 @@ def summary(settings: Settings) -> list[str]:
 
 
 def uses(settings: Settings, file: SourceFile) -> bool:
-    """A keyring of excluded users, such as the administrator's, changes nothing on a host."""
-    return file.path.suffix == ".conf" or any(user.key in file.text for user in settings.users)
+    return not users.is_unused_keyring(file, settings.users)
 
 
 def packages(settings: Settings, target: Target[Facts, Platform]) -> list[str]:

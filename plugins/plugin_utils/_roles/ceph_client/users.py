@@ -12,7 +12,7 @@ from typing import Any
 from ....module_utils._ceph_client.wanted import SOURCE, User
 from ....module_utils._core.errors import OperatorError
 from ....module_utils._virt.secret_model import MAX_SECRETS, parse_uuid
-from ..._inputs.reader import Inputs
+from ..._inputs.reader import Inputs, SourceFile
 from . import files
 from .files import ClusterFiles
 
@@ -175,3 +175,8 @@ def _refuse_shared_uuids(users: list[CephUser]) -> None:
                 + ("The two clusters have one FSID: remove one's files, or give" if same else "Give")
                 + f" one of the users another UUID in {UUIDS}."
             )
+
+
+def is_unused_keyring(file: SourceFile, chosen: Sequence[CephUser]) -> bool:
+    """A keyring of excluded users, such as the administrator's, changes nothing on a host."""
+    return file.path.name.endswith("keyring") and not any(user.key in file.text for user in chosen)

@@ -25,7 +25,7 @@ from ....module_utils._openstack import ini
 from ....module_utils._openstack.client import Login
 from ....module_utils._system.files import Directory, File
 from ..._inputs.identity import given_uuid, host_name
-from ..._inputs.reader import Inputs
+from ..._inputs.reader import Inputs, SourceFile
 from ..catalog import Target
 from ..ceph_client import interface as ceph
 from . import connections, layers, providers, service, sources, ssh
@@ -58,6 +58,7 @@ class Settings:
     ssh: ssh.Ssh | None
     container: Container | None
     uses_ceph: bool
+    ceph_users: tuple[ceph.CephUser, ...]
     enabled: bool
     state_path: str
     instances_path: str
@@ -91,6 +92,7 @@ def resolve(inputs: Inputs) -> Settings:
     expected, state_path = _expected_service(inputs, options), _directory(options, "state_path", "")
     layers.refuse_placeholders(options, allowed)
     connections.check(options)
+    ceph_users = () if images_type == "rbd" and has_ceph_user else tuple(ceph.users(inputs))
     return Settings(
         options=options,
         texts=texts,
@@ -98,7 +100,8 @@ def resolve(inputs: Inputs) -> Settings:
         login=connections.login(options, _CA_PATH, texts.get(_CA_PATH)),
         ssh=ssh.resolve(inputs, files.get("ssh-privatekey")),
         container=service.container(inputs),
-        uses_ceph=images_type == "rbd" or bool(ceph.users(inputs)),
+        uses_ceph=images_type == "rbd" or bool(ceph_users),
+        ceph_users=ceph_users,
         enabled=inputs.get("edpm_nova_enabled"),
         state_path=state_path,
         instances_path=_directory(options, "instances_path", state_path),
@@ -136,6 +139,10 @@ def _directory(options: Layer, option: str, state_path: str) -> str:
             "made of letters, digits and . _ - only."
         )
     return path
+
+
+def uses(settings: Settings, file: SourceFile) -> bool:
+    return not ceph.is_unused_keyring(file, settings.ceph_users)
 
 
 def packages(settings: Settings, target: Target[Facts, Platform]) -> list[str]:
