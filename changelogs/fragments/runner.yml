@@ -16,5 +16,5 @@ bugfixes:
   - edpm-runner turns on SSH keepalives, so a host whose link goes down no longer holds its batch.
   - A host that was half changed when a run ended is failed, and one at work is running. Both were not_reached.
   - Output that stalls, as under a pager, no longer crashes a run.
-  - edpm-runner takes a pipe, such as <(command), for a vault password file, an inventory or a file of variables.
+  - edpm-runner takes a pipe, such as <(command), for a vault password file.
   - prune works on a full disk, a wrong vault password is called wrong, and Ctrl-C at start-up prints no traceback.

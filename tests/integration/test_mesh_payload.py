@@ -3,7 +3,6 @@
 import datetime
 import json
 import os
-import shutil
 import subprocess
 
 import pytest
@@ -76,17 +75,20 @@ def test_a_node_gets_no_secret_that_its_hosts_do_without(packed):
 
 def test_a_node_reads_what_the_controller_planned(packed, tmp_path):
     site, plan, payloads = packed
-    for folder in ("ceph files", "certificates", "nova"):
-        shutil.rmtree(site.folder / folder)
     options, _, collection = payloads["site-a"].job.partition(b"\n")
     options = json.loads(options)
     options["kwargs"]["edpm"]["arguments"][0] = "edpm.compute.internal_plan"
-    done = subprocess.run(
-        ["edpm-runner", "worker", tmp_path],
-        input=json.dumps(options).encode() + b"\n" + collection,
-        capture_output=True,
-        env={**os.environ, "ANSIBLE_SSH_EXECUTABLE": "/bin/false"},
-    )
+    # A node has none of the controller's files.
+    away = site.folder.rename(tmp_path / "away")
+    try:
+        done = subprocess.run(
+            ["edpm-runner", "worker", tmp_path],
+            input=json.dumps(options).encode() + b"\n" + collection,
+            capture_output=True,
+            env={**os.environ, "ANSIBLE_SSH_EXECUTABLE": "/bin/false"},
+        )
+    finally:
+        away.rename(site.folder)
     entries = [entry for line in done.stdout.splitlines() for entry in json.loads(line).get("journal", ())]
     read = {entry["host"]: entry["roles"] for entry in entries if entry["event"] == "planned"}
     assert set(read) == {"a", "bare"}, done.stdout

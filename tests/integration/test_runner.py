@@ -379,7 +379,7 @@ def test_no_secret_is_stored_even_where_a_task_prints_it(site, boxes, names):
     assert outcome.json["hosts"][names[0]]["message"] == "password ********, key = ********."
     assert key_on(boxes[0]) == key
     stored = site.stored_bytes().decode("latin-1")
-    assert f"+++ after: /etc/ceph/{KEYRING}" in stored
+    assert f"+++ /etc/ceph/{KEYRING}" in stored
     assert "password ********, key = ********." in stored
     for text in (stored, outcome.stdout, outcome.stderr):
         assert ENVIRONMENT_SECRET not in text

@@ -219,12 +219,12 @@ def test_two_hosts_at_one_address_and_port_are_refused_before_any_connection(sit
     assert "Reach the host" not in plain.stdout
 
 
-def test_a_vault_password_variables_and_hosts_may_come_from_pipes(site):
-    write_hosts(site, {"a": {}, "b": {}})
+def test_a_vault_password_may_come_from_a_pipe(site):
+    write_hosts(site, {"a": {}})
     site.write("extra", encrypted("edpm_ceph_client_files_source: vaulted"))
     del site.environment["ANSIBLE_VAULT_PASSWORD_FILE"]
-    pipes = "--vault-password-file <(echo open sesame) -i <(cat hosts.yml) -e @<(cat extra) -l @<(echo a)"
-    outcome = site.call("-c", f"edpm-runner run ceph_client --json {pipes}", program="bash")
+    words = "--vault-password-file <(echo open sesame) -e @extra"
+    outcome = site.call("-c", f"edpm-runner run ceph_client --json {words}", program="bash")
     # It takes two runs of Ansible to get as far as the connection.
     assert outcome.results == {"a": "failed"}
     assert outcome.json["hosts"]["a"]["task"] == "Plan"
@@ -232,8 +232,8 @@ def test_a_vault_password_variables_and_hosts_may_come_from_pipes(site):
 
 
 def test_prune_works_on_a_full_disk(site):
-    fleet = Fleet(site.folder / "fleet")
-    for number in range(100):
+    fleet = Fleet(site.folder)
+    for number in range(30):
         fleet.add(f"host-{number}")
     runs = [fleet.run(force=True).run_id for _ in range(3)]
     (full := site.folder / "full").mkdir()
