@@ -175,9 +175,11 @@ def test_the_inventory_may_allow_some_failures(site, boxes, names):
 
 def test_a_duplicate_waits_and_does_nothing_while_another_host_goes_ahead(site, names):
     set_key(site, "fourth")
-    first = site.start("run", "--json", "ceph_client", "-l", names[0])
+    (held := site.write("ssh-held", '#!/bin/sh\nuntil [ -e "$0.go" ]; do sleep 0.2; done\nexec ssh "$@"\n')).chmod(
+        0o755
+    )
+    first = site.start("run", "--json", "ceph_client", "-l", names[0], env={"ANSIBLE_SSH_EXECUTABLE": str(held)})
     read_until(first, PLAN)
-    first.send_signal(signal.SIGSTOP)
     try:
         duplicate = site.start("run", "--json", "ceph_client", "-l", names[0])
         read_until(duplicate, "Waiting for run")
@@ -186,7 +188,7 @@ def test_a_duplicate_waits_and_does_nothing_while_another_host_goes_ahead(site, 
         assert "still has some of the hosts" in impatient.stderr
         assert site.run("ceph_client", "-l", names[1]).results == {names[1]: "changed"}
     finally:
-        first.send_signal(signal.SIGCONT)
+        site.write("ssh-held.go", "")
     assert finish(first).results == {names[0]: "changed"}
     assert finish(duplicate).results == {names[0]: "skipped"}
 
