@@ -19,7 +19,7 @@ from .execution.executor import Job
 from .run import engine
 from .run.dispatch import Dispatch
 from .state import history
-from .state.directory import State, default_directory
+from .state.directory import State
 
 DEFAULT_KEEP = 20
 
@@ -28,7 +28,7 @@ class Runner:
     """keep is how many runs of each outcome the history holds. Every method may raise RunnerError."""
 
     def __init__(self, state_dir: Path | str | None = None, *, keep: int | None = None) -> None:
-        self._state = State(Path(state_dir) if state_dir else default_directory())
+        self._state = State(state_dir)
         self._keep = _keep_setting() if keep is None else keep
         self._cancelled = threading.Event()
 

@@ -135,6 +135,7 @@ def test_a_second_run_skips_them_all_and_needs_no_mesh(fleet):
     assert [logins(host) for host in hosts] == before
 
 
+@pytest.mark.full
 def test_a_node_killed_halfway_keeps_its_host_from_all_others_until_it_returns(fleet):
     node = fleet.mesh.nodes["site-b"]
     fleet.rotate("second")

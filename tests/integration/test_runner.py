@@ -153,6 +153,7 @@ def test_a_failed_canary_halts_the_rest_and_going_back_reruns_it_alone(site, box
     assert pending(site) == names[:1]
 
 
+@pytest.mark.full
 def test_an_unreachable_canary_stays_pending_and_the_next_host_is_the_canary(site, boxes, names):
     key = set_key(site, "third")
     outcome = site.run("ceph_client", env=cut_off(site, boxes[0]))
@@ -248,6 +249,7 @@ def test_a_variable_that_uses_a_fact_always_runs_and_says_why(site, boxes, names
     assert pending(site) == names[:1]
 
 
+@pytest.mark.full
 def test_an_own_playbook_always_runs_and_its_use_of_our_role_counts(site, boxes, names):
     ceph.write(
         site.folder / "other", {"ceph.conf": ceph.conf(), KEYRING: f"[client.openstack]\nkey = {ceph.key('own')}"}

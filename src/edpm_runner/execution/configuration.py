@@ -18,11 +18,6 @@ _MAX_SOCKET_DIRECTORY = 75
 _FORKS_PER_CORE, _MAX_FORKS = 8, 64
 
 
-def _cores() -> int:
-    """Those that this process may use, which in a container can be far fewer than the machine's."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 class Configuration:
     """Reads ansible.cfg only to learn what is set. Ansible itself finds and applies the same file."""
 
@@ -83,7 +78,9 @@ class Configuration:
     def for_ansible(self, scratch: Path) -> dict[str, str]:
         """What to add to the environment."""
         ssh = "defaults connection ssh_connection"
-        forks = min(_MAX_FORKS, _FORKS_PER_CORE * _cores())
+        # In a container, a process may use far fewer cores than the machine has.
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        forks = min(_MAX_FORKS, _FORKS_PER_CORE * cores)
         defaults = [
             ("ANSIBLE_PIPELINING ANSIBLE_SSH_PIPELINING", "pipelining", ssh, "True"),
             ("ANSIBLE_FORKS", "forks", "defaults", str(forks)),

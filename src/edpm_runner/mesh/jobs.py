@@ -6,7 +6,6 @@ import contextlib
 import dataclasses
 import fcntl
 import json
-import os
 import shutil
 import subprocess
 import sys
@@ -16,7 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..core.errors import RunnerError, some
-from ..state.directory import State, create, make_directory
+from ..state.directory import State, make_directory, write
 from .client import Mesh, NodeError
 
 FORMAT = 1
@@ -43,16 +42,7 @@ class JobRecord:
 
     def save(self, directory: Path) -> None:
         make_directory(directory)
-        staged = self.path(directory).with_suffix(".new")
-        with open(create(staged), "w") as file:
-            json.dump({"format": FORMAT, "ticket": dataclasses.asdict(self)}, file)
-            file.flush()
-            os.fsync(file.fileno())
-        staged.replace(self.path(directory))
-        for changed in (directory, directory.parent):
-            handle = os.open(changed, os.O_RDONLY)
-            os.fsync(handle)
-            os.close(handle)
+        write(self.path(directory), json.dumps({"format": FORMAT, "ticket": dataclasses.asdict(self)}))
 
     def clear(self, directory: Path) -> bool:
         """End the job and remove it from its node. False if the node did not confirm that."""

@@ -11,9 +11,8 @@ import collections
 import contextlib
 import os
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from sqlite3 import Connection
-from typing import Protocol
 
 from ..core.catalog import COLLECTION
 from ..core.decide import Record, due_roles
@@ -26,23 +25,14 @@ from ..execution.process import Exit
 from ..state import history, records
 from ..state.directory import State
 from ..state.runlog import RunLog
+from .dispatch import Dispatch
 from .tracker import Tracker
 
 _POLL_SECONDS = 0.5
 _TAIL_LINES = 200
 
 
-class Executor(Protocol):
-    """All that a run needs from where Ansible runs."""
-
-    job: Job
-
-    def plan(self) -> Plan: ...
-
-    def apply(self, hosts: Sequence[str], channel: Channel) -> Exit: ...
-
-
-def plan(executor: Executor, state: State) -> Report:
+def plan(executor: Dispatch, state: State) -> Report:
     planned = executor.plan()
     with state.transaction() as db:
         hosts = _decide(executor.job, planned, db)
@@ -50,7 +40,7 @@ def plan(executor: Executor, state: State) -> Report:
     return Report(None, executor.job.playbook.name, ok, hosts, planned.warnings)
 
 
-def run(executor: Executor, state: State, listener: Listener) -> Report:
+def run(executor: Dispatch, state: State, listener: Listener) -> Report:
     history.check_id(executor.job.request.run_id)
     began = time.monotonic()
     while True:
@@ -87,7 +77,7 @@ def _decide(job: Job, planned: Plan, db: Connection) -> dict[str, HostReport]:
 
 
 class _Run:
-    def __init__(self, executor: Executor, state: State, listener: Listener) -> None:
+    def __init__(self, executor: Dispatch, state: State, listener: Listener) -> None:
         self._executor, self._state, self._listener = executor, state, listener
         self._job, self._playbook, self._check = executor.job, executor.job.playbook, executor.job.request.check
         self._planned, self._identity = executor.plan(), state.identity()
@@ -118,7 +108,7 @@ class _Run:
 
     def execute(self) -> Report:
         self._tracker.ended = ended = self._apply() if self._due else Exit(0)
-        hosts, unrecorded = self._reports(), self._unrecorded()
+        hosts, unrecorded = self._reports(), self._tracker.unrecorded()
         results = {report.result for report in hosts.values()}
         unexplained = ended.status and not self._tracker.has_failure()
         error = ended.stopped or (error_text(list(self._tail)) if unexplained else "")
@@ -222,7 +212,3 @@ class _Run:
 
     def _reports(self) -> dict[str, HostReport]:
         return {host: self._tracker.report(host) if host in self._due else kept for host, kept in self._hosts.items()}
-
-    def _unrecorded(self) -> list[str]:
-        whys = {} if self._check else {host: self._tracker.unrecorded(host) for host in self._due}
-        return [f"{host} stays pending, since {why}." for host, why in whys.items() if why]

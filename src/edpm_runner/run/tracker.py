@@ -137,14 +137,15 @@ class Tracker:
         unknown = self._torn or host.changed_outside_roles or host.other_state
         return not (unknown or role in host.begun or role in self._playbook.outdates)
 
-    def unrecorded(self, name: str) -> str:
-        """Why a host that completed a deploying playbook is not current, if that is so."""
-        host, roles = self._hosts[name], self._due[name].roles
-        if not roles or not host.completed or host.partial:
-            return ""
-        if self._torn:
-            return "the run's journal could not be written"
-        return "" if all(self._is_applied(host, role) for role in roles) else "its inputs changed during the run"
+    def unrecorded(self) -> list[str]:
+        """A warning for each host that completed a deploying playbook, and still is not current."""
+        why = "the run's journal could not be written" if self._torn else "its inputs changed during the run"
+        return [
+            f"{name} stays pending, since {why}."
+            for name, host in self._hosts.items()
+            if host.completed and not (host.partial or self._check)
+            if any(self._torn or not self._is_applied(host, role) for role in self._due[name].roles)
+        ]
 
     def _read_progress(self, host: _Host, role: str, event: Event) -> None:
         # A deploying playbook first reaches all hosts and prepares the control plane, which changes none of them.

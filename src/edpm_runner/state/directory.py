@@ -29,12 +29,6 @@ _SCHEMA = (
 _MIN_KEY_BYTES = 16
 
 
-def default_directory() -> Path:
-    if chosen := os.environ.get("EDPM_RUNNER_STATE_DIR"):
-        return Path(chosen)
-    return Path(os.environ.get("XDG_STATE_HOME") or "~/.local/state") / "edpm-runner"
-
-
 def _located(path: Path) -> Path:
     try:
         return path.expanduser().absolute()
@@ -58,6 +52,19 @@ def create(path: Path, flags: int = os.O_TRUNC) -> int:
     return handle
 
 
+def write(path: Path, text: str) -> None:
+    """Whole or not at all, and on disk when it returns."""
+    with open(create(staged := path.with_suffix(".new")), "w") as file:
+        file.write(text)
+        file.flush()
+        os.fsync(file.fileno())
+    staged.replace(path)
+    for changed in path.parents[:2]:
+        with contextlib.suppress(PermissionError):
+            os.fsync(handle := os.open(changed, os.O_RDONLY))
+            os.close(handle)
+
+
 def make_directory(path: Path) -> None:
     with contextlib.suppress(FileExistsError):
         path.mkdir(mode=0o700, parents=True)
@@ -66,8 +73,9 @@ def make_directory(path: Path) -> None:
 
 
 class State:
-    def __init__(self, directory: Path) -> None:
-        self.directory = _located(directory)
+    def __init__(self, directory: Path | str | None = None) -> None:
+        default = Path(os.environ.get("XDG_STATE_HOME") or "~/.local/state") / "edpm-runner"
+        self.directory = _located(Path(directory or os.environ.get("EDPM_RUNNER_STATE_DIR") or default))
         self.mesh = self.directory / "mesh"
         self._database = self.directory / "state.db"
 
@@ -109,7 +117,7 @@ class State:
         # The transaction also refuses a newer directory, before its key is checked by this format's rules.
         with self.transaction():
             if not chosen and not path.exists():
-                _write_random(path)
+                write(path, secrets.token_hex(32) + "\n")
         try:
             size = len(path.read_bytes().strip())
         except OSError as error:
@@ -125,7 +133,7 @@ class State:
         """What a host remembers of the state directory that deployed it. The id stays when the directory moves."""
         with self.transaction():
             if not (path := self.directory / "id").exists():
-                _write_random(path)
+                write(path, secrets.token_hex(32) + "\n")
             return {"id": path.read_text().strip(), "name": f"{socket.gethostname()}:{self.directory}"}
 
     def log_of(self, run_id: str) -> Path:
@@ -170,12 +178,3 @@ class State:
 
     def _unusable(self, cause: str | None) -> str:
         return f"Cannot use the state directory {self.directory}: {cause}. Check its free space and its permissions."
-
-
-def _write_random(path: Path) -> None:
-    """Call it inside a transaction, which keeps other writers out."""
-    with open(create(staged := path.with_name(f".{path.name}")), "w") as file:
-        file.write(secrets.token_hex(32) + "\n")
-        file.flush()
-        os.fsync(file.fileno())
-    staged.replace(path)

@@ -83,7 +83,8 @@ def results(db: Connection, state: State, run_id: str) -> dict[str, HostReport]:
 def statuses(db: Connection, state: State) -> dict[str, HostStatus]:
     rows = db.execute(f"SELECT host, run_id, body, max(number) FROM {_COUNTING} AND NOT superseded GROUP BY host")
     last = {host: (run_id, _report(state, run_id, body)) for host, run_id, body, _ in rows}
-    hosts = sorted({*(host for host, (_, report) in last.items() if not report.removed), *records.all_hosts(db)})
+    recorded = (host for (host,) in db.execute("SELECT host FROM records"))
+    hosts = sorted({*(host for host, (_, report) in last.items() if not report.removed), *recorded})
     stored = {host: records.load(db, host) for host in hosts}
     return {
         host: HostStatus(

@@ -18,10 +18,6 @@ def load(db: Connection, host: str) -> dict[str, Record]:
     return {role: Record(**json.loads(body)) for role, body, stored in rows if stored == _checksum(host, role, body)}
 
 
-def all_hosts(db: Connection) -> list[str]:
-    return [host for (host,) in db.execute("SELECT DISTINCT host FROM records")]
-
-
 def save(db: Connection, host: str, records: Mapping[str, Record]) -> None:
     for role, record in records.items():
         body = json.dumps(vars(record), separators=(",", ":"))

@@ -34,7 +34,7 @@ def test_a_role_that_got_what_was_sent_is_recorded_under_the_states_key():
 def test_a_role_that_got_anything_else_gets_no_record_and_loses_the_old_one(digests):
     tracker = tracker_after(digests)
     assert tracker.new_records("h", {}, "run") == {}
-    assert tracker.unrecorded("h")
+    assert tracker.unrecorded() == ["h stays pending, since its inputs changed during the run."]
     assert not tracker.untouched("h", ROLE)
 
 
