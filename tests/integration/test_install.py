@@ -80,12 +80,13 @@ def test_the_tarball_holds_the_collection_and_its_manual_and_nothing_else(instal
         assert {member.name for member in tarball if not member.isdir()} == collection_files(installer.source)
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(
     ("way", "left_out"),
     [
         pytest.param("the tests' own", (), id="own"),
         # The newest pylint test installs a library from a Git host, and the tests need only the package index.
-        pytest.param("pip git newest", ("pylint",), id="newest", marks=pytest.mark.full),
+        pytest.param("pip git newest", ("pylint",), id="newest"),
     ],
 )
 def test_the_collection_passes_the_sanity_tests(installer, way, left_out, tmp_path):

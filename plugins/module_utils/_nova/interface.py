@@ -19,8 +19,10 @@ from .release import last_good
 from .traits import GuestCpu, Migration, Traits
 from .wanted import USER, ExpectedService, NovaWanted
 
-__all__ = ["USER", "ExistingNova", "ExpectedService", "GuestCpu", "Migration", "Traits"]
-__all__ += ["differences", "existing_nova", "foreign_unit_files", "status_change"]
+__all__ = [
+    "USER", "ExistingNova", "ExpectedService", "GuestCpu", "Migration", "Traits",
+    "differences", "existing_nova", "foreign_unit_files", "status_change",
+]  # fmt: skip
 
 
 def expected_service(wanted: Wanted) -> ExpectedService | None:

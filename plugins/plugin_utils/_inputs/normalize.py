@@ -22,9 +22,10 @@ _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 _WHOLE_NUMBER = re.compile(r"[+-]?[0-9]{1,18}(\.0*)?")
 
 
-def is_normal(text: str) -> bool:
-    """A quick test that spares most text the rest of this file."""
-    return text.isprintable() and text == text.strip() and len(text) <= MAX_CHARACTERS
+def is_normal(kind: str, value: object) -> bool:
+    if isinstance(value, str):
+        return kind == "str" and value.isprintable() and value == value.strip() and len(value) <= MAX_CHARACTERS
+    return kind in ("bool", "int") and kind == type(value).__name__
 
 
 def normalized(name: str, option: Mapping[str, Any], value: Any) -> Any:

@@ -7,7 +7,7 @@ import functools
 import io
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -78,7 +78,7 @@ class Inputs:
     def file(self, name: str) -> SourceFile | None:
         """The file that a variable names. Its content enters the hash, and its location does not."""
         path = self._path(name)
-        found = _file(name, path) if path else None
+        found = _read(name, path) if path else None
         self.read[f"the file of {name}"] = found and found.text
         return found
 
@@ -114,21 +114,13 @@ class Inputs:
 
 @shared
 def _located(given: bool, path: str) -> Path | None:
-    return Path(path).expanduser() if given or not _is_absent(path) else None
-
-
-def _is_absent(path: str) -> bool:
-    """A path that this user may not look at is not absent: reading it then gives the error."""
     try:
         os.stat(path)
     except OSError as error:
-        return not isinstance(error, PermissionError)
-    return False
-
-
-@shared
-def _file(name: str, path: Path) -> SourceFile:
-    return _read(name, path)
+        # A path that this user may not look at is not absent: reading it then gives the error.
+        if not given and not isinstance(error, PermissionError):
+            return None
+    return Path(path).expanduser()
 
 
 @shared
@@ -140,23 +132,20 @@ def _directory(label: tuple[str, str, tuple[str, ...]], top: Path) -> tuple[dict
         names = sorted(entry.name for entry in path.iterdir() if not entry.name.startswith("."))
     except OSError as error:
         raise OperatorError(f"{name}: cannot read the directory {path}: {error.strerror}.") from None
-    others = [entry for entry in names if not _matches(entry, patterns)]
-    near_misses = [entry for entry in others if _matches(_as_meant(entry), patterns)]
-    names = [entry for entry in names if _matches(entry, patterns)]
+    matches = re.compile("|".join(map(fnmatch.translate, patterns))).match
+    near_misses = [entry for entry in names if not matches(entry) and matches(_as_meant(entry))]
+    names = list(filter(matches, names))
     if len(names) > MAX_FILES:
         raise OperatorError(f"{name}: {path} holds {len(names)} files, and the limit is {MAX_FILES}.")
     # Path.is_dir raises where a directory may be listed but not entered, as after `chmod -R 644`.
     return {entry: _read(name, path / entry) for entry in names if not os.path.isdir(path / entry)}, near_misses
 
 
-def _matches(entry: str, patterns: Iterable[str]) -> bool:
-    return any(fnmatch.fnmatchcase(entry, pattern) for pattern in patterns)
-
-
 def _as_meant(entry: str) -> str:
     return re.sub(r"\.yml$", ".yaml", entry.lower().strip().removesuffix(".txt"))
 
 
+@shared
 def _read(name: str, path: Path) -> SourceFile:
     try:
         if path.exists() and not path.is_file():

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import functools
 import hashlib
-import os
-import posixpath
 import re
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 
 from .spec import ROLES_DIR
 
 _SHARED = ("meta/runtime.yml", "playbooks/internal_", "roles/edpm_common/")
-# An argument spec counts through the values that it gives, which are inputs of their own.
-_NO_EFFECT = re.compile(r"(.*/)?(\.[^/]*|__pycache__/.*)|roles/\w+/(README\.md|meta/(argument_specs|typos)\.yml)")
+# An argument spec counts through the values that it gives, which are inputs of their own. _verify only reads.
+_NO_EFFECT = re.compile(
+    r"(.*/)?(\.[^/]*|(__pycache__|_verify)/.*)|roles/\w+/(README\.md|meta/(argument_specs|typos)\.yml)"
+)
 _MODULE_DOCS = re.compile(r'^(DOCUMENTATION|EXAMPLES|RETURN) = r?""".*?"""', re.MULTILINE | re.DOTALL)
 _IMPORT = re.compile(r"from (\.+|ansible_collections\.edpm\.compute\.)([\w.]*) import (\([^)]*\)|.*)")
 _FULL_NAME = re.compile(r"edpm\.compute\.(\w+)")
@@ -47,16 +48,14 @@ def used_by(role: str, files: Mapping[str, str]) -> set[str]:
     return found
 
 
-def read(collection: str) -> dict[str, str]:
+def read(collection: Path) -> dict[str, str]:
     """The text of each file that may have an effect, by its path in the collection."""
     files = {}
-    for top in ("meta", "playbooks", "plugins", "roles"):
-        for directory, _, names in os.walk(f"{collection}/{top}"):
-            for path in (f"{directory}/{name}" for name in names):
-                if not _NO_EFFECT.fullmatch(name := path.removeprefix(f"{collection}/")) and os.path.isfile(path):
-                    with open(path, encoding="utf-8", errors="surrogateescape", newline="") as file:
-                        files[name] = file.read()
-    return {name: _MODULE_DOCS.sub("", text) if "/modules/" in name else text for name, text in files.items()}
+    for path in (path for top in ("meta", "playbooks", "plugins", "roles") for path in (collection / top).rglob("*")):
+        if not _NO_EFFECT.fullmatch(name := str(path).removeprefix(f"{collection}/")) and path.is_file():
+            text = path.read_bytes().decode(errors="surrogateescape")
+            files[name] = _MODULE_DOCS.sub("", text) if name.startswith("plugins/modules/") else text
+    return files
 
 
 def _directories(role: str) -> tuple[str, ...]:
@@ -66,7 +65,7 @@ def _directories(role: str) -> tuple[str, ...]:
 
 def _imports(path: str, text: str) -> Iterator[str]:
     """The files that an import may stand for, since an imported name may be a module or an attribute."""
-    yield posixpath.dirname(path) + "/__init__.py"
+    yield path.rpartition("/")[0] + "/__init__.py"
     for start, package, names in _IMPORT.findall(text):
         base = path.split("/")[: -len(start)] if start.startswith(".") else []
         module = "/".join(filter(None, (*base, *package.split("."))))
@@ -74,9 +73,5 @@ def _imports(path: str, text: str) -> Iterator[str]:
         yield from (f"{module}/{name}.py" for name in re.findall(r"\w+", names))
 
 
-@functools.cache
-def _now() -> dict[str, str]:
-    return read(str(ROLES_DIR.parent))
-
-
-_WHEN_LOADED = read(str(ROLES_DIR.parent))
+_now = functools.cache(lambda: read(ROLES_DIR.parent))
+_WHEN_LOADED = read(ROLES_DIR.parent)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import functools
 import re
 from collections.abc import Mapping
@@ -19,11 +18,8 @@ from .sharing import shared
 
 ROLES_DIR = Path(__file__).parents[3] / "roles"
 
-_NATIVE = {"str": str, "bool": bool, "int": int}
 _IN_WORDS = {"str": "text", "path": "a path", "bool": "true or false", "int": "a whole number", "float": "a number"}
 _IN_WORDS |= {"dict": "a map", "list": "a list"}
-_MAX_CONVERTED = 4096
-_converted: dict[tuple[str, str], Any] = {}
 
 
 @functools.cache
@@ -55,19 +51,9 @@ def is_secret(name: str) -> bool:
 def convert(name: str, value: Any) -> Any:
     """Return value as the type that its spec declares."""
     option = options()[name]
-    kind = type(value)
-    native = kind is _NATIVE.get(option.get("type", "str")) and value in option.get("choices", (value,))
-    if native and (not isinstance(value, str) or normalize.is_normal(value)):
+    # Ansible's validator is slow, and most values have no need of it.
+    if normalize.is_normal(option.get("type", "str"), value) and value in option.get("choices", (value,)):
         return value
-    # Ansible's validator is slow, and most hosts share most values.
-    if (key := (name, repr(value))) not in _converted:
-        if len(_converted) >= _MAX_CONVERTED:  # Each host adds values of its own.
-            _converted.clear()
-        _converted[key] = _validate(name, option, value)
-    return copy.deepcopy(_converted[key])
-
-
-def _validate(name: str, option: Mapping[str, Any], value: Any) -> Any:
     result = ArgumentSpecValidator({name: option}).validate({name: normalize.normalized(name, option, value)})
     if result.error_messages:
         faults = dict.fromkeys(_fault(option, error) for error in result.errors.errors)

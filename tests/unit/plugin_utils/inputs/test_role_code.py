@@ -8,7 +8,7 @@ from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import role_c
 
 from tests.support.runner import CHECKOUT, ROLES, copy_collection
 
-FILES = role_code.read(str(CHECKOUT))
+FILES = role_code.read(CHECKOUT)
 DIGESTS = {role: role_code.digest_in(FILES, role) for role in ROLES}
 CEPH, NOVA = "edpm_ceph_client", "edpm_nova"
 
@@ -19,7 +19,7 @@ def collection(tmp_path_factory):
 
 
 def changed_in(collection):
-    files = role_code.read(str(collection))
+    files = role_code.read(collection)
     return {role for role in ROLES if role_code.digest_in(files, role) != DIGESTS[role]}
 
 

@@ -3,12 +3,6 @@ from ansible_collections.edpm.compute.plugins.module_utils._core.errors import O
 from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import spec
 
 
-def test_converted_values_do_not_pile_up(monkeypatch):
-    monkeypatch.setattr(spec, "_MAX_CONVERTED", 5)
-    assert [spec.convert("edpm_nova_ssh_port", f" {n}") for n in range(7000, 7020)] == [*range(7000, 7020)]
-    assert len(spec._converted) <= 5
-
-
 @pytest.mark.parametrize("name", spec.options())
 def test_no_type_error_quotes_a_value_that_may_be_secret(name):
     option = spec.options()[name]
