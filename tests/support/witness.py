@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from tests.lab.host import SITE_PACKAGES
 
 # The exact numbers of modules that run on a compute host: with its packages present, and with nothing to do.
-FIRST_DEPLOY, CONVERGED = 8, 2
+FIRST_DEPLOY, CONVERGED = 10, 2
 
 _LOG = "/var/log/witness"
 _FINDER = f"""
