@@ -43,6 +43,7 @@ insert into services (uuid, host, `binary`, topic, report_count, disabled, delet
 insert into compute_nodes (uuid, host, hypervisor_hostname, vcpus, memory_mb, local_gb, vcpus_used, memory_mb_used,
         local_gb_used, hypervisor_type, hypervisor_version, cpu_info, deleted, mapped)
     values ('{compute_id}', '{name}', '{name}', 1, 1, 1, 0, 0, 0, 'QEMU', 1, '{{}}', 0, 1);
+insert into nova_api.host_mappings (host, cell_id) select '{name}', id from nova_api.cell_mappings where name = 'cell1';
 """
 LOGIN = ("edpm_nova_auth_url", "edpm_nova_password", "edpm_nova_region_name")
 # Nova leaves these unset and works them out as it starts, or packages set them.

@@ -54,6 +54,7 @@ def both_hosts_come_up_in_their_zone_with_their_traits(site):
         traits = site.cloud.placement.get(f"/resource_providers/{provider}/traits", microversion="1.6").json()
         assert "CUSTOM_AWKWARD" in traits["traits"]
         assert host.sh(f"ps -o user= -p {pid(host)}") == "nova"
+        assert host.sh("systemctl show --value -p Restart -p TimeoutStopUSec nova-compute") == "always\n3min 20s"
         assert host.run("journalctl -o cat | cat - /var/log/nova/*.log | grep -e k3y -e br0ker").stdout == ""
 
 
@@ -71,7 +72,10 @@ def the_migration_key_does_nothing_else(first, second):
     def as_nova(command):
         return first.run(f"runuser -u nova -- ssh {second.address} {command}")
 
+    # Without PAM, sshd would refuse the account as the package leaves it.
+    second.sh("echo UsePAM no > /etc/ssh/sshd_config.d/pam.conf; systemctl restart ssh")
     assert as_nova("mkdir -p /var/lib/nova/instances/allowed").returncode == 0
+    second.sh("rm /etc/ssh/sshd_config.d/pam.conf; systemctl restart ssh")
     assert "This key only copies instances' files" in as_nova("touch /var/lib/nova/outside").stderr
     assert second.sh("rmdir /var/lib/nova/instances/allowed; ls /var/lib/nova").count("outside") == 0
 
@@ -109,11 +113,13 @@ def a_host_moves_into_a_container(site, host):
     container.install(host)
     identity = host.sh("cat /var/lib/nova/compute_id; mkdir -p '/srv/50% extra'; echo hello > '/srv/50% extra/file'")
     assert "number 64060 on this host and 42436 in the image" in site.refusal(host, **IN_CONTAINER)
-    host.sh("userdel --force nova")
+    host.sh("userdel --force nova; touch /etc/ssh/ssh_known_hosts")
     site.play(host, **IN_CONTAINER)
     assert (pid(host), host.sh("cat /var/lib/nova/compute_id")) == (0, identity)
     assert host.sh("stat -c %u /var/lib/nova/compute_id /var/lib/nova/instances").split() == ["42436"] * 2
-    assert host.sh("podman exec nova_compute sh -c 'cat /extra/file; id -u'").split() == ["hello", "42436"]
+    host.sh("echo '#replaced' > /etc/ssh/new; mv /etc/ssh/new /etc/ssh/ssh_known_hosts")
+    inside = "cat /extra/file; id -u; cat $(ssh -G peer | grep ^globalknownhostsfile | cut -d\\  -f3)"
+    assert host.sh(f"podman exec nova_compute sh -c '{inside}'").split() == ["hello", "42436", "#replaced"]
     assert host.sh("find /etc/nova/edpm/providers -type f") == ""
 
 

@@ -2,9 +2,13 @@
 
 import json
 import random
+import re
+import shlex
 
 import pytest
 from ansible_collections.edpm.compute.plugins.module_utils._core.errors import OperatorError
+from ansible_collections.edpm.compute.plugins.module_utils._core.host import Host
+from ansible_collections.edpm.compute.plugins.module_utils._nova import parsers, validation
 from ansible_collections.edpm.compute.plugins.module_utils._nova.schema import LISTER, check, expectation
 from ansible_collections.edpm.compute.plugins.module_utils._nova.wanted import ARGUMENTS, CONFIG_DIR
 from ansible_collections.edpm.compute.plugins.module_utils._openstack import ini
@@ -61,6 +65,24 @@ print(json.dumps([
     for _, groups in generator._list_opts("nova.conf oslo.log oslo.messaging oslo.cache".split())
     for group, options in groups for option in options
 ]))
+"""
+
+# Prints, for each URL, what comes of sending with it, as nova-compute does.
+LOGS_IN = """
+import json, sys
+import oslo_messaging
+from oslo_config import cfg
+
+def logs_in(url):
+    try:
+        transport = oslo_messaging.get_rpc_transport(cfg.CONF, url)
+        oslo_messaging.get_rpc_client(transport, oslo_messaging.Target(topic="nobody"), retry=0).cast({}, "nothing")
+    except Exception as error:
+        return str(error)
+    return "sent"
+
+cfg.CONF([], default_config_files=[])
+print(json.dumps([logs_in(url) for url in json.load(sys.stdin)]))
 """
 
 
@@ -181,7 +203,10 @@ def test_a_diff_hides_every_option_that_nova_calls_secret(schema):
         ({"libvirt": {"cpu_mdoe": "none"}}, "The nearest is [libvirt] cpu_mode."),
         ({"libvrit": {"cpu_mode": "none"}}, "The nearest is [libvirt] cpu_mode."),
         ({"DEFAULT": {"virt_type": "kvm"}}, "The nearest is [libvirt] virt_type."),
-        ({"DEFAULT": {"use_neutron": True}}, "use_neutron (from edpm_nova_config) is not an option"),
+        ({"DEFAULT": {"dbeug": True}}, "The nearest is [DEFAULT] debug."),
+        ({"placment": {"password": "a"}}, "The nearest is [placement] password."),
+        ({"neutron_tunnel": {"numa_node": 0}}, "The nearest is [neutron_tunnel] numa_nodes."),
+        ({"neutron_tunnel": {"numa_nodes": "a"}}, "each item a whole number"),
         ({"DEFAULT": {"report_interval": "soon"}}, 'must be a whole number, but is "soon"'),
         ({"DEFAULT": {"debug": "perhaps"}}, "must be true or false"),
         ({"libvirt": {"cpu_mode": "host"}}, "must be one of host-model, host-passthrough, custom, none"),
@@ -203,6 +228,7 @@ def test_an_option_can_be_allowed_by_name(schema):
 def test_the_sections_that_nova_makes_as_it_runs_are_known(schema):
     given = {"mdev_nvidia-35": {"device_addresses": ["0000:84:00.0"]}, "nova_sys_admin": {"thread_pool_size": 2}}
     given |= {"os_vif_ovs": {"ovsdb_connection": "unix:/run/openvswitch/db.sock"}}
+    given |= {"neutron_physnet_fast": {"numa_nodes": [1]}, "neutron_tunnel": {"numa_nodes": [0, 1]}}
     assert warnings_of(schema, {"config": given}) == []
 
 
@@ -225,3 +251,80 @@ print(json.dumps([nova.conf.CONF.report_interval, nova.conf.CONF.spice.enabled])
 """
     assert python(box, script, []) == [99, True]
     assert python(box, script, ARGUMENTS) == [10, False]
+
+
+def test_options_that_real_files_have_and_nova_ignores_get_one_warning(schema):
+    ignored = {
+        "DEFAULT": {"verbose": True, "use_neutron": True, "firewall_driver": "noop"},
+        "vnc": {"keymap": "en-us"},
+        "cells": {"enable": False},
+        "os_region_name": {"openstack": ""},
+        "privsep_entrypoint": {"helper_command": "sudo privsep-helper"},
+        "oslo_messaging_notifications": {"notification_format": "versioned"},
+        "placement": {"os_region_name": "north"},
+        "service_user": {"region_name": "north", "valid_interfaces": "internal"},
+        "cinder": {"region_name": "north"},
+        "glance": {"auth_type": "password", "username": "nova", "password": "hush"},
+        "barbican": {"auth_url": "https://keystone.example.com", "region_name": "north", "project_name": "service"},
+        "key_manager": {"insecure": False},
+    }
+    (warning,) = warnings_of(schema, {"config": ignored})
+    assert all(ini.label(section, option) in warning for section in ignored for option in ignored[section])
+    assert "hush" not in warning
+
+
+def test_the_installed_nova_counts_as_supported(schema):
+    assert all(option in schema[section] for section, option in validation.SINCE_2023_1)
+
+
+class Through(Host):
+    """Runs its programs on a box, and keeps its records here."""
+
+    def __init__(self, root, box):
+        super().__init__(root)
+        self.box, self.runs = box, 0
+
+    def run(self, *command, stdin=""):
+        self.runs += 1
+        return self.box.run(shlex.join(command), input=stdin)
+
+
+def test_novas_own_parsers_read_what_it_would_read_too_late(box, tmp_path):
+    host, python = Through(tmp_path / "root", box), ["python3"]
+    good = nova.wanted(nova.every_variable(tmp_path) | {"edpm_libvirt_tls_port": 1})
+    for wanted in (nova.wanted(), good, good):
+        parsers.check(host, python, "1", wanted)
+    assert (host.runs, host.warnings) == (1, [])
+
+    (tmp_path / "nova.conf").write_text(
+        "[DEFAULT]\nreserved_huge_pages = node:0,size:2048\n[compute]\ncpu_shared_set = 3-1\n"
+        "[libvirt]\nlive_migration_uri = qemu+tcp://peer/system\n"
+        '[pci]\nalias = [{"name": "a", "vendor_id": "1af4"}]\ndevice_spec = {"vendor_id": "zz"}\n'
+    )
+    with pytest.raises(OperatorError) as caught:
+        parsers.check(host, python, "1", nova.wanted({"config_src": str(tmp_path)}))
+    named = re.findall(r"^\[\w+\] (\w+) \(from nova.conf, line \d\)", str(caught.value), re.MULTILINE)
+    assert sorted(named) == ["alias", "cpu_shared_set", "device_spec", "live_migration_uri", "reserved_huge_pages"]
+
+
+@pytest.mark.full
+def test_no_spelling_of_a_slash_in_a_password_logs_in_to_the_real_broker(lab, box):
+    """Which is why the role refuses one. The password without a slash shows that the attempt can succeed."""
+    control, users = lab.control(), {f"plain-{box.name}": "a+b", f"slash-{box.name}": "a/b"}
+    plain, slash = users
+    logins = [f"{plain}:a%2Bb", f"{slash}:a%2Fb", f"{slash}:a%252Fb"]
+    try:
+        control.sh(
+            " && ".join(
+                f"rabbitmqctl add_user {user} {password} && rabbitmqctl set_permissions {user} '.*' '.*' '.*'"
+                for user, password in users.items()
+            )
+        )
+        sent, once, twice = python(box, LOGS_IN, [f"rabbit://{login}@{control.address}/" for login in logins])
+        assert (sent, "Port could not be cast" in once, "ACCESS_REFUSED" in twice) == ("sent", True, True), (
+            sent,
+            once,
+            twice,
+        )
+    finally:
+        control.run("; ".join(f"rabbitmqctl delete_user {user}" for user in users))

@@ -9,6 +9,7 @@ pytestmark = pytest.mark.full
 
 STATE = "/var/lib/edpm-compute"
 FILES = "find /etc /usr/local /var/lib/nova/.ssh -xdev ! -type d -printf '%p %C@\\n' 2> /dev/null | sort"
+FIXED = {"/etc/systemd/system/nova-compute.service.d/zz-edpm-nova.conf", "/etc/shadow", "/etc/shadow-"}
 
 
 @pytest.fixture(scope="module")
@@ -46,10 +47,19 @@ def leave_record(machine, name, replace=("", "")):
     machine.sh(f"umask 077; mkdir -p $(dirname {STATE}/{name}); cat > {STATE}/{name}.json", input=content)
 
 
-def test_an_upgrade_changes_nothing_and_finishes_what_the_release_began(lab, control, machines, inventory, monkeypatch):
+def test_an_upgrade_restarts_nothing_and_finishes_what_was_begun(lab, control, machines, inventory, monkeypatch):
     canary, other = machines
     server = control.boot(f"upgrade-{canary.name}", canary)
     guests.start(other, "guest")
+
+    # The fixes that the changelog names: nova-compute's drop-in, and the account that peers log in to.
+    before = [machine.sh(FILES) for machine in machines]
+    with disturbance.watching(canary) as on_first, disturbance.watching(other) as on_second:
+        lab.playbook("edpm.compute.deploy", inventory)
+    assert (on_first.units, on_second.units) == (set(), set())
+    for machine, earlier in zip(machines, before, strict=True):
+        changed = {*machine.sh(FILES).splitlines()} - {*earlier.splitlines()}
+        assert {line.split()[0] for line in changed} <= FIXED
 
     before = [machine.sh(FILES) for machine in machines]
     with (

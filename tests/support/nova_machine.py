@@ -29,6 +29,7 @@ class ControlPlane:
         self.calls, self.reports, self.reporting = [], 0, True
         self.service = {"id": "1", "host": nova.HOST, "zone": "nova", "state": "up", "status": "enabled"}
         self.service |= {"disabled_reason": None, "forced_down": False}
+        self.catalog = ["compute", "placement"]
         self.answers = {
             "/": {},
             "/os-services": self._services,
@@ -44,6 +45,9 @@ class ControlPlane:
         answer = self.answers.get(url.path, 404)
         answer = answer(**dict(parse_qsl(url.query))) if callable(answer) else answer
         return transport.Response(*((answer, b"") if isinstance(answer, int) else (200, json.dumps(answer).encode())))
+
+    def offers(self, service):
+        return service in self.catalog
 
     def _services(self, binary, host=None):
         self.reports += self.reporting
@@ -65,7 +69,8 @@ class Machine(layouts.Layout):
         self.starts, self.jobs = [], []
         # Called before each job of systemd's, and after each start.
         self.before_job = self.after_start = lambda _verb: None
-        self.now = 0
+        self.now, self.after_sleep = 0, lambda: None
+        self.schema = {"libvirt": {"cpu_power_management": {}}, "compute": {"cpu_dedicated_set": {}}}
         clock = SimpleNamespace(monotonic=lambda: self.now, sleep=self._sleep)
         monkeypatch.setattr(waits, "time", clock)
         monkeypatch.setattr(transport, "time", clock)
@@ -118,13 +123,14 @@ class Machine(layouts.Layout):
         if program == "systemctl":
             return self._systemctl(words[0], words[words.index("--") + 1 :] if "--" in words else ())
         if program.endswith("python3"):
-            return CompletedProcess([], 0, json.dumps({"libvirt": {}, "compute": {"cpu_dedicated_set": {}}}), "")
+            return CompletedProcess([], 0, json.dumps(self.schema), "")
         if program == "usermod":
             self.jobs.append((program, *words))
         return super().run(program, *words, **options)
 
     def _sleep(self, seconds):
         self.now += seconds
+        self.after_sleep()
 
     def _unit_files(self):
         paths = (*self.glob("/etc/systemd/system/**/*nova*"), *self.glob(layouts.QUADLET))

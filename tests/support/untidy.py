@@ -163,7 +163,7 @@ def texts(rendered):
                 secret = secret_model.Secret(part.uuid, secret_model.Usage("ceph", part.usage_name))
                 found[f"{part.uuid}.xml"] = secret_model.to_xml(secret)
             case Container():
-                found["edpm_nova_compute.service"] = container.unit_file(_HOST, part.image, part).content
+                found["edpm_nova_compute.service"] = container.unit_file(_HOST, part.image, part, 1).content
             case WantedCell():
                 found["cell"] = "".join(f"{key} = {value}\n" for key, value in vars(part).items())
     return found

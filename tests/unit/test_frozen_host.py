@@ -7,7 +7,10 @@ from types import SimpleNamespace
 import pytest
 from ansible_collections.edpm.compute.plugins.module_utils._core.host import Host
 from ansible_collections.edpm.compute.plugins.module_utils._maintenance import reboot, state
-from ansible_collections.edpm.compute.plugins.module_utils._nova import release
+from ansible_collections.edpm.compute.plugins.module_utils._nova import parsers, release
+from ansible_collections.edpm.compute.plugins.module_utils._nova.units import start_alike
+from ansible_collections.edpm.compute.plugins.module_utils._nova.wanted import UNIT_FILES
+from ansible_collections.edpm.compute.plugins.module_utils._openstack.client import Client
 from ansible_collections.edpm.compute.plugins.module_utils._run import components, deploy
 from ansible_collections.edpm.compute.plugins.module_utils._system import accounts, files
 from ansible_collections.edpm.compute.plugins.plugin_utils._inputs.reader import Inputs
@@ -58,6 +61,8 @@ class FrozenHost(Host):
             )
         elif (program, *words[:2]) == ("podman", "image", "inspect"):
             output = self.stored["nova/image"]["id"]
+        elif parsers.SCRIPT in words:
+            output = "{}"
         else:
             assert (program, words[0]) == ("systemctl", "show"), "a frozen record should have made this needless"
             output = "\n".join(map(self._shown, words[words.index("--") + 1 :]))
@@ -85,15 +90,20 @@ def host(request, tmp_path, monkeypatch):
     nova = SimpleNamespace(pw_uid=NOVA_ID, pw_gid=NOVA_ID, pw_dir="/var/lib/nova", pw_shell="/bin/sh")
     monkeypatch.setattr(accounts, "user", {"nova": nova}.get)
     monkeypatch.setattr(accounts, "group_id", {"libvirt": 103, "ceph": 64045}.get)
+    monkeypatch.setattr(Client, "offers", lambda _client, service: service != "key-manager")
     return FrozenHost(tmp_path, request.param)
 
 
 interrupted = pytest.mark.parametrize("host", ["package"], indirect=True)
 
 
+def nova_files(host, wanted):
+    return components.class_of("edpm_nova")(host, wanted)._release.files
+
+
 def test_the_roles_render_the_same_bytes_with_the_same_owners_and_modes(host):
     tuning, libvirt, ceph, nova = host.wanted().values()
-    items = [*tuning.files, *libvirt.files, *ceph.files, *release.Release.of(host, nova).files, *nova.ssh]
+    items = [*tuning.files, *libvirt.files, *ceph.files, *nova_files(host, nova), *nova.ssh]
     items += [
         files.File(f"/etc/systemd/system/{socket.name}.d/zz-edpm-compute.conf", socket.drop_in)
         for socket in libvirt.sockets
@@ -104,11 +114,16 @@ def test_the_roles_render_the_same_bytes_with_the_same_owners_and_modes(host):
         for item in items
         if isinstance(item, files.File)
     }
-    assert rendered == frozen.files(host.name)
+    expected = frozen.files(host.name)
+    (unit,) = (item.path for item in items if getattr(item, "notify", ()) == (UNIT_FILES,))
+    # How nova-compute stops and is restarted has changed, which a reload of systemd's units takes up.
+    assert start_alike(rendered[unit][-1].decode(), expected[unit][-1].decode())
+    assert rendered == expected | {unit: (*expected[unit][:-1], rendered[unit][-1])}
 
     noted = {
         path: notes for name, record in host.stored.items() if "manifests/" in name for path, notes in record.items()
     }
+    noted[unit] = {**noted[unit], "notify": [UNIT_FILES]}
     assert noted == {
         item.path: {"notify": sorted(item.notify), "secret": item.secret} for item in items if item.path in noted
     }

@@ -28,6 +28,9 @@ def allow_login(host: Host, uid: int, gid: int) -> Iterator[Change]:
         commands += [_add_group(USER, gid), _add_user(USER, uid, USER, "/bin/sh")]
     elif account.pw_shell.endswith(("nologin", "false")):
         commands += [["usermod", "--shell", "/bin/sh", USER]]
+    # Without PAM, sshd refuses even a key for a locked account. No password matches a star.
+    if f"\n{USER}:!" in "\n" + host.read("/etc/shadow"):
+        commands += [["usermod", "--password", "*", USER]]
     if commands:
         yield Change(f"let the user {USER} log in for migrations", functools.partial(_run, host, commands))
 

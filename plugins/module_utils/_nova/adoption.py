@@ -14,7 +14,7 @@ from .._core.secrecy import holds_secret
 from .._openstack import ini
 from .._system import routes
 from .existing import PROGRAM, ExistingNova
-from .options import Options, parse, value
+from .options import OLD_NAMES, Options, parse, value
 from .schema import Schema
 from .wanted import CONFIG, PROVIDERS_DIR, NovaWanted
 
@@ -68,16 +68,6 @@ _KEPT_IF_SET = re.compile(
     r"|ephemeral_storage_encryption\.(cipher|key_size)|os_brick\.lock_path|upgrade_levels\.compute|"
     r"vnc\.(novncproxy_base_url|server_proxyclient_address)"
 )
-_OLD_NAMES = {
-    "DEFAULT.image_cache_subdirectory_name": "image_cache.subdirectory_name",
-    "DEFAULT.pci_alias": "pci.alias",
-    "DEFAULT.pci_passthrough_whitelist": "pci.device_spec",
-    "pci.passthrough_whitelist": "pci.device_spec",
-    "devices.enabled_vgpu_types": "devices.enabled_mdev_types",
-    "libvirt.cpu_model": "libvirt.cpu_models",
-    "vif_plug_ovs.ovsdb_connection": "os_vif_ovs.ovsdb_connection",
-    "libvirt.iscsi_use_multipath": "libvirt.volume_use_multipath",
-}
 _ADDING_UP = ("pci.alias", "pci.device_spec", "DEFAULT.reserved_huge_pages")
 _INPUTS = (_HOST, "DEFAULT.use_cow_images", "libvirt.live_migration_uri")
 # How to keep a value, where edpm_nova_config is not the way or not all of it.
@@ -96,7 +86,7 @@ _TRUTH = {**dict.fromkeys(("true", "yes", "on"), "1"), **dict.fromkeys(("false",
 
 def _concerns(name: str) -> bool:
     """Whether the comparison needs an option. None of them is meant for a secret."""
-    name = _OLD_NAMES.get(name, name)
+    name = OLD_NAMES.get(name, name)
     return name in _FIXED or name in _KEPT or name in _INPUTS or bool(_KEPT_IF_SET.fullmatch(name))
 
 
@@ -121,7 +111,7 @@ def obstacles(host: Host, existing: ExistingNova, wanted: NovaWanted) -> Iterato
     if not (existing.has_compute_id or wanted.service.compute_id):
         yield (
             "Neither Nova's state directory nor /etc/nova has a compute_id. Set edpm_nova_compute_id to this host's ID "
-            "in `openstack hypervisor list`."
+            "in `openstack hypervisor list`. A Nova older than 2023.1 keeps none, and must be upgraded first."
         )
     if existing.program != PROGRAM and not wanted.container and "deployment" not in accepted:
         yield (
@@ -162,8 +152,8 @@ def differences(old: Options, new: Options, accepted: Collection[str]) -> list[s
 def _in_force(options: Options) -> Options:
     """The options that concern us, under their present names, with Nova's defaults and with no references."""
     given: Options = {}
-    for name in sorted(filter(_concerns, options), key=lambda name: name not in _OLD_NAMES):
-        given.setdefault(_OLD_NAMES.get(name, name), []).extend(options[name])
+    for name in sorted(filter(_concerns, options), key=lambda name: name not in OLD_NAMES):
+        given.setdefault(OLD_NAMES.get(name, name), []).extend(options[name])
     merged = {**options, **given, **{name: [text] for name, text in _FIXED.items() if not given.get(name, [""])[-1]}}
     found = {
         name: sorted(map(ini.unescape, merged[name])) if name in _ADDING_UP else [value(merged, name)]

@@ -4,33 +4,49 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import re
 import stat
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Literal
 
-from .._core.change import Change, bookkeeping, carry_out
+from .._core.change import Change, bookkeeping
 from .._core.component import Component
 from .._core.errors import UNCHANGED, OperatorError, UnhealthyError
 from .._core.finding import Finding
 from .._core.host import Host
-from .._libvirt.interface import puppet_obstacles, refuse_contained_libvirt
+from .._libvirt.interface import refuse_contained_libvirt
 from .._openstack import ini
 from .._openstack.api import Api
 from .._openstack.client import Client
 from .._openstack.models import ComputeService
 from .._openstack.transport import ApiError
 from .._system import accounts, files, routes
+from .._system.service import reload_units
 from .._system.systemd import Systemd
-from . import account, adoption, container, identity, ownership, registration, schema, traits, units
-from .existing import existing_nova, running
+from . import (
+    account,
+    adoption,
+    container,
+    identity,
+    obstacles,
+    ownership,
+    registration,
+    schema,
+    traits,
+    units,
+    validation,
+)
+from .existing import existing_nova
 from .log import Log
 from .release import RECORD, Release, last_good, owned_by
 from .restart import Restarter
 from .waits import NotUpError
-from .wanted import CONFIG, HOME, SERVICE, USER, Facts, NovaWanted
+from .wanted import CONFIG, HOME, SERVICE, SYSTEM_KNOWN_HOSTS, UNIT_FILES, USER, Facts, NovaWanted
 
 _SSH_BATCH = "nova_ssh"
 _RECONFIGURED = "its configuration changed"
+_OUR_BARBICAN = re.compile(r"\n\[barbican\]\n((barbican_(endpoint_type|region_name)|verify_ssl_path) = .*\n)+(?=\n)")
 _READ_THE_LOG = "Read nova-compute's log on the host."
 
 
@@ -39,7 +55,8 @@ class Nova(Component[NovaWanted]):
         super().__init__(host, wanted)
         host.secrets.update(wanted.secrets)
         self.extra_seconds = wanted.start_timeout
-        self._api = Api(Client(wanted.login))
+        self._client = Client(wanted.login)
+        self._api = Api(self._client)
         self._identity = identity.Identity(host, wanted.service, wanted.state_path)
         self._restarter = Restarter(host, wanted, self._api, self._identity)
 
@@ -49,21 +66,18 @@ class Nova(Component[NovaWanted]):
         # edpm-ansible leaves it to root alone, since its container has a copy of the files.
         found = ceph.stat() if ceph.is_dir() else None
         closed = bool(found and found.st_uid == found.st_gid == 0 and not found.st_mode & stat.S_IXOTH)
-        return Facts(host.path("/dev/kvm").exists(), user.pw_dir if user else HOME, closed)
+        known_hosts = host.path(SYSTEM_KNOWN_HOSTS).resolve()
+        peers = host.name_of(known_hosts) if known_hosts.is_file() else None
+        return Facts(host.path("/dev/kvm").exists(), user.pw_dir if user else HOME, closed, peers)
 
     def obstacles(self) -> Iterable[str]:
         refuse_contained_libvirt(self.host)
         self._identity.check()
-        if not (existing := existing_nova(self.host)):
-            return ()
-        found = [*adoption.obstacles(self.host, existing, self.wanted), *puppet_obstacles(self.host)]
-        found += self._user_obstacles()
-        if found or not (self.wanted.enabled or running(self.host)):
+        existing = existing_nova(self.host)
+        if existing and (found := obstacles.find(self.host, self.wanted, existing, self._identity, self._api)):
             return found
-        try:  # With the name and the compute_id that the checks above have passed.
-            return list(self._identity.conflicts(self._api))
-        except ApiError as error:
-            return [f"The control plane cannot be asked whose compute_id this host has. {error}"]
+        validation.check_secret(self.host, self.wanted)
+        return ()
 
     def plan(self) -> Iterator[Change]:
         if self.wanted.container:
@@ -111,36 +125,34 @@ class Nova(Component[NovaWanted]):
 
     @functools.cached_property
     def _release(self) -> Release:
-        return Release.of(self.host, self.wanted)
+        """In a cloud without Barbican, a host is not restarted only to get the role's [barbican]."""
+        wanted, installed = self.wanted, self.host.read(CONFIG)
+        if (
+            installed != wanted.config
+            and installed == _OUR_BARBICAN.sub("", wanted.config)
+            and not self._has_barbican()
+        ):
+            kept = (replace(file, content=installed) if file.path == CONFIG else file for file in wanted.files)
+            wanted = replace(wanted, files=tuple(kept))
+        return Release.of(self.host, wanted)
 
-    def _user_conflicts(self, uid: int) -> list[str]:
-        """Why nova-compute cannot run as the user with this number."""
-        found = list(ownership.conflicts(self.host, self.wanted.state_path, self.wanted.instances_path, uid))
-        return [*found, *(account.login_conflicts(uid) if self.wanted.ssh else ())]
-
-    def _user_obstacles(self) -> list[str]:
-        """The packages or the image may still be missing. The image is pulled only if its user's number matters."""
-        if not (wanted := self.wanted.container):
-            return self._user_conflicts(user.pw_uid if (user := accounts.user(USER)) else self.wanted.packages.uid)
-        if not self._user_conflicts(-1):
-            return []
-        if not self.host.which("podman"):
-            return ["The number of the image's user must fit this host's files, and only podman can tell. Install it."]
-        carry_out(self.host, container.pull(self.host, wanted.image))
-        image = container.inspect(self.host, wanted.image)
-        return self._user_conflicts(image.uid) if image else []
+    def _has_barbican(self) -> bool:
+        try:
+            return self.wanted.enabled and self._client.offers("key-manager")
+        except ApiError:  # confirm() reports it.
+            return False
 
     def _prepare(self) -> Iterator[Change]:
         """Check the release, and plan all that needs no restart."""
         host, wanted, uid, gid = self.host, self.wanted, self._release.uid, self._release.gid
         self._identity.check()
-        if self._schema:
-            for warning in schema.check(self._schema, wanted.config, wanted.origins, wanted.allowed_options):
-                host.warn(warning)
-        else:
+        validation.check_secret(host, wanted)
+        if wanted.container:
+            container.check_mounts(host, wanted.container)
+        if not self._schema:
             host.warn("Nova is not on this host yet, so its options were not checked.")
         if uid >= 0:
-            if conflicts := self._user_conflicts(uid):
+            if conflicts := validation.user_conflicts(host, wanted, uid):
                 raise OperatorError(f"{conflicts[0]}{UNCHANGED}")
             yield from account.allow_login(host, uid, gid) if wanted.ssh else ()
             yield from account.give_name(host, uid, gid) if wanted.container else ()
@@ -148,15 +160,15 @@ class Nova(Component[NovaWanted]):
 
     @functools.cached_property
     def _schema(self) -> schema.Schema:
-        python = self._release.python
-        return schema.load(self.host, python, self._release.version) if python else {}
+        return validation.check_options(self.host, self.wanted, self._release)
 
     def _reasons(self) -> list[Change]:
         """Why nova-compute must be stopped or started. The restart applies them all."""
         host, release, enabled = self.host, self._release, self.wanted.enabled
         good, others = last_good(host)[0], self._restarter.units()
         unit = others.pop(release.unit)
-        reasons = [change.replace(summary=_RECONFIGURED) for change in release.plan_files(host) if change.changed]
+        changes = (change for change in release.plan_files(host) if release.needs_restart(host, change))
+        reasons = [change.replace(summary=_RECONFIGURED) for change in changes]
 
         def add(holds: object, text: str, finding: Literal["drift", "owed"] | None, diff: str = "") -> None:
             details = (f"restart nova-compute, as {text}",) if finding == "owed" else (text,)
@@ -177,9 +189,9 @@ class Nova(Component[NovaWanted]):
         causes = ", ".join(dict.fromkeys(reason.summary for reason in reasons))
         summary = f"nova-compute {'starts anew' if self.wanted.enabled else 'is off'}: {causes}"
         if existing := existing_nova(self.host):
-            options = adoption.describe(existing, self.wanted.config, self._schema)
+            options = adoption.describe(existing, self._release.config, self._schema)
         else:
-            options = ini.describe(self.host.read(CONFIG), self.wanted.config)
+            options = ini.describe(self.host.read(CONFIG), self._release.config)
         diff = "".join([f"{summary}\n", *(reason.diff for reason in reasons), options])
         paths = tuple(path for reason in reasons for path in reason.paths)
         return self._restarter.plan(self._release).replace(summary=summary, diff=diff, paths=paths)
@@ -187,6 +199,7 @@ class Nova(Component[NovaWanted]):
     def _maintain(self) -> Iterator[Change]:
         """What is left to do for a service that stays as it is."""
         yield from self._release.plan_files(self.host)
+        yield from reload_units(self.host, UNIT_FILES)
         name = self._release.unit
         if self.wanted.enabled and not self._restarter.units()[name].enabled:
             yield Change("start nova-compute at boot", lambda: units.enable(Systemd(self.host), name))

@@ -13,7 +13,7 @@ from .._core.host import Host
 from .._system import accounts
 from .._system.files import File
 from .units import CONTAINER_UNIT_FILE
-from .wanted import ARGUMENTS, SERVICE, USER, Container
+from .wanted import ARGUMENTS, UNIT_FILES, USER, Container
 
 _NAME = "nova_compute"
 _RECORD = "nova/image"
@@ -32,12 +32,12 @@ Delegate=yes
 KillMode=mixed
 Environment=PODMAN_SYSTEMD_UNIT=%n
 ExecStart={start}
-ExecStop={podman} rm --force --ignore --time 75 {name}
+ExecStop={podman} rm --force --ignore --time {stop} {name}
 ExecStopPost=-{podman} rm --force --ignore {name}
-Restart=on-failure
+Restart=always
 RestartSec=10
 TimeoutStartSec=300
-TimeoutStopSec=120
+TimeoutStopSec={kill}
 
 [Install]
 WantedBy=multi-user.target
@@ -84,19 +84,14 @@ def inspect(host: Host, name: str) -> Image | None:
 
 
 def command(image: str, program: str) -> list[str]:
-    return ["podman", "run", "--rm", "--network=none", "--pull=never", f"--entrypoint={program}", image]
+    return ["podman", "run", "--rm", "-i", "--network=none", "--pull=never", f"--entrypoint={program}", image]
 
 
-def unit_file(host: Host, image: str, container: Container) -> File:
+def unit_file(host: Host, image: str, container: Container, stop: int) -> File:
     """The unit names the image by its ID, so a tag that moves changes nothing until a run has checked the new one."""
-
-    def has_source(mount: str) -> bool:
-        return host.path(mount.partition(":")[0]).exists()
-
-    if missing := [mount.partition(":")[0] for mount in container.extra_mounts if not has_source(mount)]:
-        raise OperatorError(f"edpm_nova_extra_bind_mounts: this host has no {missing[0]}.{UNCHANGED}")
     podman = host.which("podman") or "/usr/bin/podman"
-    mounts = [*container.mounts, *filter(has_source, container.optional_mounts), *container.extra_mounts]
+    optional = (mount for mount in container.optional_mounts if _has_source(host, mount))
+    mounts = [*container.mounts, *optional, *container.extra_mounts]
     lines: list[Sequence[str]] = [
         [podman, "run", f"--name={_NAME}", "--replace", "--rm", "--detach", "--pull=never"],
         ["--cgroups=split", "--sdnotify=conmon", "--log-driver=journald", "--ulimit=host", "--pids-limit=-1"],
@@ -106,7 +101,18 @@ def unit_file(host: Host, image: str, container: Container) -> File:
         ["--entrypoint=nova-compute", image, *ARGUMENTS],
     ]
     start = " \\\n    ".join(" ".join(map(_word, line)) for line in lines)
-    return File(CONTAINER_UNIT_FILE, _UNIT_TEXT.format(start=start, podman=podman, name=_NAME), notify=(SERVICE,))
+    text = _UNIT_TEXT.format(start=start, podman=podman, name=_NAME, stop=stop, kill=stop + 45)
+    return File(CONTAINER_UNIT_FILE, text, notify=(UNIT_FILES,))
+
+
+def check_mounts(host: Host, container: Container) -> None:
+    for mount in container.extra_mounts:
+        if not _has_source(host, mount):
+            raise OperatorError(f"edpm_nova_extra_bind_mounts: this host has no {mount.partition(':')[0]}.{UNCHANGED}")
+
+
+def _has_source(host: Host, mount: str) -> bool:
+    return host.path(mount.partition(":")[0]).exists()
 
 
 def _word(text: str) -> str:

@@ -12,17 +12,22 @@ from .._core.errors import OperatorError
 from .._core.host import Host
 from .._system import accounts, systemd
 from . import units
-from .existing import ExistingNova, existing_nova, foreign_unit_files, running
+from .existing import existing_nova, foreign_unit_files, running
 from .identity import id_files, read_compute_id
-from .registration import differences, status_change
+from .registration import differences
 from .release import last_good
 from .traits import GuestCpu, Migration, Traits
 from .wanted import USER, ExpectedService, NovaWanted
 
+<<<<<<< HEAD
 __all__ = [
     "USER", "ExistingNova", "ExpectedService", "GuestCpu", "Migration", "Traits",
     "differences", "existing_nova", "foreign_unit_files", "status_change",
 ]  # fmt: skip
+=======
+__all__ = ["USER", "ExpectedService", "GuestCpu", "Migration", "Traits"]
+__all__ += ["differences", "existing_nova", "foreign_unit_files"]
+>>>>>>> a9cf603 (Keep a restart of nova-compute from harming instances, and accept what real clouds configure)
 
 
 def expected_service(wanted: Wanted) -> ExpectedService | None:

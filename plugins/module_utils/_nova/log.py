@@ -11,7 +11,10 @@ from .._core.host import Host
 from .._core.secrecy import masked
 
 # After these nova-compute goes on running, and may even report as up, but is of no use.
-_FATAL = re.compile(r"ACCESS_REFUSED|NOT_ALLOWED|CERTIFICATE_VERIFY_FAILED|Error updating resources for node")
+_FATAL = re.compile(r"ACCESS_REFUSED|NOT_ALLOWED|CERTIFICATE_VERIFY_FAILED")
+# So it is after this one, unless an outage of an API was the cause.
+_NO_RESOURCES = re.compile(r"(?<=Error updating resources for node).*")
+_OUTAGE = re.compile(r"\b(Got|HTTP) 50[0234]\b|ConnectFailure|Placement API service is not responding", re.IGNORECASE)
 _ERROR = re.compile(r"\b(ERROR|CRITICAL)\b|^[\w.]*(Error|Exception)\b|^Error: |Failed |Timed out waiting|exited, ")
 _PREFIX = re.compile(r"^\d{4}-\S+ \S+ \d+ |\[(None )?(req-[^\]]*|-)\] ")
 _TRACEBACK = re.compile(r"ERROR \S+( {3}| ?$| Traceback | During handling| The above exception)")
@@ -29,7 +32,12 @@ class Log:
         self._offset = self._file.stat().st_size if self._file and self._file.exists() else 0
 
     def has_fatal_error(self) -> bool:
-        return bool(_FATAL.search(self._from_file() if self._file else self._from_journal()))
+        text = self._from_file() if self._file else self._from_journal()
+        ends = [0, *(error.end() for error in _NO_RESOURCES.finditer(text))]
+        return bool(_FATAL.search(text)) or not all(_OUTAGE.search(text, *span) for span in zip(ends, ends[1:]))
+
+    def shows_outage(self) -> bool:
+        return bool(_OUTAGE.search(self._from_file() + self._from_journal()))
 
     def explain(self, failure: str) -> str:
         lines = excerpt(f"{self._from_file()}\n{self._from_journal()}", self._host.secrets)

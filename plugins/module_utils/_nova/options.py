@@ -10,6 +10,16 @@ from .wanted import HOME
 
 # Each option as section.option, with its written values in the order in which Nova reads them.
 Options = dict[str, list[str]]
+OLD_NAMES = {
+    "DEFAULT.image_cache_subdirectory_name": "image_cache.subdirectory_name",
+    "DEFAULT.pci_alias": "pci.alias",
+    "DEFAULT.pci_passthrough_whitelist": "pci.device_spec",
+    "pci.passthrough_whitelist": "pci.device_spec",
+    "devices.enabled_vgpu_types": "devices.enabled_mdev_types",
+    "libvirt.cpu_model": "libvirt.cpu_models",
+    "vif_plug_ovs.ovsdb_connection": "os_vif_ovs.ovsdb_connection",
+    "libvirt.iscsi_use_multipath": "libvirt.volume_use_multipath",
+}
 
 
 def parse(files: Iterable[tuple[str, str]]) -> Options:

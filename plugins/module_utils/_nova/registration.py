@@ -18,21 +18,21 @@ DISABLED_REASON = "edpm_nova_schedulable is false"
 RECORD = "nova/zone"
 
 
-def status_change(service: ComputeService, schedulable: bool) -> Literal["enabled", "disabled"] | None:
+def _status_change(service: ComputeService, schedulable: bool) -> Literal["enabled", "disabled"] | None:
     if schedulable:
         return "enabled" if service.disabled_reason == DISABLED_REASON else None
     return "disabled" if service.enabled else None
 
 
 def differences(wanted: ExpectedService, service: ComputeService) -> Iterator[str]:
-    if status := status_change(service, wanted.schedulable):
+    if status := _status_change(service, wanted.schedulable):
         yield f"its service should be {status}"
     if wanted.zone not in (None, service.zone):
         yield f"it is in the zone {service.zone}, and should be in {wanted.zone}"
 
 
 def plan(host: Host, api: Api, wanted: ExpectedService, service: ComputeService) -> Iterator[Change]:
-    if (status := status_change(service, wanted.schedulable)) == "enabled":
+    if (status := _status_change(service, wanted.schedulable)) == "enabled":
         yield Change("enable the service", lambda: api.enable(service))
     elif status:
         yield Change("disable the service", lambda: api.disable(service, DISABLED_REASON))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 
 from .._core.change import Change, carry_out, nothing
@@ -10,14 +11,16 @@ from .._core.host import Host
 from .._openstack.api import Api
 from .._openstack.models import ComputeService
 from .._openstack.transport import ApiError
-from .._system.service import Service, refresh
+from .._system.service import Service, refresh, reload_units
 from .._system.systemd import Systemd, Unit
 from . import existing, ownership, units, waits
 from .identity import Identity
 from .log import Log
 from .release import Release, last_good
 from .waits import NotUpError
-from .wanted import SERVICE, NovaWanted
+from .wanted import SERVICE, UNIT_FILES, NovaWanted
+
+Step = Callable[[], None]
 
 
 class Restarter:
@@ -28,16 +31,19 @@ class Restarter:
         self.service: ComputeService | None = None
 
     def units(self) -> dict[str, Unit]:
-        return Systemd(self._host).show([self._wanted.packages.unit, units.CONTAINER_UNIT])
+        return Systemd(self._host).show([self._wanted.package_unit, units.CONTAINER_UNIT])
 
     def plan(self, release: Release) -> Change:
         """With edpm_nova_enabled false, the release is installed and left stopped."""
-        good = last_good(self._host)[0] or self._predecessor()
+        last, invocation = last_good(self._host)
+        good = last.with_strays(self._host) if last else self._predecessor()
 
         def prepare() -> None:
-            self._wait_until_safe()
-            if good and not good.version:
-                good.remember(self._host, "")
+            self._check_control_plane()
+            self._wait_until_idle()
+            waits.stop_if_cancelled()
+            if good:  # Before anything that it needs is replaced.
+                good.remember(self._host, invocation)
 
         def apply() -> None:
             with following(lambda: self._touched):
@@ -47,7 +53,7 @@ class Restarter:
                     failure = self._log.explain(f"nova-compute did not come up: {error}")
                     raise OperatorError(f"{failure}\n{self._go_back(release, good)}") from None
 
-        switch = self._switch(release, prepare)
+        switch = self._switch(release, prepare, self._wait_until_idle)
         return switch.replace(apply=apply)
 
     def confirm(self, release: Release, log: Log, *, fresh: bool) -> ComputeService:
@@ -61,50 +67,54 @@ class Restarter:
 
     def _predecessor(self) -> Release | None:
         """A service that someone else set up comes back when our files go."""
-        state_path = self._wanted.state_path
-        unit = next((name for name, unit in self.units().items() if unit.running), None)
-        is_whole = self._host.path(state_path).is_dir() and SERVICE not in self._host.records.pending()
-        return (
-            Release.of_existing(self._host, unit, state_path)
-            if unit and is_whole and self._identity.compute_id()
-            else None
-        )
+        host, state_path = self._host, self._wanted.state_path
+        if SERVICE in host.records.pending() or not (host.path(state_path).is_dir() and self._identity.compute_id()):
+            return None
+        running = (name for name, unit in self.units().items() if unit.running)
+        return next((Release.of_existing(host, name, state_path) for name in running), None)
 
-    def _wait_until_safe(self) -> None:
+    def _is_running(self) -> bool:
+        return any(unit.running for unit in self.units().values())
+
+    def _check_control_plane(self) -> None:
         """A service is never stopped while the control plane could not tell whether it came back."""
-        running = any(unit.running for unit in self.units().values())
-        if running or self._wanted.enabled:
+        if self._wanted.enabled or self._is_running():
             try:
-                service = self._api.service(self._wanted.service.name)
+                self._api.service(self._wanted.service.name)
                 self._api.check_placement()
             except ApiError as error:
                 raise OperatorError(f"{error}{UNCHANGED}") from None
             if conflict := next(self._identity.conflicts(self._api), None):
                 raise OperatorError(f"{conflict}{UNCHANGED}")
-            if running and service and self._wanted.migration_wait >= 0:
-                waits.until_idle(self._api, service, self._wanted.migration_wait)
-        waits.stop_if_cancelled()
 
-    def _switch(self, release: Release, wait_until_safe: Callable[[], None] = nothing) -> Change:
+    def _wait_until_idle(self) -> None:
+        if self._wanted.migration_wait >= 0 and self._is_running():
+            waits.until_idle(self._api, self._identity, self._wanted.migration_wait)
+
+    def _switch(self, release: Release, wait_until_safe: Step = nothing, before_stop: Step = nothing) -> Change:
+        act = functools.partial(self._install, release, before_stop)
         if not self._wanted.enabled:
-            stop = Service(SERVICE, act=lambda: self._install(release), summary="stop nova-compute")
+            stop = Service(SERVICE, act=act, summary="stop nova-compute")
             return refresh(self._host, [stop], wait_until_safe=wait_until_safe)
         return refresh(
             self._host,
-            [Service(SERVICE, release.unit, "restart", act=lambda: self._install(release))],
+            [Service(SERVICE, release.unit, "restart", act=act)],
             wait_until_safe=wait_until_safe,
             wait_until_ready=lambda: self.confirm(release, self._log, fresh=True),
         )
 
-    def _install(self, release: Release) -> None:
+    def _install(self, release: Release, before_stop: Step) -> None:
+        """The service runs on until its files are in place, and an operation may begin meanwhile."""
         host, systemd, self._touched = self._host, Systemd(self._host), True
         stays_on = release.unit if self._wanted.enabled else None
         units.turn_off(systemd, (unit for name, unit in self.units().items() if name != stays_on))
         written = [path for change in carry_out(host, release.plan_files(host)) for path in change.paths]
-        # A killed run may have left a unit's file written and not loaded.
+        # Someone else's unit files notify nothing, and a killed run may have left one written and not loaded.
         if any("/systemd/" in path for path in written) or self.units()[release.unit].stale:
-            systemd.reload_units()
+            host.records.mark_pending(UNIT_FILES)
+        carry_out(host, reload_units(host, UNIT_FILES))
         if (unit := self.units()[release.unit]).active:
+            before_stop()
             systemd.do("stop", [unit.name])
         ownership.hand_over(host, release.state_path, release.uid, release.gid)
         good = last_good(host)[0]

@@ -9,7 +9,7 @@ import difflib
 import ipaddress
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -58,13 +58,17 @@ print(json.dumps(schema))
 """
 
 # Nova makes these sections as it runs, so it does not list them.
-_DEVICE_SECTION = re.compile(r"(mdev|vgpu)_.+")
-_DEVICE_OPTIONS = {
-    "device_addresses": {"kind": "List", "item": {"kind": "String"}},
-    "mdev_class": {"kind": "String"},
-    "max_instances": {"kind": "Integer", "min": 1},
+_RUN_TIME_SECTIONS: Schema = {
+    r"(mdev|vgpu)_.+": {
+        "device_addresses": {"kind": "List", "item": {"kind": "String"}},
+        "mdev_class": {"kind": "String"},
+        "max_instances": {"kind": "Integer", "min": 1},
+    },
+    r"neutron_(physnet_.+|tunnel)": {"numa_nodes": {"kind": "List", "item": {"kind": "Integer"}}},
 }
 _PRIVSEP_SECTION = re.compile(r"nova_sys_admin|privsep_osbrick|vif_plug_\w+_privileged")
+# Deployment tools write these. They look like slips, and do no harm.
+_CUSTOMARY = ("placement.os_region_name", "oslo_messaging_notifications.notification_format")
 _BOOLEANS = ("true", "false", "1", "0", "on", "off", "yes", "no")
 
 
@@ -84,15 +88,17 @@ def check(schema: Schema, text: str, origins: Mapping[str, str], allowed: Sequen
     """Raise one error for all that is wrong in a configuration, or return its warnings."""
     assignments = ini.parse(text, "The configuration")
     present = {(item.section, item.option) for item in assignments}
-    faults, warnings = [], []
+    faults, warnings, ignored = [], [], []
     for section, option, written, _line in assignments:
         if f"{section}.{option}" in allowed:
             continue
         name = ini.label(section, option)
         name += f" (from {origins[name]})" if name in origins else ""
         entry = _options_of(schema, section).get(option)
-        if entry is None:
-            faults.append(f"{name} is not an option of the installed Nova.{_suggestion(schema, section, option)}")
+        if entry is None and (meant := _meant(schema, section, option)):
+            faults.append(f"{name} is not an option of the installed Nova. The nearest is {ini.label(*meant)}.")
+        elif entry is None:
+            ignored.append(ini.label(section, option))
         elif fault := _value_fault(schema, section, entry, written, entry.get("secret") or is_secret(option)):
             faults.append(f"{name} {fault}.")
         elif "now" in entry and tuple(entry["now"]) in present:
@@ -106,23 +112,37 @@ def check(schema: Schema, text: str, origins: Mapping[str, str], allowed: Sequen
             "\n".join(faults) + "\nCorrect that, or list section.option in edpm_nova_allowed_options. "
             "The configuration was not changed."
         )
+    if ignored:
+        warnings.append(
+            f"The installed Nova has no such options, and ignores them: {', '.join(dict.fromkeys(ignored))}."
+        )
     return warnings
 
 
 def _options_of(schema: Schema, section: str) -> Mapping[str, Any]:
-    if _DEVICE_SECTION.fullmatch(section):
-        return _DEVICE_OPTIONS
+    for pattern, options in _RUN_TIME_SECTIONS.items():
+        if re.fullmatch(pattern, section):
+            return options
     return schema.get("privsep" if _PRIVSEP_SECTION.fullmatch(section) else section, {})
 
 
-def _suggestion(schema: Schema, section: str, option: str) -> str:
-    current = [(group, name) for group in schema for name, entry in schema[group].items() if "now" not in entry]
+def _meant(schema: Schema, section: str, option: str) -> tuple[str, str] | None:
+    """The option of which an unknown one is likely a slip: in its name, in its section's name, or in its place."""
+    own = _options_of(schema, section)
+    # Tools give Keystone's options to every section that is about an API.
+    if f"{section}.{option}" in _CUSTOMARY or (own and option in schema.get("placement", {})):
+        return None
+    homes = [group for group in schema if option in schema[group] and "now" not in schema[group][option]]
+    if name := _closest(option.lower(), own):
+        return section, name
+    if home := _closest(section, homes):
+        return home, option
+    return (homes[0], option) if own and len(homes) == 1 else None
 
-    def likeness(candidate: tuple[str, str]) -> float:
-        of_option = difflib.SequenceMatcher(None, option.lower(), candidate[1]).ratio()
-        return of_option + difflib.SequenceMatcher(None, section, candidate[0]).ratio() / 5
 
-    return f" The nearest is {ini.label(*max(current, key=likeness))}."
+def _closest(word: str, names: Collection[str]) -> str | None:
+    transposed = (name for name in names if sorted(name) == sorted(word))
+    return next(iter((*transposed, *difflib.get_close_matches(word, names, cutoff=0.85))), None)
 
 
 def _value_fault(schema: Schema, section: str, entry: Mapping[str, Any], written: str, secret: bool) -> str | None:

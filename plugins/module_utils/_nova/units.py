@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 
 from .._system.systemd import UNIT_DIR, Systemd, Unit
@@ -9,6 +10,13 @@ from .._system.systemd import UNIT_DIR, Systemd, Unit
 PACKAGE_UNITS = ("nova-compute.service", "openstack-nova-compute.service")
 CONTAINER_UNIT = "edpm_nova_compute.service"
 CONTAINER_UNIT_FILE = f"{UNIT_DIR}/{CONTAINER_UNIT}"
+# The lines that count for a running service once systemd has reloaded its units.
+_RELOADED = re.compile(r"^(#|Restart|ExecStop|TimeoutStopSec).*\n", re.MULTILINE)
+
+
+def start_alike(one: str, other: str) -> bool:
+    """Whether two texts of a unit's file give the same process."""
+    return _RELOADED.sub("", one) == _RELOADED.sub("", other)
 
 
 def is_on(unit: Unit) -> bool:

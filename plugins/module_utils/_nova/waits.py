@@ -6,12 +6,14 @@ import select
 import time
 
 from .._core.errors import OperatorError
+from .._core.listing import listed
 from .._openstack.api import Api
 from .._openstack.models import ComputeService
 from .._openstack.transport import ApiError
 from .._system.systemd import Systemd
 from .identity import Identity
 from .log import Log
+from .operations import under_way
 
 _PAUSE = 4
 # A starting service may save its record once before it is ready, and its predecessor's last report may come late.
@@ -30,16 +32,14 @@ def stop_if_cancelled(output: int = 1) -> None:
         raise OperatorError("The run was cancelled before nova-compute was touched.")
 
 
-def until_idle(api: Api, service: ComputeService, timeout: int) -> None:
+def until_idle(api: Api, identity: Identity, timeout: int) -> None:
     deadline = time.monotonic() + timeout
-    while moving := [item for item in api.migrations(service.host) if item.in_flight and not item.abandoned]:
+    while (service := api.service(identity.wanted.name)) and (busy := under_way(api, service, identity.compute_id())):
         stop_if_cancelled()
         if time.monotonic() >= deadline:
-            names = ", ".join(f"{item.instance} ({item.status})" for item in moving)
             raise OperatorError(
-                f"Stopping nova-compute would break the migration of {names}, which did not end within {timeout} s "
-                "(edpm_nova_migration_wait). nova-compute runs on as it was, and the change is still to be made: "
-                "run again later."
+                f"Stopping nova-compute would break {listed(busy, 5)}, which did not end within {timeout} s "
+                "(edpm_nova_migration_wait). nova-compute runs on as it was: run again later."
             )
         time.sleep(_PAUSE)
 
@@ -57,7 +57,12 @@ def until_up(
     while True:
         unit = Systemd(identity.host).show([unit_name])[unit_name]
         if not unit.running or invocation not in (None, unit.invocation):
-            raise NotUpError("it exited")
+            # systemd starts it again, and an API that failed it may answer then.
+            if not log.shows_outage() or time.monotonic() >= deadline:
+                raise NotUpError("it exited")
+            reports, invocation = set(), None
+            time.sleep(_PAUSE)
+            continue
         invocation = unit.invocation
         try:
             service = api.service(name)

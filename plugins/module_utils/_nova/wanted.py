@@ -17,22 +17,19 @@ PROVIDERS_DIR = f"{CONFIG_DIR}/providers"
 ARGUMENTS = (f"--config-file={CONFIG}", f"--config-dir={CONFIG_DIR}")
 # The name under which a restart is pending.
 SERVICE = "nova-compute"
+# And a reload of systemd's units.
+UNIT_FILES = "nova-units"
+SYSTEM_KNOWN_HOSTS = "/etc/ssh/ssh_known_hosts"
 
 
 @dataclass(frozen=True)
 class Facts:
+    """known_hosts is where SYSTEM_KNOWN_HOSTS really is, if the host has it."""
+
     kvm: bool = True
     home: str = HOME
     ceph_directory_closed: bool = False
-
-
-@dataclass(frozen=True)
-class Packages:
-    """version changes with Nova and its libraries, and is empty without them. uid is the one that they give nova."""
-
-    unit: str
-    version: str
-    uid: int
+    known_hosts: str | None = None
 
 
 @dataclass(frozen=True)
@@ -65,18 +62,21 @@ class NovaWanted(Wanted):
     enabled: bool
     state_path: str
     instances_path: str
-    log_file: str | None
-    packages: Packages
     container: Container | None
-    files: tuple[File, ...] = field(repr=False)
-    directories: tuple[Directory, ...]
-    ssh: tuple[File | Directory, ...] = field(repr=False)
     origins: dict[str, str]
     allowed_options: tuple[str, ...]
     adoption_accept: tuple[str, ...]
     secrets: tuple[str, ...] = field(repr=False)
     start_timeout: int
+    stop_timeout: int
     migration_wait: int
+    foreign_secret: str | None  # A libvirt secret that the options name, and that no role makes.
+    package_unit: str = ""
+    package_version: str = ""  # Changes with Nova and its libraries, and is empty without them.
+    package_uid: int = -1  # The number that the packages give the user nova.
+    files: tuple[File, ...] = field(default=(), repr=False)
+    directories: tuple[Directory, ...] = ()
+    ssh: tuple[File | Directory, ...] = field(default=(), repr=False)
 
     @property
     def config(self) -> str:

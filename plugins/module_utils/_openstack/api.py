@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Iterator, Mapping
 from typing import Any
 from urllib.parse import urlencode
@@ -94,6 +95,16 @@ class Api:
 
     def act(self, instance: str, action: str, arguments: Mapping[str, object] | None = None) -> None:
         self._call("compute", "POST", f"/servers/{instance}/action", {action: arguments})
+
+    def running_actions(self, instance: str, endings: tuple[str, ...], seconds: int) -> Iterator[str]:
+        """The actions with such a name that a service has begun in the last seconds, and has not finished."""
+        path = f"/servers/{instance}/os-instance-actions"
+        since = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() - seconds))
+        for action in self._find("compute", "GET", f"{path}?changes-since={since}").get("instanceActions", ()):
+            if action["action"].endswith(endings):
+                details = self._find("compute", "GET", f"{path}/{action['request_id']}").get("instanceAction", {})
+                if not all(event["finish_time"] for event in details.get("events", ())):
+                    yield action["action"]
 
     def last_failure(self, instance: str) -> str:
         """Why the latest action on an instance failed, as far as Nova tells."""

@@ -43,6 +43,12 @@ class Client:
             response = self._with_token(service, method, path, body)
         return response
 
+    def offers(self, service: str) -> bool:
+        """Whether Keystone's catalog has a service of this type."""
+        if not self._token:
+            self._log_in()
+        return any(entry["type"] == service for entry in self._catalog)
+
     def _with_token(self, service: str, method: str, path: str, body: object) -> Response:
         headers = {"X-Auth-Token": self._token, "OpenStack-API-Version": f"{service} {MICROVERSIONS[service]}"}
         return self._send(method, self._endpoint(service) + path, headers, body)[0]

@@ -64,7 +64,7 @@ argument_specs:
         description: The region of the endpoints to use.
         type: str
       edpm_nova_interfaces:
-        description: The kinds of endpoint to use, the most wanted first. Cinder is looked up by the first alone.
+        description: The kinds of endpoint to use, the most wanted first. Cinder and Barbican are looked up by the first alone.
         type: list
         elements: str
         choices: [internal, public, admin]
@@ -179,7 +179,7 @@ argument_specs:
         description: The seconds for which an unused image stays in the host's cache.
         type: int
       edpm_nova_state_path:
-        description: The host's folder for instances and C(compute_id). It must be the same on hosts that swap guests.
+        description: The host's directory for instances and C(compute_id). It must be the same on hosts that swap guests.
         type: str
         default: /var/lib/nova
       edpm_nova_resize_to_same_host:
@@ -253,7 +253,7 @@ argument_specs:
         no_log: true
       edpm_nova_config_src:
         description:
-          - A folder on the controller with C(*nova*.conf), C(provider*.yaml), and the key C(ssh-privatekey).
+          - A directory on the controller with C(*nova*.conf), C(provider*.yaml), and the key C(ssh-privatekey).
           - The C(.conf) files are read in order of name, and win over the named variables.
         type: path
         default: /var/lib/openstack/configs/nova
@@ -278,8 +278,8 @@ argument_specs:
         default: 240
       edpm_nova_migration_wait:
         description:
-          - The seconds that a restart waits for the host's migrations, before the host fails with the restart owed.
-          - V(-1) restarts without looking, which breaks any migration in flight.
+          - The seconds that a restart waits for the host's builds, migrations and other operations, before the host fails.
+          - V(-1) restarts without looking, which breaks any that is under way.
         type: int
         default: 240
 
@@ -322,7 +322,7 @@ argument_specs:
           - Name it by digest. A tag is pulled on every run, and its host is never skipped.
         type: str
       edpm_nova_extra_bind_mounts:
-        description: More of the host's files and folders for the container.
+        description: More of the host's files and directories for the container.
         type: list
         elements: dict
         default: []

@@ -65,6 +65,17 @@ def options(inputs: Inputs, theirs: Mapping[Key, Value], ca_path: str | None) ->
     return layer
 
 
+def barbican(ours: Layer) -> Layer:
+    """Castellan has names of its own for what the other clients are given."""
+    interface = ours["placement", "valid_interfaces"]
+    found = {
+        "barbican_endpoint_type": Value((interface.written[0].partition(",")[0],), interface.origin),
+        "barbican_region_name": ours["placement", "region_name"],
+        "verify_ssl_path": ours.get(("placement", "cafile")),
+    }
+    return {("barbican", option): value for option, value in found.items() if value}
+
+
 def _messaging(inputs: Inputs) -> Layer:
     url, hosts = inputs.get("edpm_nova_transport_url") or None, inputs.get("edpm_nova_rabbit_hosts")
     if url and hosts:

@@ -10,7 +10,6 @@ from ....module_utils._core.errors import OperatorError
 from ..._inputs import addresses, normalize
 from ..._inputs.identity import host_name
 from ..._inputs.reader import Inputs
-from ..ceph_client import interface as ceph
 from ..host.interface import page_size_kib
 from ..libvirt.interface import tls_enabled
 from .layers import Layer, Value, literal
@@ -72,10 +71,10 @@ LOG_DIR = "/var/log/nova"
 _Row = tuple[str, str, Any]
 
 
-def from_variables(inputs: Inputs, images_type: str, *, needs_ceph_user: bool) -> Layer:
+def from_variables(inputs: Inputs, images_type: str) -> Layer:
     """images_type is the one in force, wherever it was given."""
     layer = {key: Value((written,), "the role") for key, written in _REFERENCES.items()}
-    rows = [*_general(inputs), *_disks(inputs, images_type, needs_ceph_user), *_migration(inputs)]
+    rows = [*_general(inputs), *_disks(inputs, images_type), *_migration(inputs)]
     layer.update({(section, option): literal((section, option), value, "the role") for section, option, value in rows})
     for short, key in DIRECT.items():
         value = inputs.get(name := f"edpm_nova_{short}")
@@ -127,7 +126,7 @@ def _general(inputs: Inputs) -> Iterator[_Row]:
         yield "libvirt", "cpu_mode", "custom"
 
 
-def _disks(inputs: Inputs, images_type: str, needs_ceph_user: bool) -> Iterator[_Row]:
+def _disks(inputs: Inputs, images_type: str) -> Iterator[_Row]:
     inject = inputs.get("edpm_nova_file_injection")
     if inject and images_type == "rbd":
         raise OperatorError("edpm_nova_file_injection is for local disks. With disks in Ceph, use a config drive.")
@@ -140,24 +139,6 @@ def _disks(inputs: Inputs, images_type: str, needs_ceph_user: bool) -> Iterator[
     yield "libvirt", "images_rbd_pool", inputs.get("edpm_nova_rbd_pool")
     yield "libvirt", "disk_cachemodes", "network=writeback"
     yield "libvirt", "hw_disk_discard", "unmap"
-    if needs_ceph_user:
-        user = _ceph_user(inputs)
-        yield "libvirt", "images_rbd_ceph_conf", f"/etc/ceph/{user.cluster}.conf"
-        yield "libvirt", "rbd_user", user.name
-        yield "libvirt", "rbd_secret_uuid", user.uuid
-
-
-def _ceph_user(inputs: Inputs) -> ceph.CephUser:
-    primaries = {user.cluster: user for user in ceph.users(inputs) if user.primary}
-    if not primaries:
-        raise OperatorError(
-            "Instances' disks are to be in Ceph, but there is no Ceph user. "
-            "Set edpm_ceph_client_files_source to a directory with the cluster's .conf and a keyring."
-        )
-    cluster = inputs.get("edpm_nova_rbd_cluster") or (next(iter(primaries)) if len(primaries) == 1 else None)
-    if cluster not in primaries:
-        raise OperatorError(f"Set edpm_nova_rbd_cluster to the cluster for instances' disks: {' or '.join(primaries)}.")
-    return primaries[cluster]
 
 
 def _migration(inputs: Inputs) -> Iterator[_Row]:

@@ -9,26 +9,14 @@ from typing import TypedDict
 
 from ....module_utils._core.errors import OperatorError
 from ....module_utils._nova.adoption import ACCEPT
-from ....module_utils._nova.wanted import (
-    CONFIG,
-    CONFIG_DIR,
-    PROVIDERS_DIR,
-    SERVICE,
-    USER,
-    Container,
-    ExpectedService,
-    Facts,
-    NovaWanted,
-    Packages,
-)
+from ....module_utils._nova.wanted import CONFIG, CONFIG_DIR, PROVIDERS_DIR, USER, ExpectedService, Facts, NovaWanted
 from ....module_utils._openstack import ini
-from ....module_utils._openstack.client import Login
-from ....module_utils._system.files import Directory, File
+from ....module_utils._system.files import Directory
 from ..._inputs.identity import given_uuid, host_name
 from ..._inputs.reader import Inputs, SourceFile
 from ..catalog import Target
 from ..ceph_client import interface as ceph
-from . import connections, layers, providers, service, sources, ssh
+from . import connections, layers, rbd, service, sources, ssh
 from .layers import Layer, Value, literal, text_of
 from .options import from_variables
 
@@ -49,36 +37,27 @@ class Platform(TypedDict):
 
 @dataclass(frozen=True)
 class Settings:
-    """texts has the files that go beside the configuration, by their paths."""
+    """wanted lacks all that depends on the host. texts has the files beside the configuration, by their paths."""
 
+    wanted: NovaWanted
     options: Layer = field(repr=False)
     texts: dict[str, str]
-    service: ExpectedService
-    login: Login
     ssh: ssh.Ssh | None
-    container: Container | None
     uses_ceph: bool
     ceph_users: tuple[ceph.CephUser, ...]
-    enabled: bool
-    state_path: str
-    instances_path: str
-    allowed_options: tuple[str, ...]
-    adoption_accept: tuple[str, ...]
-    start_timeout: int
-    migration_wait: int
 
 
 def resolve(inputs: Inputs) -> Settings:
     files, allowed = sources.read(inputs), _allowed(inputs)
     from_files = layers.from_files(tuple(file for name, file in files.items() if name.endswith(".conf")))
     theirs = {**from_files, **layers.from_map(inputs.get("edpm_nova_config"), inputs.warn)}
-    texts = {f"{PROVIDERS_DIR}/{name}": text for name, text in providers.files(inputs, files).items()}
+    texts = {f"{PROVIDERS_DIR}/{name}": text for name, text in sources.providers(inputs, files).items()}
     if ca_file := inputs.file("edpm_nova_ca_bundle"):
         texts[_CA_PATH] = connections.certificates(ca_file)
     images_type = text_of(theirs, ("libvirt", "images_type")) or inputs.get("edpm_nova_images_type")
-    has_ceph_user = all(("libvirt", option) in theirs for option in ("rbd_user", "rbd_secret_uuid"))
 
-    ours = from_variables(inputs, images_type, needs_ceph_user=not has_ceph_user)
+    ours = from_variables(inputs, images_type)
+    ours |= rbd.options(inputs, theirs) if images_type == "rbd" else {}
     ours |= connections.options(inputs, theirs, _CA_PATH if ca_file else None)
     # Nova's default is a directory that packages or other tools may fill.
     ours["compute", "provider_config_location"] = Value((PROVIDERS_DIR,), "the role")
@@ -87,29 +66,30 @@ def resolve(inputs: Inputs) -> Settings:
         virt_type = "qemu"
     if virt_type != "auto":
         ours[_VIRT_TYPE] = literal(_VIRT_TYPE, virt_type, "edpm_nova_virt_type")
-    options = layers.merge([ours, layers.for_compute(theirs, inputs.warn, allowed)])
+    options = layers.merge([ours, connections.barbican(ours), layers.for_compute(theirs, inputs.warn, allowed)])
 
     expected, state_path = _expected_service(inputs, options), _directory(options, "state_path", "")
     layers.refuse_placeholders(options, allowed)
     connections.check(options)
-    ceph_users = () if images_type == "rbd" and has_ceph_user else tuple(ceph.users(inputs))
-    return Settings(
-        options=options,
-        texts=texts,
+    checks_secret = images_type == "rbd" and "libvirt.rbd_secret_uuid" not in allowed
+    wanted = NovaWanted(
         service=expected,
         login=connections.login(options, _CA_PATH, texts.get(_CA_PATH)),
-        ssh=ssh.resolve(inputs, files.get("ssh-privatekey")),
-        container=service.container(inputs),
-        uses_ceph=images_type == "rbd" or bool(ceph_users),
-        ceph_users=ceph_users,
         enabled=inputs.get("edpm_nova_enabled"),
         state_path=state_path,
         instances_path=_directory(options, "instances_path", state_path),
+        container=service.container(inputs),
+        origins={ini.label(*key): value.origin for key, value in options.items()},
         allowed_options=allowed,
         adoption_accept=tuple(inputs.get(ACCEPT)),
+        secrets=connections.secrets(options),
         start_timeout=inputs.number("edpm_nova_start_timeout", 1),
+        stop_timeout=service.stop_timeout(options),
         migration_wait=inputs.get("edpm_nova_migration_wait"),
+        foreign_secret=rbd.foreign_secret(inputs, options) if checks_secret else None,
     )
+    key, users = ssh.resolve(inputs, files.get("ssh-privatekey")), tuple(ceph.users(inputs))
+    return Settings(wanted, options, texts, key, images_type == "rbd" or bool(users), users)
 
 
 def _expected_service(inputs: Inputs, options: Layer) -> ExpectedService:
@@ -151,7 +131,7 @@ def packages(settings: Settings, target: Target[Facts, Platform]) -> list[str]:
     # libvirt runs a guest's TPM on the host, wherever Nova is.
     if str(text_of(settings.options, ("libvirt", "swtpm_enabled"))).lower() in ("true", "1", "yes", "on"):
         names += platform["feature_packages"]["vtpm"]
-    if settings.container:
+    if settings.wanted.container:
         return [*names, *platform["container_packages"]]
     flavours = platform["flavours"]
     if flavours and not any(name in target.system.packages for name in flavours.values()):
@@ -166,47 +146,26 @@ def packages(settings: Settings, target: Target[Facts, Platform]) -> list[str]:
 
 
 def render(settings: Settings, target: Target[Facts, Platform]) -> NovaWanted:
-    facts, unit = target.facts, target.platform["unit"]
+    wanted, facts, unit = settings.wanted, target.facts, target.platform["unit"]
     options = {_VIRT_TYPE: literal(_VIRT_TYPE, "kvm" if facts.kvm else "qemu", "the role"), **settings.options}
     config = ini.render((*key, written) for key, value in options.items() for written in value.written)
-    files = [
-        File(path, text, group=USER, mode="0640", secret=path == CONFIG, notify=(SERVICE,))
-        for path, text in {CONFIG: config, **settings.texts}.items()
-    ]
+    files = [service.file(path, text) for path, text in {CONFIG: config, **settings.texts}.items()]
     directories = [Directory(path, group=USER, mode="0750") for path in (CONFIG_DIR, PROVIDERS_DIR)]
     if settings.uses_ceph and facts.ceph_directory_closed:
         directories.append(Directory("/etc/ceph", group="ceph", mode="0750"))
     groups = ("libvirt", *["ceph"] * settings.uses_ceph)
-    if container := settings.container:
-        paths = settings.state_path, settings.instances_path, facts.home if settings.ssh else None
-        container = service.with_mounts(replace(container, groups=groups), *paths)
+    if container := wanted.container:
+        for_ssh = ssh.mounts(facts.home, facts.known_hosts) if settings.ssh else []
+        container = service.with_mounts(replace(container, groups=groups), wanted, for_ssh)
     else:
-        files.append(service.drop_in(unit, groups))
-    return NovaWanted(
-        service=settings.service,
-        login=settings.login,
-        enabled=settings.enabled,
-        state_path=settings.state_path,
-        instances_path=settings.instances_path,
-        log_file=_log_file(options),
-        packages=Packages(unit, service.package_version(target.system.packages), target.platform["uid"]),
+        files.append(service.drop_in(unit, groups, wanted.stop_timeout))
+    return replace(
+        wanted,
+        package_unit=unit,
+        package_version=service.package_version(target.system.packages),
+        package_uid=target.platform["uid"],
         container=container,
         files=tuple(files),
         directories=tuple(directories),
-        ssh=ssh.render(settings.ssh, facts.home, settings.instances_path),
-        origins={ini.label(*key): value.origin for key, value in options.items()},
-        allowed_options=settings.allowed_options,
-        adoption_accept=settings.adoption_accept,
-        secrets=connections.secrets(options),
-        start_timeout=settings.start_timeout,
-        migration_wait=settings.migration_wait,
+        ssh=ssh.render(settings.ssh, facts.home, wanted.instances_path, facts.known_hosts if container else None),
     )
-
-
-def _log_file(options: Layer) -> str | None:
-    """None where Nova logs to its standard streams, and so to the journal."""
-    directory, name = (
-        ini.unescape(options[key].written[-1]) if (key := ("DEFAULT", option)) in options else ""
-        for option in ("log_dir", "log_file")
-    )
-    return posixpath.join(directory, name or "nova-compute.log") if directory or name else None

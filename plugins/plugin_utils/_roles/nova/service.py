@@ -8,10 +8,20 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from ....module_utils._core.errors import OperatorError
-from ....module_utils._nova.wanted import ARGUMENTS, CONFIG, CONFIG_DIR, HOME, SERVICE, Container
+from ....module_utils._nova.wanted import (
+    ARGUMENTS,
+    CONFIG,
+    CONFIG_DIR,
+    SERVICE,
+    UNIT_FILES,
+    USER,
+    Container,
+    NovaWanted,
+)
 from ....module_utils._system.files import File
 from ..._inputs.reader import Inputs
 from . import ssh
+from .layers import Layer, text_of
 
 # The packages that bring Nova's code or its options.
 _NOVA_PACKAGE = re.compile(r"python3-(nova|oslo[.-].*|os-brick|os-vif|keystoneauth1|castellan)")
@@ -29,10 +39,11 @@ Environment=PATH={scp}:/usr/sbin:/usr/bin:/sbin:/bin
 UMask=0022
 ExecStart=
 ExecStart=/usr/bin/nova-compute {arguments}
-Restart=on-failure
+# Nova exits with 0 when its start fails.
+Restart=always
 RestartSec=10
-# Nova takes up to a minute to finish what it was doing.
-TimeoutStopSec=75
+# Nova finishes what it was doing.
+TimeoutStopSec={stop}
 """
 
 
@@ -56,26 +67,36 @@ def _mount(mount: Mapping[str, str]) -> str:
     return f"{mount['src']}:{mount['dest']}:{options or 'rw'}"
 
 
-def with_mounts(wanted: Container, state_path: str, instances_path: str, ssh_home: str | None) -> Container:
+def with_mounts(container: Container, wanted: NovaWanted, for_ssh: list[str]) -> Container:
+    state_path, instances_path = wanted.state_path, wanted.instances_path
     shared = [state_path] + [instances_path] * (not instances_path.startswith(f"{state_path}/"))
     mounts = ["/dev:/dev", "/run:/run", f"{CONFIG}:{CONFIG}:ro", f"{CONFIG_DIR}:{CONFIG_DIR}:ro"]
     mounts += [f"{path}:{path}:shared" for path in shared]
     optional = [f"{path}:{path}:ro" for path in ("/etc/ceph", "/etc/iscsi", "/etc/multipath.conf", "/lib/modules")]
     optional += [f"{path}:{path}" for path in ("/etc/multipath", "/etc/nvme", "/var/lib/iscsi", "/var/lib/libvirt")]
     optional += ["/etc/nova/compute_id:/etc/nova/compute_id:ro"]
-    if ssh_home:
-        mounts += [f"{ssh_home}/.ssh:{HOME}/.ssh:ro", f"{ssh.SCP_DIR}/scp:/usr/local/bin/scp:ro"]
-        optional += [f"{ssh.SYSTEM_KNOWN_HOSTS}:{ssh.SYSTEM_KNOWN_HOSTS}:ro"]
+    mounts += for_ssh
     # podman refuses two mounts in one place, so the operator's replaces ours.
-    taken = {mount.split(":")[1].rstrip("/") for mount in wanted.extra_mounts}
+    taken = {mount.split(":")[1].rstrip("/") for mount in container.extra_mounts}
     needed, optional = ([mount for mount in each if mount.split(":")[1] not in taken] for each in (mounts, optional))
-    return replace(wanted, mounts=tuple(needed), optional_mounts=tuple(optional))
+    return replace(container, mounts=tuple(needed), optional_mounts=tuple(optional))
 
 
-def drop_in(unit: str, groups: tuple[str, ...]) -> File:
-    text = _DROP_IN.format(groups=" ".join(groups), scp=ssh.SCP_DIR, arguments=" ".join(ARGUMENTS))
+def stop_timeout(options: Layer) -> int:
+    """From 2026.1 Nova's graceful shutdown takes up to 180 s by default."""
+    given = text_of(options, ("DEFAULT", "graceful_shutdown_timeout")) or ""
+    return max(180, int(given) if re.fullmatch(r"[0-9]{1,9}", given) else 0) + 20
+
+
+def file(path: str, text: str) -> File:
+    """One that nova-compute reads as it starts."""
+    return File(path, text, group=USER, mode="0640", secret=path == CONFIG, notify=(SERVICE,))
+
+
+def drop_in(unit: str, groups: tuple[str, ...], stop_timeout: int) -> File:
+    text = _DROP_IN.format(groups=" ".join(groups), scp=ssh.SCP_DIR, arguments=" ".join(ARGUMENTS), stop=stop_timeout)
     # Drop-ins apply in order of name, and this one must win over an adopted host's override.conf.
-    return File(f"/etc/systemd/system/{unit}.d/zz-edpm-nova.conf", text, notify=(SERVICE,))
+    return File(f"/etc/systemd/system/{unit}.d/zz-edpm-nova.conf", text, notify=(UNIT_FILES,))
 
 
 def package_version(installed: Mapping[str, str]) -> str:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import functools
+import posixpath
 import re
 from dataclasses import dataclass
 
 from ....module_utils._core import pem
 from ....module_utils._core.errors import OperatorError
-from ....module_utils._nova.wanted import USER
+from ....module_utils._nova.wanted import HOME, SYSTEM_KNOWN_HOSTS, USER
 from ....module_utils._system.files import Directory, File
 from ..._inputs import addresses
 from ..._inputs.reader import Inputs, SourceFile
@@ -18,7 +19,8 @@ COMMAND = "/usr/local/libexec/edpm-nova-migration"
 # From OpenSSH 9, scp speaks SFTP, which a forced command cannot hold to one directory. Nova has no option for -O.
 SCP_DIR = "/usr/local/libexec/edpm-nova"
 SCP = '#!/bin/sh\n# Written by edpm.compute, for nova-compute alone.\nexec /usr/bin/scp -O "$@"\n'
-SYSTEM_KNOWN_HOSTS = "/etc/ssh/ssh_known_hosts"
+# A container would keep a single file as it was at its start, so it gets the directory of the host's known hosts.
+_HOSTS_DIR = "/etc/ssh-of-host"
 _PUBLIC_KEY = r"(?:ssh|ecdsa|sk)-\S+\s+AAAA[A-Za-z0-9+/]+=*"
 _NOTICE = "# Written by edpm.compute. The next run undoes any edit.\n"
 
@@ -95,7 +97,13 @@ def _lines(file: SourceFile, pattern: str, variable: str, expected: str) -> list
     return found
 
 
-def render(ssh: Ssh | None, home: str, instances_path: str) -> tuple[File | Directory, ...]:
+def mounts(home: str, known_hosts: str | None) -> list[str]:
+    own = [f"{home}/.ssh:{HOME}/.ssh:ro", f"{SCP_DIR}/scp:/usr/local/bin/scp:ro"]
+    return [*own, f"{posixpath.dirname(known_hosts)}:{_HOSTS_DIR}:ro"] if known_hosts else own
+
+
+def render(ssh: Ssh | None, home: str, instances_path: str, mounted: str | None) -> tuple[File | Directory, ...]:
+    """mounted is the host's file of known hosts, if a container gets it."""
     if ssh is None:
         return ()
     origin = f'from="{",".join(ssh.networks)}",' if ssh.networks else ""
@@ -108,6 +116,8 @@ def render(ssh: Ssh | None, home: str, instances_path: str) -> tuple[File | Dire
         "UpdateHostKeys": "no",
         "UserKnownHostsFile": "~/.ssh/edpm_known_hosts",
     }
+    if mounted:
+        client["GlobalKnownHostsFile"] = f"{SYSTEM_KNOWN_HOSTS} {_HOSTS_DIR}/{posixpath.basename(mounted)}"
     own = {
         "authorized_keys": f'{_NOTICE}restrict,{origin}command="{COMMAND} {instances_path}" {ssh.public_key}\n',
         "config": _NOTICE + "".join(f"{name} {value}\n" for name, value in client.items()),

@@ -5,9 +5,11 @@ from ansible_collections.edpm.compute.plugins.module_utils._core.errors import O
 from ansible_collections.edpm.compute.plugins.module_utils._nova.registration import DISABLED_REASON
 
 from tests.support import layouts, nova
-from tests.support.nova_machine import ControlPlane, stamp
+from tests.support.nova_machine import OURS, ControlPlane, stamp
 
 INVENTORIES = f"/resource_providers/{layouts.COMPUTE_ID}/inventories"
+OUTAGE = "ERROR nova.scheduler.client.report [req-1] Failed to retrieve resource provider tree. Got {status}: away.\n"
+NO_RESOURCES = "ERROR nova.compute.manager Error updating resources for node a.: nova.exception.Failed\n"
 
 
 def migration(name, status, age=0):
@@ -94,3 +96,27 @@ def test_a_reinstalled_host_needs_its_compute_id(new_host):
         new_host.deploy()
     new_host.before_job = lambda verb: verb != "start" or new_host.path("/var/lib/nova/compute_id").stat()
     assert new_host.deploy(compute_id=layouts.COMPUTE_ID)
+
+
+@pytest.mark.parametrize("status", [500, 502, 503, 504])
+def test_one_failure_of_placement_rolls_nothing_back(host, status):
+    host.after_start = lambda _: host.log(OUTAGE.format(status=status) + NO_RESOURCES)
+    host.deploy(debug=True)
+    assert len(host.starts) == 2
+
+
+def test_a_failure_of_placement_excuses_no_later_error(host):
+    host.after_start = lambda _: host.log(OUTAGE.format(status=503) + NO_RESOURCES * 2)
+    with pytest.raises(OperatorError, match="it logged an error"):
+        host.deploy(debug=True)
+
+
+def test_a_start_that_met_such_a_failure_is_left_to_systemd_to_repeat(host):
+    def exit_once(_verb):
+        host.log(OUTAGE.format(status=503))
+        host.active.clear()
+        host.after_sleep = lambda: host.active.add(OURS)
+
+    host.after_start = exit_once
+    host.deploy(debug=True)
+    assert "debug" in host.read(nova.CONFIG)

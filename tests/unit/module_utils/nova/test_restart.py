@@ -14,6 +14,7 @@ from tests.support import layouts, nova
 from tests.support.nova_machine import OURS
 
 BAD = "debug = true"
+DROP_IN = f"/etc/systemd/system/{OURS}.d/zz-edpm-nova.conf"
 
 
 def test_only_a_new_configuration_or_package_restarts(host):
@@ -137,3 +138,79 @@ def test_a_module_whose_run_is_gone_gives_up():
     with pytest.raises(OperatorError, match="cancelled"):
         waits.stop_if_cancelled(writer)
     os.close(writer)
+
+
+def test_an_older_unit_takes_up_how_it_stops_and_restarts_by_a_reload_alone(host):
+    current = host.read(DROP_IN)
+    assert {"Restart=always", "TimeoutStopSec=200"} <= {*current.splitlines()}
+    host.write({DROP_IN: current.replace("=always", "=on-failure").replace("Sec=200", "Sec=75\n# Another comment.")})
+    host.kill_at("daemon-reload")
+    with pytest.raises(KeyboardInterrupt):
+        host.deploy()
+    assert [*host.findings().values()] == ["owed"]
+    host.deploy()
+    assert (host.read(DROP_IN), host.jobs, host.records.pending()) == (current, [("daemon-reload",)], set())
+
+
+def test_any_other_change_of_the_unit_restarts(host):
+    host.write({DROP_IN: host.read(DROP_IN).replace("UMask=0022", "UMask=0077")})
+    assert [change.restarts for change in host.deploy()] == [(OURS,)]
+
+
+@pytest.mark.parametrize("path", ["/etc/nova/edpm/zz.conf", "/etc/nova/edpm/providers/gold.yaml"])
+def test_a_file_that_nova_would_read_beside_ours_is_drift_and_goes_with_a_backup(host, path):
+    host.write({path: "theirs", "/etc/nova/edpm/notes.txt": ""})
+    assert host.findings() == {f"{path} should not be there": "drift"}
+    host.deploy()
+    assert (host.path(path).exists(), len(host.starts)) == (False, 2)
+    assert host.read(f"/var/lib/edpm-compute/backups{path}") == "theirs"
+
+
+def test_such_a_file_comes_back_if_nova_cannot_do_without_it(host):
+    host.write({(path := "/etc/nova/edpm/zz.conf"): "theirs"})
+    host.after_start = lambda _: host.read(path) or host.active.clear()
+    with pytest.raises(OperatorError, match="The last good configuration is back"):
+        host.deploy()
+    assert (host.read(path), host.active) == ("theirs", {OURS})
+
+
+def test_a_locked_account_is_opened_to_the_migration_key_and_to_no_password(host, tmp_path):
+    (tmp_path / "key").write_text(nova.ssh_key()[0])
+    host.deploy(**(ssh := {"ssh_private_key": str(tmp_path / "key")}))
+    host.write({"/etc/shadow": "root:*:1::::::\nnova:!:1::::::\n"})
+    assert host.findings(**ssh) == {"let the user nova log in for migrations": "drift"}
+    host.deploy(**ssh)
+    assert host.jobs == [("usermod", "--password", "*", "nova")]
+
+
+def test_a_secret_that_no_role_makes_must_be_on_the_host(host):
+    theirs = {"libvirt": {"images_type": "rbd", "rbd_user": "nova", "rbd_secret_uuid": layouts.SECRET_UUID.upper()}}
+    for check in (lambda: host.component(config=theirs).obstacles(), lambda: host.findings(config=theirs)):
+        with pytest.raises(OperatorError, match=f"libvirt has no secret {layouts.SECRET_UUID}"):
+            check()
+    host.write({f"/etc/libvirt/secrets/{layouts.SECRET_UUID}.xml": ""})
+    assert host.deploy(config=theirs)
+
+
+def test_a_nova_before_2023_1_is_refused(new_host):
+    new_host.schema = {"libvirt": {}}
+    with pytest.raises(OperatorError, match=r"older than 2023\.1"):
+        new_host.deploy()
+    new_host.by_hand()
+    with pytest.raises(OperatorError, match=r"older than 2023\.1"):
+        new_host.component().obstacles()
+    assert new_host.jobs == []
+
+
+def test_a_host_that_was_deployed_with_such_a_nova_gets_a_warning(host):
+    host.schema = {"libvirt": {}}
+    assert host.deploy(version="2:26.0.0-1")
+    assert "older than 2023.1" in host.warnings[0]
+
+
+def test_a_host_restarts_for_barbicans_options_only_in_a_cloud_that_has_one(host):
+    host.write({nova.CONFIG: host.read(nova.CONFIG).replace("\n[barbican]\nbarbican_endpoint_type = internal\n", "")})
+    assert (host.findings(), host.deploy(), "barbican" in host.read(nova.CONFIG)) == ({}, [], False)
+    host.cloud.catalog.append("key-manager")
+    host.deploy()
+    assert "barbican" in host.starts[1]

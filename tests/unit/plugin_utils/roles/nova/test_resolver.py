@@ -4,10 +4,13 @@ from dataclasses import replace
 import pytest
 import yaml
 from ansible_collections.edpm.compute.plugins.module_utils._core.errors import OperatorError
+from ansible_collections.edpm.compute.plugins.module_utils._core.host import Host
+from ansible_collections.edpm.compute.plugins.module_utils._nova import container
 from ansible_collections.edpm.compute.plugins.plugin_utils._roles.nova import resolver as role
 
 from tests.support import ceph, nova
 
+NOVAS_UUID = "457eb676-33da-42ec-9a8c-9293d545c337"
 IMAGE = "registry.example.com/nova@sha256:" + "0" * 64
 CONTAINER = {"deployment": "container", "compute_image": IMAGE}
 
@@ -243,8 +246,8 @@ def test_only_a_tag_keeps_the_host_from_being_skipped(image, unknowable):
 
 def test_an_extra_mount_replaces_ours_in_the_same_place():
     mounts = [{"src": "/srv/ceph", "dest": "/etc/ceph/"}]
-    container = nova.wanted({**CONTAINER, "extra_bind_mounts": mounts}).container
-    every = [*container.mounts, *container.optional_mounts, *container.extra_mounts]
+    wanted = nova.wanted({**CONTAINER, "extra_bind_mounts": mounts}).container
+    every = [*wanted.mounts, *wanted.optional_mounts, *wanted.extra_mounts]
     assert [mount for mount in every if "ceph" in mount] == ["/srv/ceph:/etc/ceph/:ro"]
 
 
@@ -264,7 +267,7 @@ def test_packages(variables, facts, expected):
 
 def test_only_novas_own_packages_are_a_reason_to_restart():
     def version(**others):
-        return nova.wanted(packages={"python3-nova": "1", **others}).packages.version
+        return nova.wanted(packages={"python3-nova": "1", **others}).package_version
 
     assert version() == version(vim="9")
     assert len({version(), version(**{"python3-nova": "2"}), version(**{"python3-oslo.messaging": "2"})}) == 3
@@ -274,3 +277,59 @@ def test_an_allowed_option_is_written_unless_it_is_a_databases():
     config = {"filter_scheduler": {"track_instance_changes": False}, "quota": {"cores": 1}, "database": {"a": "b"}}
     found = nova.options({"config": config, "allowed_options": ["quota.cores", "database.a"]})
     assert set(found) - set(nova.options()) == {"filter_scheduler.track_instance_changes", "quota.cores"}
+
+
+@pytest.fixture
+def two_users(tmp_path):
+    files = {
+        "ceph.conf": ceph.conf(),
+        **{f"ceph.client.{name}.keyring": ceph.keyring(name) for name in ("cinder", "nova")},
+    }
+    uuids = {"edpm_ceph_client_secret_uuids": {"ceph": {"nova": NOVAS_UUID}}}
+    return {"images_type": "rbd", "edpm_ceph_client_files_source": str(ceph.write(tmp_path, files)), **uuids}
+
+
+@pytest.mark.parametrize("given", [{"rbd_user": "nova"}, {"rbd_secret_uuid": NOVAS_UUID}])
+def test_a_ceph_user_and_its_secret_go_together(two_users, given):
+    found = nova.options({**two_users, "config": {"libvirt": given}})
+    assert (found["libvirt.rbd_user"], found["libvirt.rbd_secret_uuid"]) == ("nova", NOVAS_UUID)
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ({"rbd_user": "glance"}, "has no keyring for client.glance"),
+        ({"rbd_user": "nova", "rbd_secret_uuid": ceph.FSID}, "is that of client.cinder of the cluster ceph"),
+    ],
+)
+def test_a_ceph_user_without_its_secret_is_refused(two_users, given, message):
+    assert message in refusal({**two_users, "config": {"libvirt": given}})
+
+
+def test_barbican_gets_the_ca_the_interface_and_the_region(tmp_path):
+    def barbican(variables):
+        return {name[9:]: text for name, text in nova.options(variables).items() if name.startswith("barbican.")}
+
+    assert barbican({}) == {"barbican_endpoint_type": "internal"}
+    assert barbican(nova.every_variable(tmp_path) | {"interfaces": ["admin", "public"]}) == {
+        "verify_ssl_path": "/etc/nova/edpm/ca-bundle.crt",
+        "barbican_endpoint_type": "admin",
+        "barbican_region_name": "north",
+    }
+
+
+def test_a_container_sees_the_hosts_known_hosts_through_their_directory(tmp_path):
+    variables = nova.every_variable(tmp_path) | CONTAINER
+    wanted = nova.wanted(variables, known_hosts="/etc/ssh/ssh_known_hosts")
+    assert "/etc/ssh:/etc/ssh-of-host:ro" in wanted.container.mounts
+    assert " /etc/ssh-of-host/ssh_known_hosts\n" in nova.files(wanted)["/var/lib/nova/.ssh/config"]
+    assert "/etc/ssh" not in repr(nova.wanted(variables).container)
+
+
+@pytest.mark.parametrize(("given", "seconds"), [(None, 200), (60, 200), (600, 620)])
+def test_a_stop_may_take_as_long_as_novas_graceful_shutdown(given, seconds):
+    variables = {"config": {"DEFAULT": {"graceful_shutdown_timeout": given}}}
+    assert f"\nTimeoutStopSec={seconds}\n" in nova.wanted(variables).files[-1].content
+    wanted = nova.wanted(variables | CONTAINER)
+    unit = container.unit_file(Host(), "id", wanted.container, wanted.stop_timeout).content
+    assert all(line in unit for line in (f" --time {seconds} ", f"TimeoutStopSec={seconds + 45}\n", "Restart=always\n"))
