@@ -19,15 +19,8 @@ from .release import last_good
 from .traits import GuestCpu, Migration, Traits
 from .wanted import USER, ExpectedService, NovaWanted
 
-<<<<<<< HEAD
-__all__ = [
-    "USER", "ExistingNova", "ExpectedService", "GuestCpu", "Migration", "Traits",
-    "differences", "existing_nova", "foreign_unit_files", "status_change",
-]  # fmt: skip
-=======
 __all__ = ["USER", "ExpectedService", "GuestCpu", "Migration", "Traits"]
 __all__ += ["differences", "existing_nova", "foreign_unit_files"]
->>>>>>> a9cf603 (Keep a restart of nova-compute from harming instances, and accept what real clouds configure)
 
 
 def expected_service(wanted: Wanted) -> ExpectedService | None:
