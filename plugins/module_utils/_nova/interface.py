@@ -19,8 +19,10 @@ from .release import last_good
 from .traits import GuestCpu, Migration, Traits
 from .wanted import USER, ExpectedService, NovaWanted
 
-__all__ = ["USER", "ExpectedService", "GuestCpu", "Migration", "Traits"]
-__all__ += ["differences", "existing_nova", "foreign_unit_files"]
+__all__ = [
+    "USER", "ExpectedService", "GuestCpu", "Migration", "Traits",
+    "differences", "existing_nova", "foreign_unit_files",
+]  # fmt: skip
 
 
 def expected_service(wanted: Wanted) -> ExpectedService | None:
