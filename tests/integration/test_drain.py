@@ -9,12 +9,15 @@ import uuid
 import pytest
 from ansible_collections.edpm.compute.plugins.module_utils._core.errors import OperatorError
 from ansible_collections.edpm.compute.plugins.module_utils._maintenance import state
+from ansible_collections.edpm.compute.plugins.module_utils._nova.interface import ExpectedService
 from ansible_collections.edpm.compute.plugins.plugin_utils._inputs.reader import Inputs
 from ansible_collections.edpm.compute.plugins.plugin_utils._maintenance import reboot
 from ansible_collections.edpm.compute.plugins.plugin_utils._maintenance.node import Node
+from ansible_collections.edpm.compute.plugins.plugin_utils._verify import cloud
+from ansible_collections.edpm.compute.plugins.plugin_utils._verify.member import Member
 
 from tests.lab.shell import wait_for
-from tests.support import cells, fake_computes, guests, maintenance, runner
+from tests.support import cells, fake_computes, flaky_proxy, guests, maintenance, runner
 from tests.support.maintenance import placed, traces
 
 EVERYWHERE = {"services", "compute_nodes", "host_mappings", "aggregate_hosts", "resource_providers"}
@@ -130,7 +133,7 @@ def leave_job(box, **record):
     box.sh(script, input=json.dumps({"format": 1, "record": record}))
 
 
-def test_a_host_is_drained_and_removed_without_a_trace(site):
+def test_a_host_is_drained_and_removed_without_a_trace_through_an_api_that_often_fails(site):
     running, stopped = site.boot("on"), site.boot("off", "os-stop")
     placement = site.cloud.placement
     (root,) = placement.resource_providers(name=site.old.fqdn)
@@ -140,7 +143,9 @@ def test_a_host_is_drained_and_removed_without_a_trace(site):
     assert placement.put(f"/allocations/{uuid.uuid4()}", json=stale, microversion="1.12").ok
 
     # No unit runs this one, and nothing is deleted while it could register anew.
-    assert "nova-compute runs as process" in site.scale_in(site.old.name, *DRAIN, fails=True)
+    with flaky_proxy.before(site.control) as (environment, failed):
+        assert "nova-compute runs as process" in site.scale_in(site.old.name, *DRAIN, fails=True, env=environment)
+    assert {("GET", 500), ("GET", 503), ("POST", 502), ("POST", 504)} <= set(failed)
     assert site.placed(running, stopped) == [("ACTIVE", site.new.fqdn), ("SHUTOFF", site.new.fqdn)]
     assert traces(site.control, site.old) == EVERYWHERE
 
@@ -199,7 +204,8 @@ def test_refusals_and_check_mode_change_nothing(site):
 
 @pytest.mark.full
 def test_an_instance_that_cannot_move_stops_a_reboot_and_the_host_goes_back_into_service(site):
-    pinned, host = site.boot("pinned"), Rebooting(site.old)
+    # Nova's own filter by host minds the letter case.
+    pinned, host = site.boot("pinned"), Rebooting(site.old, canonical_hostname=site.old.fqdn.upper())
     host.change(guests={"unknown": state.Guest("stranger", running=True)})
     with pytest.raises(OperatorError, match="libvirt has the guest stranger"):
         host.step(reboot.disable)
@@ -257,24 +263,24 @@ def test_shutdown_stops_only_what_cannot_move_and_an_operators_reason_is_kept(si
 
 @pytest.mark.full
 def test_a_killed_drain_is_finished_and_takes_a_late_instance_of_another_project_too(site):
-    cloud, identity = site.cloud, site.cloud.identity
+    compute, identity = site.cloud.compute, site.cloud.identity
     slow, stopped = site.boot("slow"), site.boot("off", "os-stop")
     project = identity.create_project(name=f"tenant-{uuid.uuid4().hex[:8]}", domain_id="default")
-    identity.assign_project_role_to_user(project, cloud.current_user_id, identity.find_role("admin"))
+    identity.assign_project_role_to_user(project, site.cloud.current_user_id, identity.find_role("admin"))
     site.old.sh("touch /tmp/hold-builds /tmp/hold-migrations")
-    late = maintenance.launch(cloud.connect_as_project(project.name), "slow late", site.old, site.zone.name)
+    late = maintenance.launch(site.cloud.connect_as_project(project.name), "slow late", site.old, site.zone.name)
     site.servers.append(late)
-    wait_for("the build", lambda: cloud.compute.get_server(late).task_state == "spawning", 300, 1)
+    wait_for("the build", lambda: compute.get_server(late).task_state == "spawning", 300, 1)
 
     words = ("edpm.compute.scale_in", "--limit", site.old.name, *DRAIN)
     run = site.operator.start(*words, program="ansible-playbook")
     try:
-        wait_for("the move", lambda: cloud.compute.get_server(slow).status == "MIGRATING", 300, 1)
+        wait_for("the move", lambda: compute.get_server(slow).status == "MIGRATING", 300, 1)
     finally:
         os.killpg(run.pid, signal.SIGKILL)
     rerun = site.operator.start(*words, program="ansible-playbook")
     site.old.sh("rm /tmp/hold-migrations")
-    wait_for("the cold move", lambda: placed(cloud, stopped) == ("SHUTOFF", site.new.fqdn), 600, 2)
+    wait_for("the cold move", lambda: placed(site.cloud, stopped) == ("SHUTOFF", site.new.fqdn), 600, 2)
     assert rerun.poll() is None
     site.old.sh("rm /tmp/hold-builds")
     assert "nova-compute runs as process" in runner.finish(rerun).stdout
@@ -302,15 +308,67 @@ def test_a_dead_host_goes_once_nova_no_longer_hears_from_it_and_it_has_no_instan
 
 
 @pytest.mark.full
-def test_a_cell_that_is_down_is_not_taken_for_empty(lab, monkeypatch):
-    control = lab.control(private=True)
-    cell = cells.add(control, "lost", control.transport_url(), control.database_url("no_such_database"))
-    mapping = f"select id, 'compute.example.com' from nova_api.cell_mappings where uuid = '{cell}'"
+@pytest.mark.parametrize(("name", "timeout"), [("restless", 10), ("restless, timed out by Nova", 600)])
+def test_a_live_migration_that_does_not_converge_is_aborted_and_not_tried_again(site, name, timeout):
+    server, host = site.boot(name), Rebooting(site.old, edpm_reboot_drain_timeout=timeout)
+    host.step(reboot.disable)
+    with pytest.raises(OperatorError, match=r"was aborted.*live_migration_permit_auto_converge.*post_copy"):
+        host.step(reboot.empty)
+    assert site.placed(server) == [("ACTIVE", site.old.fqdn)]
+    assert cells.sql(site.control, f"select status from nova_cell1.migrations where instance_uuid = '{server}'") == [
+        ["cancelled"]
+    ]
+
+
+ENCRYPTED = """<disk type='file'><driver type='raw'/><source file='/volume'/><target dev='vdb'/>
+<encryption format='luks'><secret type='passphrase' uuid='0a81f5b2-8403-7b23-c8d6-21ccc2f80d6f'/></encryption></disk>"""
+TPM = "<tpm model='tpm-tis'><backend type='emulator' version='2.0'/></tpm>"
+
+
+@pytest.mark.full
+def test_a_stopped_instance_whose_key_only_its_owner_has_is_named_before_anything_changes(site):
+    servers = {site.boot("vault", "os-stop"): ENCRYPTED, site.boot("windows", "os-stop"): TPM}
+    for server, device in servers.items():
+        machine = "<memory>16384</memory><os><type arch='x86_64'>hvm</type></os>"
+        names = f"<name>{server}</name><uuid>{server}</uuid>"
+        xml = f"<domain type='qemu'>{names}{machine}<devices>{device}</devices></domain>"
+        site.old.sh(f"{guests.VIRSH} define /dev/stdin", input=xml)
+    try:
+        output = site.scale_in(site.old.name, *DRAIN, fails=True)
+    finally:
+        site.old.sh("; ".join(f"{guests.VIRSH} undefine {server}" for server in servers))
+    vault, windows = servers
+    assert f"({vault}) has an encrypted volume" in output
+    assert f"({windows}) has a vTPM" in output
+    assert (site.placed(*servers), site.status(site.old)) == ([("SHUTOFF", site.old.fqdn)] * 2, ("enabled", None))
+
+
+@pytest.mark.full
+def test_a_cell_that_is_down_is_not_taken_for_empty_and_holds_up_no_other(lab, monkeypatch):
+    control, box, lost = lab.control(private=True), lab.box(), "lost.example.com"
+    # Nova goes through the cells in this order.
+    cell = cells.add(control, "lost", control.transport_url("lost"), control.database_url("no_such_database"))
+    other = cells.add(control, "cell1", control.transport_url(), control.database_url("nova_cell1"))
+    mapping = f"select id, '{lost}' from nova_api.cell_mappings where uuid = '{cell}'"
     cells.sql(control, f"insert into nova_api.host_mappings (cell_id, host) {mapping}")
     control.sh("sed -i 's/^\\[database\\]/&\\nmax_retries = 1\\nretry_interval = 1/' /etc/nova/nova.conf; restart-nova")
+    fake_computes.start(control, box, cell=other)
     log_in(monkeypatch, control)
-    node = Node("reboot", Inputs("old", {"canonical_hostname": "compute.example.com"}.get), None)
-    assert node.api.instances(node.name) == []
-    with pytest.raises(OperatorError, match=r"The cell of compute\.example\.com does not answer"):
-        node.service()
-    lab.release(control)
+
+    with pytest.raises(OperatorError, match=f"The cell of {lost} does not answer"):
+        Rebooting(box, canonical_hostname=lost).step(reboot.disable)
+    found = cloud.check({name: Member(service=ExpectedService(name)) for name in (lost, box.fqdn)})
+    assert [(name, finding.kind) for name, finding in found] == [(lost, "cloud")]
+
+    host = Rebooting(box)
+    host.change(compute_id=str(uuid.uuid4()))
+    with pytest.raises(OperatorError, match="compute_id"):
+        host.step(reboot.disable)
+    host.change(compute_id=box.sh("cat /var/lib/nova/compute_id").strip())
+    host.step(reboot.disable)
+    assert host.step(Node.service).disabled_reason == reboot.REASON
+    assert host.step(reboot.empty) == {"reboot": True}
+    host.step(reboot.finish)
+    assert host.step(Node.service).enabled
+    for each in (box, control):
+        lab.release(each)

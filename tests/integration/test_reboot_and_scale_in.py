@@ -69,9 +69,9 @@ def ansible(site, playbook, *words):
     return outcome
 
 
-def verify(site):
+def verify(site, *words):
     before = [(snapshot(host), host.sh(PIDS)) for host in site.hosts]
-    outcome = ansible(site, "verify", "-vvv")
+    outcome = ansible(site, "verify", "-vvv", *words)
     assert [(snapshot(host), host.sh(PIDS)) for host in site.hosts] == before
     assert "changed: [" not in outcome.stdout
     return outcome.status, json.loads((site.operator.folder / "report.json").read_text())
@@ -148,6 +148,7 @@ def test_verify_reports_every_planted_fault(site, restored):
         mkdir -p /var/lib/edpm-compute/owed
         echo '{"format": 1, "record": {"service": "virtqemud"}}' > /var/lib/edpm-compute/owed/virtqemud.json
         systemctl stop virtproxyd-tls.socket virtproxyd.service
+        sed -i 's/^[^# ]*,//' /var/lib/nova/.ssh/edpm_known_hosts
         : > /var/lib/nova/.ssh/authorized_keys
         """
     )
@@ -155,13 +156,15 @@ def test_verify_reports_every_planted_fault(site, restored):
     cells.sql(site.control, f"update nova_cell1.services set {long_ago} where host = '{second.fqdn}'")
     cells.sql(site.control, f"delete from nova_api.host_mappings where host = '{first.fqdn}'")
 
-    status, report = verify(site)
+    # Only with local disks does Nova fetch an image from a peer, by its name.
+    status, report = verify(site, "-e", "edpm_nova_images_type=qcow2")
     assert status
     expected = {
         first.name: {
             "drift": ["[libvirt] cpu_models", "[neutron] password", "virtproxyd-tls.socket", "authorized_keys"],
             "owed": ["restart virtqemud.service"],
             "daemon": ["TLS socket does not answer"],
+            "peer_ssh": [f"has left Glance cannot reach {second.name} at {second.fqdn}: Host key"],
             "unmapped": [first.fqdn],
             "cpu": ["custom Nehalem", second.name],
             "uuid": [uuid],

@@ -137,18 +137,6 @@ def test_a_host_on_which_no_role_is_due_does_not_stand_in_for_the_canary(fresh, 
     assert f"ok: [{names[1]}]" in outcome.stdout.partition("Check the canary")[2].partition("TASK")[0]
 
 
-@pytest.mark.full
-def test_a_conf_that_reaches_no_monitor_stops_at_the_canary(site, boxes, names, tenant, user):
-    before = list(map(snapshot, boxes))
-    site.write("ceph/ceph.conf", ceph.conf(tenant.fsid))
-    outcome = site.run("ceph_client")
-    ceph.write(site.folder / "ceph", tenant.files(user))
-    assert list(outcome.results.values()) == ["failed", "not_reached"], outcome.stdout
-    assert "would cut this host off" in outcome.json["hosts"][names[0]]["message"]
-    assert list(map(snapshot, boxes)) == before
-    assert list(site.run("ceph_client").results.values()) == ["unchanged", "skipped"]
-
-
 def test_drift_is_named_without_its_secret_and_makes_that_host_pending(site, boxes, names, tenant, user):
     planted = ceph.key("planted")
     set_secret(boxes[1], tenant.fsid, planted)

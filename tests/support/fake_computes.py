@@ -36,6 +36,8 @@ import os, time
 from nova import exception
 from nova.virt import fake
 
+aborted = set()
+
 def linger(instance, path):
     while "slow" in instance.display_name and os.path.exists(path):
         time.sleep(0.2)
@@ -50,11 +52,18 @@ class Driver(fake.FakeDriverWithoutFakeNodes):
             raise exception.MigrationPreCheckError(reason="it is pinned")
         return data
 
-    def live_migration(self, context, instance, *args, **kwargs):
+    def live_migration_abort(self, instance):
+        aborted.add(instance.uuid)
+
+    def live_migration(self, context, instance, dest, post, recover, block_migration=False, migrate_data=None):
         linger(instance, "/tmp/hold-migrations")
+        if "restless" in instance.display_name:
+            while instance.uuid not in aborted and "timed out" not in instance.display_name:
+                time.sleep(0.2)
+            return recover(context, instance, dest, migrate_data, migration_status="cancelled")
         if "fragile" in instance.display_name:
             raise exception.MigrationError(reason="it broke")
-        super().live_migration(context, instance, *args, **kwargs)
+        super().live_migration(context, instance, dest, post, recover, block_migration, migrate_data)
         self.instances.pop(instance.uuid, None)
 
     def post_live_migration_at_destination(self, context, instance, *args, **kwargs):
@@ -63,11 +72,12 @@ class Driver(fake.FakeDriverWithoutFakeNodes):
 _START = "nova-compute --config-file /tmp/nova.conf < /dev/null > /tmp/nova.out 2>&1 & echo $! > /tmp/nova.pid"
 
 
-def start(control, *boxes):
+def start(control, *boxes, cell=None):
     """Start them, and wait until the scheduler can use them."""
     with ThreadPoolExecutor() as pool:
         list(pool.map(lambda box: _start(box, control), boxes))
-    control.sh("nova-manage cell_v2 discover_hosts || nova-manage cell_v2 discover_hosts")
+    discover = "nova-manage cell_v2 discover_hosts" + f" --cell_uuid {cell}" * bool(cell)
+    control.sh(f"{discover} || {discover}")
 
 
 def runs(box):

@@ -39,7 +39,7 @@ class ControlPlane:
             f"/resource_providers/{layouts.COMPUTE_ID}/inventories": {"inventories": {"VCPU": {}}},
         }
 
-    def request(self, _service, method, path, body):
+    def request(self, _service, method, path, body, _microversion):
         url = urlsplit(path)
         self.calls.append((method, url.path, body))
         answer = self.answers.get(url.path, 404)

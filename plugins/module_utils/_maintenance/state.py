@@ -5,13 +5,14 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from xml.etree import ElementTree
 
 from .._core.errors import OperatorError
 from .._core.host import Host
 from .._nova import interface as nova
 from .._system import systemd
 from .._virt import guests
-from .._virt.connection import connect
+from .._virt.connection import Domain, connect, ignoring
 
 REBOOT, SCALE_IN = "reboot", "scale_in"
 
@@ -32,8 +33,12 @@ class Job:
 
 @dataclass(frozen=True)
 class Guest:
+    """The key of a vTPM or of an encrypted volume belongs to the instance's owner, and no administrator can read it."""
+
     name: str
     running: bool
+    tpm: bool = False
+    encrypted: bool = False
 
 
 @dataclass(frozen=True)
@@ -77,11 +82,19 @@ def _guests(host: Host, *, for_good: bool) -> dict[str, Guest]:
     """A host whose libvirt does not answer may still be rebooted or removed, if no guest would be lost."""
     try:
         with connect() as connection:
-            # None of these asks the daemon again, so a guest that leaves meanwhile is no error.
-            return {each.UUIDString(): Guest(each.name(), each.ID() >= 0) for each in connection.listAllDomains()}
+            return {each.UUIDString(): guest for each in connection.listAllDomains() if (guest := _guest(each))}
     except OperatorError as error:
         if guests.any_running(host):
             raise OperatorError(f"Guests run on this host, and cannot be listed. {error}") from None
         if for_good and host.glob("/etc/libvirt/qemu/*.xml"):
             raise OperatorError(f"Guests are defined on this host, and cannot be listed. {error}") from None
         return {}
+
+
+def _guest(domain: Domain) -> Guest | None:
+    """None for one that has just left."""
+    with ignoring("NO_DOMAIN"):
+        xml = ElementTree.fromstring(domain.XMLDesc())
+        tpm, encryption = xml.findall("devices/tpm/backend[@type='emulator']"), xml.findall("devices/disk//encryption")
+        return Guest(domain.name(), domain.ID() >= 0, bool(tpm), bool(encryption))
+    return None

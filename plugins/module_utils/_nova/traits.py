@@ -20,7 +20,7 @@ class GuestCpu:
 
 @dataclass(frozen=True)
 class Migration:
-    """In uri, %s stands for the peer's live_address. name is the one by which a peer fetches a cached image."""
+    """In uri, %s stands for the peer's live_address. name is the one by which peers fetch images, if any do."""
 
     uri: str
     live_address: str
@@ -47,7 +47,7 @@ def migration(wanted: NovaWanted, default_address: str | None) -> Migration:
         cold_address=cold_address or value(options, "DEFAULT.my_ip"),
         has_ssh_key=bool(wanted.ssh),
         instances_path=wanted.instances_path,
-        name=name,
+        name="" if value(options, "libvirt.images_type") == "rbd" else name,
     )
 
 

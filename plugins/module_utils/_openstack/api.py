@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import time
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -45,11 +46,16 @@ class Api:
         listed = self._get("compute", "/os-services", binary="nova-compute")["services"]
         return [_service(item) for item in listed if "id" in item]
 
+    def hosts_of_down_cells(self) -> set[str]:
+        """In lower case. While there are any, Nova answers no request about hypervisors."""
+        listed = self._get("compute", "/os-services", binary="nova-compute")["services"]
+        return {item["host"].lower() for item in listed if "id" not in item}
+
     def disable(self, service: ComputeService, reason: str) -> None:
-        self._call("compute", "PUT", f"/os-services/{service.id}", {"status": "disabled", "disabled_reason": reason})
+        self._set_status(service, "disable-log-reason", "disabled", disabled_reason=reason)
 
     def enable(self, service: ComputeService) -> None:
-        self._call("compute", "PUT", f"/os-services/{service.id}", {"status": "enabled"})
+        self._set_status(service, "enable", "enabled")
 
     def delete_service(self, service: ComputeService) -> None:
         self._find("compute", "DELETE", f"/os-services/{service.id}")
@@ -122,6 +128,14 @@ class Api:
         listed = self._pages("/os-migrations", "migrations", "uuid", host=host)
         return [_migration(item) for item in listed if item["status"] not in MIGRATION_ENDED]
 
+    def last_migration(self, instance: str) -> Migration | None:
+        return next(map(_migration, self._get("compute", "/os-migrations", instance_uuid=instance)["migrations"]), None)
+
+    def abort(self, migration: Migration) -> None:
+        """Nova refuses for one that has just ended, or that has gone over to post-copy, and that is no error."""
+        with _accepting(400, 404, 409):
+            self._call("compute", "DELETE", f"/servers/{migration.instance}/migrations/{migration.id}")
+
     def check_placement(self) -> None:
         """Raise unless it answers."""
         self._get("placement", "/")
@@ -134,7 +148,9 @@ class Api:
         return bool(self._find("placement", "GET", f"/resource_providers/{provider}/inventories").get("inventories"))
 
     def create_provider(self, provider: str, name: str) -> None:
-        self._call("placement", "POST", "/resource_providers", {"uuid": provider, "name": name})
+        with _accepting(409):
+            body = {"uuid": provider, "name": name}
+            call(self._transport, "placement", "POST", "/resource_providers", body, idempotent=True)
 
     def delete_provider(self, provider: str) -> None:
         self._find("placement", "DELETE", f"/resource_providers/{provider}")
@@ -148,7 +164,17 @@ class Api:
         held = self._get("placement", f"/allocations/{consumer}")
         if providers & held["allocations"].keys():
             kept = {key: value for key, value in held["allocations"].items() if key not in providers}
-            self._call("placement", "PUT", f"/allocations/{consumer}", {**held, "allocations": kept})
+            # A repeat of a request that took effect is a conflict. What is left keeps its provider from being deleted.
+            with _accepting(409):
+                self._call("placement", "PUT", f"/allocations/{consumer}", {**held, "allocations": kept})
+
+    def _set_status(self, service: ComputeService, action: str, status: str, **reason: str) -> None:
+        """Nova looks for an ID in one cell after another, and fails at one that is down. A name needs a mapping."""
+        with _accepting(404):
+            body = {"host": service.host, "binary": "nova-compute", **reason}
+            call(self._transport, "compute", "PUT", f"/os-services/{action}", body, microversion="2.52")
+            return
+        self._call("compute", "PUT", f"/os-services/{service.id}", {"status": status, **reason})
 
     def _pages(self, path: str, name: str, key: str, **query: str) -> Iterator[Any]:
         while True:
@@ -163,15 +189,21 @@ class Api:
 
     def _find(self, service: str, method: str, path: str) -> Any:
         """Empty if there is no such thing."""
-        try:
+        with _accepting(404):
             return self._call(service, method, path)
-        except ApiError as error:
-            if error.status != 404:
-                raise
-            return {}
+        return {}
 
     def _call(self, service: str, method: str, path: str, body: object = None) -> Any:
         return call(self._transport, service, method, path, body)
+
+
+@contextlib.contextmanager
+def _accepting(*statuses: int) -> Iterator[None]:
+    try:
+        yield
+    except ApiError as error:
+        if error.status not in statuses:
+            raise
 
 
 def _service(item: Mapping[str, Any]) -> ComputeService:
@@ -185,9 +217,13 @@ def _instance(server: Mapping[str, Any]) -> Instance:
     if _HOST not in server:
         raise OperatorError("Nova does not show where instances are. The credentials must be an administrator's.")
     state, task = server["OS-EXT-STS:vm_state"], server["OS-EXT-STS:task_state"]
-    return Instance(server["id"], server["name"], server[_HOST], state, task, seconds_since(server["updated"]))
+    flavor = server.get("flavor", {})
+    sizes = (flavor.get("ram", 0) / 1024, flavor.get("disk"), flavor.get("ephemeral"), (flavor.get("swap") or 0) / 1024)
+    gib = sum(max(size, 2) for size in sizes if size)
+    return Instance(server["id"], server["name"], server[_HOST], state, task, seconds_since(server["updated"]), gib)
 
 
 def _migration(item: Mapping[str, Any]) -> Migration:
     idle = seconds_since(item["updated_at"] or item["created_at"])
-    return Migration(item["instance_uuid"], item["migration_type"], item["status"], item["source_compute"], idle)
+    kind, source = item["migration_type"], item["source_compute"]
+    return Migration(item["instance_uuid"], kind, item["status"], source, idle, item.get("id", 0))

@@ -15,7 +15,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from .transport import MICROVERSIONS, ApiError, Response
+from .transport import ApiError, Response
 
 _TIMEOUT = 60
 
@@ -37,10 +37,10 @@ class Client:
         self._token = ""
         self._catalog: list[Any] = []
 
-    def request(self, service: str, method: str, path: str, body: object) -> Response:
-        if not self._token or (response := self._with_token(service, method, path, body)).status == 401:
+    def request(self, service: str, method: str, path: str, body: object, microversion: str) -> Response:
+        if not self._token or (response := self._with_token(service, method, path, body, microversion)).status == 401:
             self._log_in()
-            response = self._with_token(service, method, path, body)
+            response = self._with_token(service, method, path, body, microversion)
         return response
 
     def offers(self, service: str) -> bool:
@@ -49,8 +49,8 @@ class Client:
             self._log_in()
         return any(entry["type"] == service for entry in self._catalog)
 
-    def _with_token(self, service: str, method: str, path: str, body: object) -> Response:
-        headers = {"X-Auth-Token": self._token, "OpenStack-API-Version": f"{service} {MICROVERSIONS[service]}"}
+    def _with_token(self, service: str, method: str, path: str, body: object, microversion: str) -> Response:
+        headers = {"X-Auth-Token": self._token, "OpenStack-API-Version": f"{service} {microversion}"}
         return self._send(method, self._endpoint(service) + path, headers, body)[0]
 
     def _log_in(self) -> None:

@@ -76,6 +76,8 @@ class Instance:
     state: str
     task: str | None = None
     idle: float = 0
+    # The most that a live migration copies, as Nova counts it: memory and each local disk, none under 2 GiB.
+    gib: float = 0
 
     def __str__(self) -> str:
         return f"{self.name!r} ({self.id})"
@@ -90,6 +92,7 @@ class Migration:
     status: str
     source: str | None
     idle: float = 0
+    id: int = 0
 
     @property
     def in_flight(self) -> bool:

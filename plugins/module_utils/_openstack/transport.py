@@ -11,8 +11,8 @@ from .._core.errors import OperatorError
 
 # From 2.69 a cell that is down shows as such, and is not merely left out.
 # From 2.88 the list of hypervisors would call every host for its uptime.
-MICROVERSIONS = {"compute": "2.69", "placement": "1.28"}
-_PAUSES = (1, 2, 4, 8, 15)
+_MICROVERSIONS = {"compute": "2.69", "placement": "1.28"}
+PAUSES = (1, 2, 4, 8, 15)
 
 
 class ApiError(OperatorError):
@@ -42,17 +42,26 @@ class Response:
 
 
 class Transport(Protocol):
-    def request(self, service: str, method: str, path: str, body: object) -> Response:
-        """One try, logged in, at the service's microversion. path has its query. With no answer, raise ApiError."""
+    def request(self, service: str, method: str, path: str, body: object, microversion: str) -> Response:
+        """One try, logged in. path has its query. With no answer, raise ApiError."""
 
 
-def call(transport: Transport, service: str, method: str, path: str, body: object = None) -> Any:
+def call(
+    transport: Transport,
+    service: str,
+    method: str,
+    path: str,
+    body: object = None,
+    *,
+    microversion: str = "",
+    idempotent: bool = False,
+) -> Any:
     """Tries again for half a minute, as a control plane restarts. A POST may have taken effect, so it is sent once."""
-    pauses = iter(() if method == "POST" else _PAUSES)
-    deadline = time.monotonic() + sum(_PAUSES)
+    pauses = iter(PAUSES if idempotent or method != "POST" else ())
+    deadline = time.monotonic() + sum(PAUSES)
     while True:
         try:
-            response = transport.request(service, method, path, body)
+            response = transport.request(service, method, path, body, microversion or _MICROVERSIONS[service])
             return response.content(f"The {service} service answered {method} {path.partition('?')[0]}")
         except ApiError as error:
             if not (error.transient and time.monotonic() < deadline and (pause := next(pauses, 0))):

@@ -14,48 +14,54 @@ from .._nova import interface as nova
 from . import libvirt
 
 _AT_ONCE = 8
-_WORDING = {
-    "libvirt": (
-        "Live",
-        "See that the name resolves here, that the peer's port is open, and that both hosts have the same CA and "
-        "edpm_libvirt_password.",
-    ),
-    "ssh": (
-        "Cold",
-        "See that both hosts have the same edpm_nova_ssh_private_key and state directory, and that "
-        "edpm_nova_ssh_host_ca or edpm_nova_ssh_known_hosts covers the peer's address.",
-    ),
-}
+_LIBVIRT_ADVICE = (
+    "See that the name resolves here, that the peer's port is open, and that both hosts have the same CA and "
+    "edpm_libvirt_password."
+)
+_SSH_ADVICE = (
+    "See that both hosts have the same edpm_nova_ssh_private_key and state directory, and that "
+    "edpm_nova_ssh_host_ca or edpm_nova_ssh_known_hosts covers the peer's address."
+)
+_NAME_ADVICE = "See that the name resolves here, and that edpm_nova_ssh_host_ca or edpm_nova_ssh_known_hosts covers it."
 
 
 @dataclass(frozen=True)
 class Probe:
-    """target is a URI for libvirt. For SSH it is an address, and directory holds the instances."""
+    """target is a URI for libvirt. For SSH it is an address, directory holds the instances, and name is tried next."""
 
     peer: str
     way: Literal["libvirt", "ssh"]
     target: str
     directory: str = ""
+    name: str = ""
 
 
 def try_all(host: Host, probes: Sequence[Probe], timeout: int) -> list[Finding]:
-    def attempt(probe: Probe) -> Finding | None:
-        cause = _ssh_failure(probe, timeout) if probe.way == "ssh" else libvirt.failure(probe.target, timeout)
-        migration, advice = _WORDING[probe.way]
-        problem = f"{migration} migration cannot reach {probe.peer} at {probe.target}: {cause}."
-        return Finding(f"peer_{probe.way}", "", problem, advice) if cause else None
-
     with ThreadPoolExecutor(_AT_ONCE) as pool:
-        return list(filter(None, pool.map(attempt, probes)))
+        return list(filter(None, pool.map(lambda probe: _try(probe, timeout), probes)))
 
 
-def _ssh_failure(probe: Probe, timeout: int) -> str:
+def _try(probe: Probe, timeout: int) -> Finding | None:
+    def finding(what: str, target: str, cause: str, advice: str) -> Finding:
+        return Finding(f"peer_{probe.way}", "", f"{what} cannot reach {probe.peer} at {target}: {cause}.", advice)
+
+    if probe.way == "libvirt":
+        cause = libvirt.failure(probe.target, timeout)
+        return finding("Live migration", probe.target, cause, _LIBVIRT_ADVICE) if cause else None
+    if cause := _ssh_failure(probe.target, probe.directory, timeout):
+        return finding("Cold migration", probe.target, cause, _SSH_ADVICE)
+    if probe.name not in ("", probe.target) and (cause := _ssh_failure(probe.name, probe.directory, timeout)):
+        return finding("The migration of an instance whose image has left Glance", probe.name, cause, _NAME_ADVICE)
+    return None
+
+
+def _ssh_failure(address: str, directory: str, timeout: int) -> str:
     """Asks for a file that is not there. The migration key may do that, so the peer logs no refusal."""
     if (account := nova.account()) is None:
         return f"this host has no user {nova.USER}"
     try:
         done = subprocess.run(
-            ["ssh", "-o", "BatchMode=yes", "--", probe.target, f"scp -f {probe.directory}/.edpm-verify"],
+            ["ssh", "-o", "BatchMode=yes", "--", address, f"scp -f {directory}/.edpm-verify"],
             input="\0",
             capture_output=True,
             encoding="utf-8",

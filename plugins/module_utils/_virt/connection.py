@@ -14,7 +14,8 @@ _ANSWER_SECONDS = 120  # Ample for a daemon that has to start first.
 
 T = TypeVar("T")
 # libvirt-python's objects, which come without types.
-Connection = Domain = Any
+Connection = Any
+Domain = Any
 
 
 def binding() -> Any:

@@ -8,10 +8,18 @@ from ...module_utils._core.errors import OperatorError
 from ...module_utils._openstack.models import Instance, same_host
 from ...module_utils._openstack.transport import ApiError
 from .drain_plan import Plan, Policy, Snapshot, plan
-from .node import Node, Timer, refuse
+from .node import Node, TimedOutError, Timer, refuse
 
 _CONFLICT = 409
 _MOST_CONFLICTS = 3
+_LIVE = "os-migrateLive"
+# Nova's default for live_migration_completion_timeout, and time to prepare a migration or to roll it back.
+_SECONDS_PER_GIB, _MARGIN_SECONDS = 800, 600
+_ABORTED = (
+    "its live migration was aborted, as one is that does not converge. To slow a busy guest down until it does, set "
+    "[libvirt] live_migration_permit_auto_converge in edpm_nova_config. Or set live_migration_permit_post_copy, with "
+    "live_migration_timeout_action = force_complete"
+)
 
 
 class Drain:
@@ -19,6 +27,7 @@ class Drain:
 
     def __init__(self, node: Node, policy: Policy, variable: str) -> None:
         self._node, self._policy, self._timeout = node, policy, node.seconds(variable)
+        self._timeout_is_given = node.inputs.given(variable)
         self._failed: dict[str, str] = {}
         self._conflicts: list[str] = []
 
@@ -67,34 +76,59 @@ class Drain:
         if steps.confirm:
             self.confirm(steps.confirm[0])
         elif steps.live:
-            self._move(steps.live[0], "os-migrateLive", {"host": None, "block_migration": "auto"})
+            self._move(steps.live[0], _LIVE, {"host": None, "block_migration": "auto"})
         elif steps.cold:
-            node.store(moved_cold=sorted({*node.state.job.moved_cold, steps.cold[0].id}))
-            self._move(steps.cold[0], "migrate", None)
+            self._move_cold(steps.cold[0])
         else:
             self._stop(steps.stop)
+
+    def _move_cold(self, instance: Instance) -> None:
+        node = self._node
+        # It may have arrived, or been given a volume, since libvirt was last asked.
+        node.refresh()
+        guests = {uuid: guest for uuid, guest in node.state.guests.items() if uuid == instance.id}
+        refuse(self.plan(Snapshot(node.name, [instance], guests=guests)).obstacles, f"{node.name} cannot be emptied:")
+        node.store(moved_cold=sorted({*node.state.job.moved_cold, instance.id}))
+        self._move(instance, "migrate", None)
 
     def _move(self, instance: Instance, action: str, arguments: dict[str, str | None] | None) -> None:
         node = self._node
         node.say(f"moving {instance}")
         try:
-            node.api.act(instance.id, action, arguments)
+            accepted = node.act(instance, action, arguments)
         except ApiError as error:
             # Its owner may have just begun something else with it.
             self._conflicts.append(instance.id)
             if error.status not in (404, _CONFLICT) or self._conflicts.count(instance.id) >= _MOST_CONFLICTS:
                 self._fail_unless_broken(instance, error)
             return
-        moved = node.idle(instance.id, self._timeout)
+        moved = self._await_live(instance) if action == _LIVE else node.idle(instance.id, self._timeout)
         if moved and moved.state == "error":
             raise OperatorError(
                 f"{instance} is in ERROR on {moved.host} after its migration, so no other instance was moved. "
                 f"{node.api.last_failure(instance.id)}."
             )
         if moved and same_host(moved.host, node.name):
-            self._failed[instance.id] = node.api.last_failure(instance.id)
+            aborted = action == _LIVE and (last := node.api.last_migration(instance.id)) and last.status == "cancelled"
+            self._conflicts.append(instance.id)
+            # If the request was lost, what changed the instance was its owner's doing.
+            if accepted or aborted or self._conflicts.count(instance.id) >= _MOST_CONFLICTS:
+                self._failed[instance.id] = _ABORTED if aborted else node.api.last_failure(instance.id)
         elif moved:
             node.did(f"moved {instance} to {moved.host}")
+
+    def _await_live(self, instance: Instance) -> Instance | None:
+        """Unless the operator has set a timeout, Nova's own comes first."""
+        node = self._node
+        novas = 0 if self._timeout_is_given else round(instance.gib * _SECONDS_PER_GIB) + _MARGIN_SECONDS
+        try:
+            return node.idle(instance.id, timeout := max(self._timeout, novas))
+        except TimedOutError:
+            if not ((migration := node.api.last_migration(instance.id)) and migration.kind == "live-migration"):
+                raise
+        node.say(f"aborting the live migration of {instance}, which has not ended in {timeout} s")
+        node.api.abort(migration)
+        return node.idle(instance.id, _MARGIN_SECONDS)
 
     def _fail_unless_broken(self, instance: Instance, error: ApiError) -> None:
         """Only a refusal of this instance shows that it cannot move. A fault of the API must not get it shut down."""
@@ -106,7 +140,8 @@ class Drain:
         node, timer = self._node, Timer(self._node, self._timeout)
         found = node.idle(instance, self._timeout)
         try:
-            node.api.act(instance, "confirmResize")
+            if found:
+                node.act(found, "confirmResize")
         except ApiError:
             # Nova can confirm by itself, and may have been quicker.
             if any((item.instance, item.status) == (instance, "finished") for item in node.api.migrations(node.name)):
@@ -119,7 +154,7 @@ class Drain:
         node = self._node
         node.store(stopped=sorted({*node.state.job.stopped, *(instance.id for instance in instances)}))
         for instance in instances:
-            node.api.act(instance.id, "os-stop")
+            node.act(instance, "os-stop")
         for instance in instances:
             if (found := node.idle(instance.id, self._timeout)) and found.state != "stopped":
                 raise OperatorError(f"{instance} did not shut down. {node.api.last_failure(instance.id)}.")

@@ -9,6 +9,7 @@ from ...module_utils._maintenance.state import Guest
 from ...module_utils._openstack.models import Instance, Migration, same_host
 
 _AT_REST = frozenset(("stopped", "suspended", "shelved", "soft-delete", "error"))
+_OWNER = "Only its owner can read the key, so have them"
 _ADVICE = {
     "error": "is in ERROR, so Nova will not move it. Fix it, stop it or delete it",
     "rescued": "is in rescue mode, so Nova will not move it. Unrescue it",
@@ -82,13 +83,20 @@ def plan(snapshot: Snapshot, policy: Policy, failed: Mapping[str, str], ours: Co
 
 
 def _place(result: Plan, instance: Instance, snapshot: Snapshot, policy: Policy, failure: str | None) -> None:
-    running = instance.id in snapshot.guests and snapshot.guests[instance.id].running
+    guest = snapshot.guests.get(instance.id, Guest("", running=False))
+    running, locked = guest.running, "a vTPM" if guest.tpm else "an encrypted volume" * guest.encrypted
     if instance.state in _AT_REST and not (instance.task or running or policy.for_good):
         return
     if not snapshot.service_up:
         result.obstacles.append(f"{instance} cannot move while nova-compute is down. Bring that up first")
     elif instance.task or instance.state == "building":
         result.waits.append(f"{instance} is {instance.task or instance.state}")
+    elif locked and instance.state == "stopped" and not running:
+        result.obstacles.append(f"{instance} has {locked}, so an administrator cannot migrate it. {_OWNER} move it")
+    elif locked and instance.state in ("active", "paused") and (guest.tpm or failure):
+        why = f"did not move ({failure})" if failure else "Nova does not live-migrate it"
+        advice = f"{_OWNER} move it" + ", or stop it and start it afterwards" * (not policy.for_good)
+        result.obstacles.append(f"{instance} has {locked}, and {why}. {advice}")
     elif instance.state == "active" and failure and policy.shut_down:
         result.stop.append(instance)
     elif failure and instance.state in ("active", "paused", "stopped"):

@@ -6,7 +6,7 @@ import dataclasses
 import functools
 import os
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Concatenate, ParamSpec, Protocol, TypeVar
 
 from ansible.utils.display import Display
@@ -17,7 +17,8 @@ from ...module_utils._core.errors import OperatorError
 from ...module_utils._core.host import Host
 from ...module_utils._maintenance import state
 from ...module_utils._openstack.api import Api
-from ...module_utils._openstack.models import ComputeService, Instance
+from ...module_utils._openstack.models import ComputeService, Instance, same_host
+from ...module_utils._openstack.transport import PAUSES, ApiError
 from .._inputs.identity import host_name
 from .._inputs.reader import Inputs
 from .._openstack import sdk
@@ -33,6 +34,10 @@ _MAX_SECONDS = 365 * 24 * 3600
 
 class UnreachableError(OperatorError):
     """The host gave no connection."""
+
+
+class TimedOutError(OperatorError):
+    """What was waited for goes on."""
 
 
 class Caller(Protocol):
@@ -66,7 +71,8 @@ class Node:
     def hypervisors(self) -> dict[str, str]:
         """Their names by their IDs, which are those of their resource providers too."""
         if self._hypervisors is None:
-            self._hypervisors = self.api.nodes(self.name)
+            without_nova = self.playbook == state.REBOOT and self.api.hosts_of_down_cells()
+            self._hypervisors = self._own_provider() if without_nova else self.api.nodes(self.name)
         return self._hypervisors
 
     @property
@@ -126,6 +132,33 @@ class Node:
             )
         return service
 
+    def _own_provider(self) -> dict[str, str]:
+        """While any cell is down, only Placement can tell that this machine is the one of that name."""
+        for provider in self.api.providers(uuid=self.state.compute_id) if self.state.compute_id else ():
+            if same_host(provider.name.partition(".")[0], self.name.partition(".")[0]):
+                return {provider.uuid: provider.name}
+        raise OperatorError(
+            f"A cell is down, and Placement has no provider named like {self.name} with this machine's compute_id. "
+            "Check its address and canonical_hostname, or run again once all cells answer."
+        )
+
+    def act(self, instance: Instance, action: str, arguments: Mapping[str, object] | None = None) -> bool:
+        """False if no clear answer came, but the instance has changed. Only an unchanged one is asked again."""
+        for attempt, pause in enumerate((*PAUSES, 0)):
+            try:
+                self.api.act(instance.id, action, arguments)
+                break
+            except ApiError as error:
+                if not (error.transient or attempt):
+                    raise
+                self.pause(pause)
+                now = self.api.instance(instance.id)
+                if not now or (now.host, now.state, now.task) != (instance.host, instance.state, instance.task):
+                    return False
+                if not (error.transient and pause):
+                    raise
+        return True
+
     def idle(self, instance: str, timeout: int) -> Instance | None:
         """The instance once Nova is doing nothing to it, or None if it was deleted."""
         timer = Timer(self, timeout)
@@ -154,7 +187,7 @@ class Timer:
     def wait(self, state: str) -> None:
         """Pause once, or give up. state is a clause that says what is still so."""
         if (now := time.monotonic()) - self._began >= self._timeout:
-            raise OperatorError(f"After {self._timeout} s, {state}. Nothing was aborted. Run again once that is over.")
+            raise TimedOutError(f"After {self._timeout} s, {state}. Run again once that is over.")
         if now - self._said >= _REMINDER_SECONDS:  # A job that prints nothing for long is taken for hung.
             self._node.say(f"waiting: {state}")
             self._said = now

@@ -123,7 +123,7 @@ def _start_again(node: Node) -> None:
     for instance in node.state.job.stopped:
         try:
             if (found := node.idle(instance, timeout)) and found.state == "stopped":
-                node.api.act(instance, "os-start")
+                node.act(found, "os-start")
                 started.append(instance)
             elif found and found.state == "error":
                 problems[instance] = f"{found} is in ERROR"

@@ -29,7 +29,7 @@ def check_named(
         word
         for pattern in patterns
         for part in (pattern if isinstance(pattern, list) else [pattern or ""])
-        for word in ([part] if part in hosts else re.split(r"[,\s]+", str(part)))
+        for word in ([str(part)] if part in hosts else re.split(r"[,\s]+", str(part)))
         if word
     }
     unnamed = Messages()

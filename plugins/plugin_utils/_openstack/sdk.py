@@ -9,7 +9,7 @@ import yaml
 from ...module_utils._core.errors import OperatorError
 from ...module_utils._core.secrecy import masked
 from ...module_utils._openstack.api import Api
-from ...module_utils._openstack.transport import MICROVERSIONS, ApiError, Response
+from ...module_utils._openstack.transport import ApiError, Response
 
 if TYPE_CHECKING:
     from openstack.connection import Connection
@@ -54,7 +54,7 @@ class _Transport:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
 
-    def request(self, service: str, method: str, path: str, body: object) -> Response:
+    def request(self, service: str, method: str, path: str, body: object, microversion: str) -> Response:
         from keystoneauth1 import exceptions
         from openstack.exceptions import SDKException
 
@@ -63,7 +63,7 @@ class _Transport:
             self._connection.session.get_token()
             failure = f"Cannot reach the {service} service: {{}}."
             answer = getattr(self._connection, service).request(
-                path, method, json=body, microversion=MICROVERSIONS[service], raise_exc=False, connect_retries=0
+                path, method, json=body, microversion=microversion, raise_exc=False, connect_retries=0
             )
         except (exceptions.ClientException, SDKException, OSError, ValueError) as error:
             status = getattr(error, "http_status", 0)

@@ -58,4 +58,4 @@ def _between(here: _End, there: _End, peer: str) -> Iterator[Probe]:
         address = f"[{there.address}]" if ":" in there.address else there.address
         yield Probe(peer, "libvirt", here.uri.replace("%s", address))
     if here.migration and there.migration and (here.migration.has_ssh_key or there.migration.has_ssh_key):
-        yield Probe(peer, "ssh", there.migration.cold_address, here.migration.instances_path)
+        yield Probe(peer, "ssh", there.migration.cold_address, here.migration.instances_path, there.migration.name)

@@ -11,7 +11,9 @@ argument_specs:
         type: bool
         default: false
       edpm_scale_in_drain_timeout:
-        description: The seconds to wait for one instance to move, or to finish what it is doing.
+        description:
+          - The seconds to wait for one instance to move, or to finish what it is doing.
+          - A live migration is then aborted. Unless this is set, it gets at least Nova's 800 seconds for each GiB.
         type: int
         default: 3600
       edpm_scale_in_dead:

@@ -84,7 +84,7 @@ def test_a_lasting_failure_is_an_error_and_a_post_is_sent_once(server):
         api(server).check_placement()
     server.mishaps = [200, 503]
     with pytest.raises(ApiError, match="with 503"):
-        api(server).create_provider("a", "a")
+        api(server)._call("placement", "POST", "/allocations", {})
 
 
 @pytest.mark.parametrize(("status", "message"), [(401, "refuses the user"), (404, "answered the login with 404")])

@@ -1,5 +1,6 @@
 """What verify learns of a host's Nova: the CPU that its guests get, and the ways by which they move."""
 
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import pytest
@@ -49,3 +50,9 @@ def test_the_ways_are_those_that_nova_would_take(variables, expected):
 def test_a_reference_in_an_address_is_followed(tmp_path, reference):
     (tmp_path / "01-nova.conf").write_text(f"[libvirt]\nlive_migration_inbound_addr = {reference}\n")
     assert traits.migration(nova.wanted({**TLS, "config_src": str(tmp_path)}), "192.0.2.9").live_address == "192.0.2.9"
+
+
+def test_an_image_is_fetched_by_the_hosts_name_unless_disks_are_in_ceph():
+    for images, name in (("qcow2", nova.HOST), ("rbd", "")):
+        wanted = SimpleNamespace(**vars(nova.wanted()), config=f"[libvirt]\nimages_type = {images}\n")
+        assert traits.migration(wanted, None).name == name

@@ -75,6 +75,23 @@ def test_what_else_keeps_a_host(snapshot, ours, expected):
     assert fates(Snapshot("here", **snapshot), ours=ours) == expected.strip()
 
 
+@pytest.mark.parametrize(
+    ("device", "state", "failed", "expected"),
+    [
+        ("tpm", "active", False, "obstacles obstacles obstacles"),
+        ("tpm", "paused", False, "obstacles obstacles obstacles"),
+        ("tpm", "stopped", False, "- - obstacles"),
+        ("encrypted", "active", False, "live live live"),
+        ("encrypted", "active", True, "obstacles obstacles obstacles"),
+        ("encrypted", "stopped", False, "- - obstacles"),
+    ],
+)
+def test_an_instance_whose_key_only_its_owner_has_is_never_stopped_or_moved_cold(device, state, failed, expected):
+    guests = {"id": Guest("instance-1", state != "stopped", **{device: True})}
+    snapshot = Snapshot("here", [Instance("id", "web", "here", state)], guests=guests)
+    assert fates(snapshot, {"id": "no host"} if failed else {}) == expected
+
+
 def test_a_migration_that_is_not_under_way_excuses_no_running_guest():
     waiting = [Migration("id", "resize", "finished", "here")]
     assert (

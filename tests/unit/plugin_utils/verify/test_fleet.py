@@ -91,7 +91,7 @@ def targets(here, there):
         traits = {"edpm_libvirt": None if ports is None else libvirt.Traits(ports=ports)}
         traits |= {} if options is None else {"edpm_nova": nova_traits(name, **options)}
         group[name] = Member(name=name, peers=2, traits=traits)
-    return [probe.target for probe in routes.probes(group).get("a", ())]
+    return [target for probe in routes.probes(group).get("a", ()) for target in (probe.target, probe.name) if target]
 
 
 PLAIN, TLS = ({}, {}), ({"tls": 16514}, {"scheme": "tls"})
@@ -107,7 +107,7 @@ PLAIN, TLS = ({}, {}), ({"tls": 16514}, {"scheme": "tls"})
         (TLS, ({}, {"address": "2001:db8::2"}), ["qemu+tls://[2001:db8::2]/system"]),
         (({"tls": 99}, None), ({"tls": 99}, None), ["qemu+tls://b:99/system"]),
         (({}, None), ({}, None), []),
-        (PLAIN, ({}, {"cold": True}), ["192.0.2.2"]),
+        (PLAIN, ({}, {"cold": True}), ["192.0.2.2", "b"]),
         (TLS, (None, {"scheme": "tls"}), []),
     ],
 )
