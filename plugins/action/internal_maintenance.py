@@ -24,17 +24,18 @@ _PLAYBOOKS = {"reboot": reboot, "scale_in": scale_in}
 
 
 class ActionModule(Action):
-    _VALID_ARGS = frozenset(("playbook", "step", "node"))
+    _VALID_ARGS = frozenset(("step", "node"))
 
     def perform(self, args: Mapping[str, Any]) -> Mapping[str, object]:
         self._inputs = inputs_for(self._templar, self.variables)
-        if for_all_hosts := {"order": self._order, "names": self._check_names}.get(args["step"]):
+        playbook, step = args["step"].split(".")
+        if for_all_hosts := {"order": self._order, "names": self._check_names}.get(step):
             return for_all_hosts()
-        node = Node(args["playbook"], self._inputs, self.call, check_mode=self._task.check_mode)
+        node = Node(playbook, self._inputs, self.call, check_mode=self._task.check_mode)
         if "node" in args:
             node.loads(args["node"])
         try:
-            result = getattr(_PLAYBOOKS[args["playbook"]], args["step"])(node) or {}
+            result = getattr(_PLAYBOOKS[playbook], step)(node) or {}
         except OperatorError as error:
             raise OperatorError(str(error), changed=error.changed or bool(node.done)) from None
         result = {"changed": bool(node.done), "done": node.done, "node": node.dumps(), **result}

@@ -1,4 +1,4 @@
-"""Tells edpm-runner how far a host has come in a playbook, and what was found on it."""
+"""Tells edpm-runner how far a host has come in a playbook."""
 
 from __future__ import annotations
 
@@ -11,20 +11,16 @@ from ..plugin_utils._run.exchange import Exchange
 from ..plugin_utils._run.remote import Action
 from ..plugin_utils._run.settings import runs_all_tasks
 
-_FIELDS = ("kind", "role", "problem", "advice")
-
 
 class ActionModule(Action):
-    _VALID_ARGS = frozenset(("step", "roles", "findings"))
+    _VALID_ARGS = frozenset(("step", "roles"))
 
     def perform(self, args: Mapping[str, Any]) -> Mapping[str, object]:
         step, exchange = args["step"], Exchange.find()
         if step == "reach":
             return {"roles": self._reach(catalog.of_playbook(args["roles"]), exchange)}
         if exchange and not (step == "forget" and self._task.check_mode):
-            findings = [{field: each.get(field) or "" for field in _FIELDS} for each in args.get("findings", [])]
-            whole = runs_all_tasks(self.variables)
-            exchange.note({"event": step, "host": self.host, "whole": whole, "findings": findings})
+            exchange.note({"event": step, "host": self.host, "whole": runs_all_tasks(self.variables)})
         return {}
 
     def _reach(self, roles: Sequence[str], exchange: Exchange | None) -> list[str]:

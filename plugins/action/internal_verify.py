@@ -13,13 +13,15 @@ from ansible.utils.display import Display
 
 from ..module_utils._core import wire
 from ..module_utils._core.errors import OperatorError
+from ..module_utils._run.deploy import Survey
 from ..module_utils._verify import peers
 from ..plugin_utils._inputs.reader import Inputs
 from ..plugin_utils._inputs.variables import NeedsHost, inputs_for, look_up_in, plain
 from ..plugin_utils._roles import catalog
 from ..plugin_utils._run import surveys
+from ..plugin_utils._run.exchange import Exchange
 from ..plugin_utils._run.remote import Action
-from ..plugin_utils._run.settings import warn
+from ..plugin_utils._run.settings import runs_all_tasks, warn
 from ..plugin_utils._verify import fleet, host, report, settings
 
 catalog.preload()
@@ -65,15 +67,16 @@ class ActionModule(Action):
             return {"needs_facts": True, "timeout": timeout}
         return {"needs_facts": False, "timeout": timeout}
 
-    def _step_inspect(self, key: str = "") -> Result:
-        member = host.check(self, self._inputs, key)
-        return (
-            {"member": member.dumps()} if key else {"findings": host.fatal(self.host, member.findings, member.ignored)}
-        )
+    def _step_inspect(self, key: str) -> Result:
+        return {"member": host.check(self, self._inputs, key).dumps()}
+
+    def _step_alone(self, survey: Survey | None = None) -> Result:
+        member = host.check(self, self._inputs, "", survey)
+        return self._step_conclude(host.fatal(self.host, member.findings, member.ignored))
 
     def _step_canary(self) -> Result:
-        member = host.check(self, self._inputs, "", surveys.latest(self.host))
-        return {"findings": host.fatal(self.host, member.findings, member.ignored)}
+        found = plain(self.variables["edpm_common_plan"].get("findings"))
+        return self._step_alone(surveys.latest(self.host)) if found is None else self._step_conclude(found)
 
     def _step_pair(self) -> Result:
         probes = fleet.probes(fleet.members(self._registered("inspected")))
@@ -91,6 +94,11 @@ class ActionModule(Action):
         return {"report": built}
 
     def _step_conclude(self, findings: list[dict[str, str]]) -> Result:
+        if not findings:
+            return {}
+        if exchange := Exchange.find():
+            whole = runs_all_tasks(self.variables)
+            exchange.note({"event": "verified", "host": self.host, "whole": whole, "findings": findings})
         state = "unreachable" if any(finding["kind"] == "unreachable" for finding in findings) else "failed"
         return {state: True, "msg": "\n".join(f"{finding['problem']} {finding['advice']}" for finding in findings)}
 

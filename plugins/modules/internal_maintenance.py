@@ -11,23 +11,11 @@ description:
   - Only the collection may call this action. Its options can change in any release.
 author: [The edpm.compute maintainers (!UNKNOWN)]
 options:
-  playbook: {description: The playbook., type: str, choices: [reboot, scale_in], required: true}
-  step:
-    description: Where in the playbook this is.
-    type: str
-    choices: [names, check, order, join_round, disable, empty, give_up, resume, finish, remove, wipe]
-    required: true
+  step: {description: The playbook and its step., type: str, required: true}
   node: {description: What an earlier step learnt of the host., type: str}
 """
 
 EXAMPLES = r"""
 - name: Keep new instances off the host
-  edpm.compute.internal_maintenance:
-    playbook: reboot
-    step: disable
-"""
-
-RETURN = r"""
-node: {description: What is known of the host., type: str, returned: success}
-done: {description: The changes in words., type: list, elements: str, returned: success}
+  edpm.compute.internal_maintenance: {step: reboot.disable}
 """

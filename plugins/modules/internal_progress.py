@@ -9,16 +9,15 @@ short_description: Mark how far a host has come (private to the collection)
 description:
   - V(reach) connects to the host and picks the roles that are due.
   - V(complete) tells edpm-runner that the host is through a deploying playbook, and V(finish) through any other.
-  - V(verified) hands it the host's findings, and V(forget) has it delete the host's records.
+  - V(forget) has it delete the host's records.
   - Only the collection may call this action. Its options can change in any release.
 author: [The edpm.compute maintainers (!UNKNOWN)]
 options:
   step:
     description: Where in the playbook this is.
     type: str
-    choices: [reach, complete, finish, verified, forget]
+    choices: [reach, complete, finish, forget]
     required: true
-  findings: {description: What is wrong on the host., type: list, elements: dict, default: []}
   roles: {description: The playbook's roles., type: list, elements: str, default: []}
 """
 

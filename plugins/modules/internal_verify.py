@@ -7,31 +7,16 @@ DOCUMENTATION = r"""
 module: internal_verify
 short_description: Run one step of edpm_verify (private to the collection)
 description:
-  - V(begin) checks the shared settings and makes a key for digests. V(prepare) tells whether a variable needs facts.
-  - V(inspect) checks a host, and V(canary) one that a rollout has just surveyed.
-  - V(pair) picks the peers that each host tries, and V(probe) logs in to them.
-  - V(report) compares the hosts, asks the control plane and reports. V(conclude) fails a host that has findings.
   - Only the collection may call this action. Its options can change in any release.
 author: [The edpm.compute maintainers (!UNKNOWN)]
 options:
-  step:
-    description: The step.
-    type: str
-    choices: [begin, prepare, inspect, canary, pair, probe, report, conclude]
-    required: true
-  key: {description: The key for digests of secrets. Without one the host is checked alone., type: str}
-  probes: {description: What V(pair) returned for the host., type: str}
-  findings: {description: The host's findings., type: list, elements: dict}
+  step: {description: Where in the role this is., type: str, required: true}
+  key: {description: The key for digests of secrets., type: str}
+  probes: {description: The peers that the host is to try., type: str}
+  findings: {description: What is wrong on the host., type: list, elements: dict}
 """
 
 EXAMPLES = r"""
 - name: Check the host alone
-  edpm.compute.internal_verify:
-    step: inspect
-  become: true
-"""
-
-RETURN = r"""
-findings: {description: What is wrong., type: list, elements: dict, returned: for a host that is checked alone}
-report: {description: The report., type: dict, returned: with report}
+  edpm.compute.internal_verify: {step: alone}
 """

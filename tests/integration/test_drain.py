@@ -302,6 +302,8 @@ def test_a_dead_host_goes_once_nova_no_longer_hears_from_it_and_it_has_no_instan
     site.delete_servers()
     # As after a removal by hand that was given up.
     (provider,) = site.cloud.placement.resource_providers(name=dead.fqdn)
+    for consumer in site.cloud.placement.get(f"/resource_providers/{provider.id}/allocations").json()["allocations"]:
+        site.cloud.placement.delete(f"/allocations/{consumer}")
     site.cloud.placement.delete_resource_provider(provider)
     assert "keeps its credentials" in site.scale_in(dead.name, *flags)
     assert traces(site.control, dead) == set()

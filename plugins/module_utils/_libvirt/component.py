@@ -8,14 +8,13 @@ from pathlib import Path
 
 from .._core.change import Change, carry_out
 from .._core.component import Certificate, Component
-from .._core.errors import OperatorError
 from .._core.finding import Finding
 from .._core.host import Host
 from .._sockets.apply import Sockets
 from .._system import files, service
 from .._system.files import File
 from .._system.systemd import UNIT_DIR
-from .._virt.connection import connect
+from .._virt.connection import connect, failure
 from . import access, adoption, certificates, facts, login, validation
 from .interface import Traits, refuse_contained_libvirt
 from .services import Daemons, close_listeners
@@ -60,11 +59,7 @@ class Hypervisor(Component[Libvirt]):
     def health(self, *, alone: bool) -> Iterator[Finding]:
         if self.wanted.manage_services and self.wanted.tls_uri:
             with connect():  # If this fails too, it is no fault of the TLS socket's.
-                try:
-                    with connect(self.wanted.tls_uri) as connection:
-                        connection.numOfDomains()
-                except OperatorError as error:
-                    cause = " ".join(str(error.__context__ or error).split()).rstrip(".")
+                if cause := failure(self.wanted.tls_uri):
                     advice = "Read `journalctl -u 'virt*' -u libvirtd` for the cause, and run deploy."
                     yield Finding("daemon", "edpm_libvirt", f"libvirt's TLS socket does not answer: {cause}.", advice)
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import dataclasses
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from xml.etree import ElementTree
 
 from .._core.change import Change
 from .._core.component import Certificate, Component, Wanted
@@ -15,8 +15,8 @@ from .._core.secrecy import masked
 from .._core.timeouts import within
 from .._libvirt.interface import manages_daemons
 from .._run import components, deploy
-from .._virt.connection import DEFAULT_URI
-from . import drift, libvirt
+from .._virt.connection import DEFAULT_URI, connect, failure
+from . import drift
 
 _DRIVERS = {"qemu": "libvirt", "secret": "libvirt's store of secrets"}
 
@@ -67,7 +67,8 @@ class _Inspector:
                 self._traits(role)
         # The daemon's finding explains those.
         findings = [*self._found.findings, *(finding for finding in self._broken if finding.role not in cut_off)]
-        return dataclasses.replace(self._found, findings=list(map(self._masked, dict.fromkeys(findings))))
+        safe = (replace(each, problem=masked(each.problem, self._host.secrets)) for each in findings)
+        return replace(self._found, findings=list(dict.fromkeys(safe)))
 
     def _drift(self, role: str) -> None:
         changes = [Change(f"the package {name} is missing") for name in self._tasks[role].missing_packages]
@@ -83,20 +84,19 @@ class _Inspector:
         self._check(role, lambda: self._found.traits.update({role: self._roles[role].traits(self._key)}))
 
     def _read_uuid(self) -> None:
-        self._found.uuid = libvirt.host_uuid()
+        with connect() as connection:
+            self._found.uuid = ElementTree.fromstring(connection.getCapabilities()).findtext("host/uuid")
 
     def _silent(self, drivers: list[str]) -> set[str]:
         """The first driver that does not answer, and those after it, which are reached through it."""
         for place, driver in enumerate(drivers):
-            if cause := libvirt.failure(DEFAULT_URI, self._timeout, secrets=driver == "secret"):
+            if cause := failure(DEFAULT_URI, self._timeout, secrets=driver == "secret"):
                 task = self._tasks.get("edpm_libvirt")
                 theirs = bool(task and not manages_daemons(task.wanted))
                 advice = "Read `journalctl -u 'virt*' -u libvirtd` for the cause. "
                 advice += "Then start its daemons." if theirs else "Restart a daemon that hangs, and else run deploy."
                 problem = f"{_DRIVERS[driver]} does not answer: {cause}."
-                self._found.findings.append(
-                    Finding("daemon", "" if theirs else "edpm_libvirt", problem, advice, theirs)
-                )
+                self._found.findings += [Finding("daemon", "" if theirs else "edpm_libvirt", problem, advice, theirs)]
                 return set(drivers[place:])
         return set()
 
@@ -113,6 +113,3 @@ class _Inspector:
         """The message of an error that is not ours might quote a secret."""
         text = str(error) if isinstance(error, (OperatorError, OSError)) else type(error).__name__
         return " ".join(masked(text, self._host.secrets).removesuffix(UNCHANGED).split()).rstrip(".")
-
-    def _masked(self, finding: Finding) -> Finding:
-        return dataclasses.replace(finding, problem=masked(finding.problem, self._host.secrets))

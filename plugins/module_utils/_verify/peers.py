@@ -11,7 +11,7 @@ from typing import Literal
 from .._core.finding import Finding
 from .._core.host import Host
 from .._nova import interface as nova
-from . import libvirt
+from .._virt.connection import failure
 
 _AT_ONCE = 8
 _LIBVIRT_ADVICE = (
@@ -46,7 +46,7 @@ def _try(probe: Probe, timeout: int) -> Finding | None:
         return Finding(f"peer_{probe.way}", "", f"{what} cannot reach {probe.peer} at {target}: {cause}.", advice)
 
     if probe.way == "libvirt":
-        cause = libvirt.failure(probe.target, timeout)
+        cause = failure(probe.target, timeout)
         return finding("Live migration", probe.target, cause, _LIBVIRT_ADVICE) if cause else None
     if cause := _ssh_failure(probe.target, probe.directory, timeout):
         return finding("Cold migration", probe.target, cause, _SSH_ADVICE)

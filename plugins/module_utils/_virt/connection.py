@@ -82,3 +82,18 @@ def connect(uri: str = DEFAULT_URI, *, secrets: bool = False) -> Iterator[Connec
     finally:
         with contextlib.suppress(libvirt.libvirtError):
             connection.close()
+
+
+def failure(uri: str, timeout: int = _ANSWER_SECONDS, *, secrets: bool = False) -> str:
+    """Why libvirt does not answer at the URI, or nothing if it does."""
+
+    def ask() -> None:
+        with connect(uri, secrets=secrets) as connection:
+            connection.numOfDomains()
+
+    try:
+        within(timeout, ask)
+    except OperatorError as error:
+        # libvirt's own words, without the advice for someone who writes a task.
+        return " ".join(str(error.__context__ or error).split()).rstrip(".")
+    return ""

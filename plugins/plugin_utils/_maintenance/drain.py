@@ -10,8 +10,7 @@ from ...module_utils._openstack.transport import ApiError
 from .drain_plan import Plan, Policy, Snapshot, plan
 from .node import Node, TimedOutError, Timer, refuse
 
-_CONFLICT = 409
-_MOST_CONFLICTS = 3
+_MOST_TRIES = 3
 _LIVE = "os-migrateLive"
 # Nova's default for live_migration_completion_timeout, and time to prepare a migration or to roll it back.
 _SECONDS_PER_GIB, _MARGIN_SECONDS = 800, 600
@@ -29,9 +28,9 @@ class Drain:
         self._node, self._policy, self._timeout = node, policy, node.seconds(variable)
         self._timeout_is_given = node.inputs.given(variable)
         self._failed: dict[str, str] = {}
-        self._conflicts: list[str] = []
+        self._tries: list[str] = []
 
-    def snapshot(self) -> Snapshot:
+    def _snapshot(self) -> Snapshot:
         """What Nova and Placement have on the host, with the guests that libvirt had when it was last asked."""
         node, api = self._node, self._node.api
         # Placement goes first: an instance has its allocation before Nova shows it on a host.
@@ -47,8 +46,17 @@ class Drain:
         service = api.service(node.name)
         return Snapshot(node.name, instances, arriving, migrations, node.state.guests, bool(service and service.up))
 
-    def plan(self, snapshot: Snapshot) -> Plan:
+    def _plan(self, snapshot: Snapshot) -> Plan:
         return plan(snapshot, self._policy, self._failed, self._node.state.job.moved_cold)
+
+    def check(self, *, registered: bool, heading: str) -> Plan:
+        """Refuse what is known to be in the way. Of a host that Nova does not have, only libvirt's guests are."""
+        node = self._node
+        snapshot = self._snapshot() if registered else Snapshot(node.name, guests=node.state.guests)
+        if self._policy.refusal and node.reached:
+            snapshot = dataclasses.replace(snapshot, instances=[*snapshot.instances, *snapshot.arriving])
+        refuse((steps := self._plan(snapshot)).obstacles, f"{node.name} {heading}:")
+        return steps
 
     def run(self) -> None:
         """Return once Nova and libvirt agree that nothing is left that must go."""
@@ -56,10 +64,10 @@ class Drain:
         timer = Timer(node, self._timeout)
         while True:
             # libvirt is asked only at the end: while instances move, its list is out of step with Nova's.
-            steps = self.plan(dataclasses.replace(self.snapshot(), guests={}))
-            if not (steps.waits or steps.live or steps.cold or steps.confirm):
+            steps = self._plan(dataclasses.replace(self._snapshot(), guests={}))
+            if node.reached and not (steps.waits or steps.live or steps.cold or steps.confirm):
                 node.refresh()
-                steps = self.plan(self.snapshot())
+                steps = self._plan(self._snapshot())
             # With shutdown chosen, a failed move is no obstacle. Nothing is stopped while any other remains.
             refuse(steps.obstacles, f"{node.name} cannot be emptied:")
             if steps.confirm or steps.live or steps.cold or (steps.stop and not steps.waits):
@@ -74,7 +82,7 @@ class Drain:
         node = self._node
         node.stop_if_orphaned()
         if steps.confirm:
-            self.confirm(steps.confirm[0])
+            self._confirm(steps.confirm[0])
         elif steps.live:
             self._move(steps.live[0], _LIVE, {"host": None, "block_migration": "auto"})
         elif steps.cold:
@@ -87,7 +95,7 @@ class Drain:
         # It may have arrived, or been given a volume, since libvirt was last asked.
         node.refresh()
         guests = {uuid: guest for uuid, guest in node.state.guests.items() if uuid == instance.id}
-        refuse(self.plan(Snapshot(node.name, [instance], guests=guests)).obstacles, f"{node.name} cannot be emptied:")
+        refuse(self._plan(Snapshot(node.name, [instance], guests=guests)).obstacles, f"{node.name} cannot be emptied:")
         node.store(moved_cold=sorted({*node.state.job.moved_cold, instance.id}))
         self._move(instance, "migrate", None)
 
@@ -97,10 +105,10 @@ class Drain:
         try:
             accepted = node.act(instance, action, arguments)
         except ApiError as error:
-            # Its owner may have just begun something else with it.
-            self._conflicts.append(instance.id)
-            if error.status not in (404, _CONFLICT) or self._conflicts.count(instance.id) >= _MOST_CONFLICTS:
-                self._fail_unless_broken(instance, error)
+            # Only a refusal of this instance shows that it cannot move. A fault of the API must not get it shut down.
+            if error.status not in (400, 404, 409):
+                raise
+            self._fail(instance, str(error).rstrip("."), certain=error.status == 400)
             return
         moved = self._await_live(instance) if action == _LIVE else node.idle(instance.id, self._timeout)
         if moved and moved.state == "error":
@@ -110,10 +118,8 @@ class Drain:
             )
         if moved and same_host(moved.host, node.name):
             aborted = action == _LIVE and (last := node.api.last_migration(instance.id)) and last.status == "cancelled"
-            self._conflicts.append(instance.id)
-            # If the request was lost, what changed the instance was its owner's doing.
-            if accepted or aborted or self._conflicts.count(instance.id) >= _MOST_CONFLICTS:
-                self._failed[instance.id] = _ABORTED if aborted else node.api.last_failure(instance.id)
+            why = _ABORTED if aborted else node.api.last_failure(instance.id)
+            self._fail(instance, why, certain=accepted or bool(aborted))
         elif moved:
             node.did(f"moved {instance} to {moved.host}")
 
@@ -130,13 +136,13 @@ class Drain:
         node.api.abort(migration)
         return node.idle(instance.id, _MARGIN_SECONDS)
 
-    def _fail_unless_broken(self, instance: Instance, error: ApiError) -> None:
-        """Only a refusal of this instance shows that it cannot move. A fault of the API must not get it shut down."""
-        if error.status not in (400, 404, _CONFLICT):
-            raise error
-        self._failed[instance.id] = str(error).rstrip(".")
+    def _fail(self, instance: Instance, why: str, *, certain: bool) -> None:
+        """Unless it is certain, its owner may just have begun something else with it, so it is tried again."""
+        self._tries.append(instance.id)
+        if certain or self._tries.count(instance.id) >= _MOST_TRIES:
+            self._failed[instance.id] = why
 
-    def confirm(self, instance: str) -> None:
+    def _confirm(self, instance: str) -> None:
         node, timer = self._node, Timer(self._node, self._timeout)
         found = node.idle(instance, self._timeout)
         try:

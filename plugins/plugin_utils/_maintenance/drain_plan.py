@@ -22,10 +22,14 @@ _ADVICE = {
 
 @dataclass(frozen=True)
 class Policy:
-    """for_good: nothing may stay. shut_down: an instance that did not move may be stopped."""
+    """for_good: nothing may stay. shut_down: an instance that did not move may be stopped.
+
+    With a refusal, no instance may move, and that is said of each.
+    """
 
     for_good: bool
     shut_down: bool = False
+    refusal: str = ""
 
 
 @dataclass(frozen=True)
@@ -87,7 +91,9 @@ def _place(result: Plan, instance: Instance, snapshot: Snapshot, policy: Policy,
     running, locked = guest.running, "a vTPM" if guest.tpm else "an encrypted volume" * guest.encrypted
     if instance.state in _AT_REST and not (instance.task or running or policy.for_good):
         return
-    if not snapshot.service_up:
+    if policy.refusal:
+        result.obstacles.append(f"{instance} {policy.refusal}")
+    elif not snapshot.service_up:
         result.obstacles.append(f"{instance} cannot move while nova-compute is down. Bring that up first")
     elif instance.task or instance.state == "building":
         result.waits.append(f"{instance} is {instance.task or instance.state}")

@@ -8,7 +8,7 @@ from ...module_utils._maintenance import reboot
 from ...module_utils._maintenance.state import Job
 from ...module_utils._openstack.models import seconds_since
 from .drain import Drain
-from .drain_plan import Policy, Snapshot
+from .drain_plan import Policy
 from .node import Node, Timer, UnreachableError, may_disable, refuse
 
 # Marks the service as ours to enable again. One that a person disabled keeps their reason, and stays disabled.
@@ -45,9 +45,8 @@ def disable(node: Node) -> None:
         return
     if not node.state.systemd:
         raise OperatorError("This host does not run systemd, so its kernel may be another's. It was not rebooted.")
-    service, drain = node.service(), _drain(node)
-    steps = drain.plan(drain.snapshot() if service else Snapshot(node.name, guests=node.state.guests))
-    refuse(steps.obstacles, f"{node.name} was not rebooted:")
+    service = node.service()
+    steps = _drain(node).check(registered=bool(service), heading="was not rebooted")
     enabled = bool(service and may_disable(service))
     ours = enabled or bool(service and service.disabled_reason == REASON)
     node.store(boot_id=node.state.boot_id, enable=ours)
@@ -67,7 +66,7 @@ def empty(node: Node) -> dict[str, object]:
         _drain(node).run()
     else:
         node.refresh()
-        refuse(_drain(node).plan(Snapshot(node.name, guests=node.state.guests)).obstacles, f"{node.name} has guests:")
+        _drain(node).check(registered=False, heading="has guests")
     return {"reboot": not node.state.has_rebooted}
 
 

@@ -12,8 +12,8 @@ from .._roles import catalog
 from .._roles.nova_cells import interface as cells
 from .._run.preflight import Messages
 from .drain import Drain
-from .drain_plan import Policy, Snapshot
-from .node import Node, Timer, UnreachableError, may_disable, refuse
+from .drain_plan import Policy
+from .node import Node, UnreachableError, may_disable, refuse
 
 REASON = "edpm.compute is removing the host"
 # Three of Nova's default intervals between reports.
@@ -44,7 +44,8 @@ def check_named(
 def check(node: Node) -> dict[str, object]:
     """Refuse all that can be known beforehand. Returns the arguments of the step on the control host."""
     control = cells.nova_manage(node.inputs)
-    drain, may_be_dead = _drain(node), node.inputs.get("edpm_scale_in_dead")
+    _drain(node)  # Bad input is refused before any connection.
+    may_be_dead = node.inputs.get("edpm_scale_in_dead")
     try:
         node.refresh()
     except UnreachableError as error:
@@ -56,18 +57,10 @@ def check(node: Node) -> dict[str, object]:
         node.warn(f"Nova has no service named {node.name}. Unless it was removed, check name and cloud.")
     if service and not node.reached:
         _check_dead(node, service)
-    snapshot = drain.snapshot() if service else Snapshot(node.name, guests=node.state.guests)
-    steps, heading = drain.plan(snapshot), f"{node.name} was not removed:"
-    if not node.reached:
-        advice = "is on this dead host. Evacuate it or delete it"
-        refuse((f"{instance} {advice}" for instance in snapshot.instances), heading)
-    elif not node.inputs.get("edpm_scale_in_drain"):
-        advice = "is on the host. Move it or delete it, or set edpm_scale_in_drain: true"
-        refuse((f"{instance} {advice}" for instance in (*snapshot.instances, *snapshot.arriving)), heading)
-    refuse(steps.obstacles, heading)
+    steps = _drain(node).check(registered=bool(service), heading="was not removed")
     if node.check_mode:
         node.would(*["disable the service"] * bool(service and may_disable(service)), *steps.lines())
-    return {**vars(control), "name": node.name}
+    return {**control, "name": node.name}
 
 
 def disable(node: Node) -> None:
@@ -77,24 +70,8 @@ def disable(node: Node) -> None:
 
 
 def empty(node: Node) -> None:
-    if node.check_mode or not node.api.service(node.name):
-        return
-    drain = _drain(node)
-    if node.reached and node.inputs.get("edpm_scale_in_drain"):
-        drain.run()
-        return
-    timer = Timer(node, node.seconds("edpm_scale_in_drain_timeout"))
-    while True:
-        snapshot = drain.snapshot()
-        steps, heading = drain.plan(snapshot), f"{node.name} was not removed:"
-        refuse((f"{instance} has come to the host meanwhile" for instance in snapshot.instances), heading)
-        refuse(steps.obstacles, heading)
-        if steps.confirm:  # A killed drain left it.
-            drain.confirm(steps.confirm[0])
-        elif steps.waits:
-            timer.wait(", and ".join(steps.waits[:5]))
-        else:
-            return
+    if not node.check_mode and node.api.service(node.name):
+        _drain(node).run()
 
 
 def remove(node: Node) -> None:
@@ -138,7 +115,10 @@ def wipe(node: Node) -> None:
 
 
 def _drain(node: Node) -> Drain:
-    return Drain(node, Policy(for_good=True), "edpm_scale_in_drain_timeout")
+    refusal = "is on the host. Move it or delete it, or set edpm_scale_in_drain: true"
+    refusal = "" if node.inputs.get("edpm_scale_in_drain") else refusal
+    policy = Policy(True, refusal=refusal if node.reached else "is on this dead host. Evacuate it or delete it")
+    return Drain(node, policy, "edpm_scale_in_drain_timeout")
 
 
 def _aggregates(node: Node) -> list[str]:

@@ -6,8 +6,7 @@
 
 - name: Ask the host how far it has come
   edpm.compute.internal_maintenance:
-    playbook: reboot
-    step: check
+    step: reboot.check
   become: true
   register: edpm_reboot_checked
   failed_when: edpm_reboot_checked.away | default(true)

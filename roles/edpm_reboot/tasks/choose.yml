@@ -1,8 +1,7 @@
 ---
 - name: Ask the host whether it needs a reboot
   edpm.compute.internal_maintenance:
-    playbook: reboot
-    step: check
+    step: reboot.check
   become: true
   register: edpm_reboot_checked
 
@@ -12,8 +11,7 @@
 
 - name: Put the hosts in order
   edpm.compute.internal_maintenance:
-    playbook: reboot
-    step: order
+    step: reboot.order
   run_once: true  # noqa: run-once[task]
   register: edpm_reboot_order
 
@@ -23,7 +21,6 @@
 
 - name: Note on the host that a forced reboot is due
   edpm.compute.internal_maintenance:
-    playbook: reboot
-    step: join_round
+    step: reboot.join_round
   become: true
   when: edpm_reboot_checked.strategy == "force" and inventory_hostname in edpm_reboot_order.hosts

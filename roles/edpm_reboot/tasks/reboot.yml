@@ -4,21 +4,18 @@
   block:
     - name: Keep new instances off the host
       edpm.compute.internal_maintenance:
-        playbook: reboot
-        step: disable
+        step: reboot.disable
       register: edpm_reboot_disabled
 
     - name: Move the instances away, and reboot
       edpm.compute.internal_maintenance:
-        playbook: reboot
-        step: empty
+        step: reboot.empty
         node: "{{ edpm_reboot_disabled.node }}"
       register: edpm_reboot_emptied
   rescue:
     - name: Put a host that was not told to reboot back into service
       edpm.compute.internal_maintenance:
-        playbook: reboot
-        step: give_up
+        step: reboot.give_up
       when: not edpm_reboot_emptied.reboot | default(false)
       register: edpm_reboot_undone
       failed_when: false
@@ -29,8 +26,7 @@
 
 - name: Wait for nova-compute, and start the instances that were shut down
   edpm.compute.internal_maintenance:
-    playbook: reboot
-    step: resume
+    step: reboot.resume
     node: "{{ edpm_reboot_emptied.node }}"
   become: true
   register: edpm_reboot_resumed
@@ -44,7 +40,6 @@
 
 - name: Give the service its earlier state
   edpm.compute.internal_maintenance:
-    playbook: reboot
-    step: finish
+    step: reboot.finish
     node: "{{ edpm_reboot_resumed.node }}"
   become: true

@@ -1,8 +1,7 @@
 ---
 - name: Move the instances away
   edpm.compute.internal_maintenance:
-    playbook: scale_in
-    step: empty
+    step: scale_in.empty
     node: "{{ edpm_scale_in_checked.node }}"
   become: true
   register: edpm_scale_in_emptied
@@ -14,8 +13,7 @@
 
 - name: Stop nova-compute, and delete its service and resource providers
   edpm.compute.internal_maintenance:
-    playbook: scale_in
-    step: remove
+    step: scale_in.remove
     node: "{{ edpm_scale_in_emptied.node }}"
   become: true
 
@@ -31,7 +29,6 @@
 
 - name: Remove the host's credentials and identity
   edpm.compute.internal_maintenance:
-    playbook: scale_in
-    step: wipe
+    step: scale_in.wipe
     node: "{{ edpm_scale_in_emptied.node }}"
   become: true

@@ -3,12 +3,5 @@
   ansible.builtin.import_tasks: facts.yml
 
 - name: Check the host
-  edpm.compute.internal_verify:
-    step: inspect
+  edpm.compute.internal_verify: {step: alone}
   become: true
-  register: edpm_verify_inspected
-
-- name: Conclude
-  ansible.builtin.import_tasks: conclude.yml
-  vars:
-    edpm_verify_findings: "{{ edpm_verify_inspected.findings }}"

@@ -55,7 +55,8 @@
     aggregate: false
   run_once: true  # noqa: run-once[task]
 
-- name: Conclude
-  ansible.builtin.import_tasks: conclude.yml
-  vars:
-    edpm_verify_findings: "{{ edpm_verify_reported.report.hosts[inventory_hostname].findings }}"
+- name: Fail a host that has findings
+  edpm.compute.internal_verify:
+    step: conclude
+    findings: "{{ edpm_verify_reported.report.hosts[inventory_hostname].findings }}"
+  when: not edpm_verify_reported.report.hosts[inventory_hostname].ok

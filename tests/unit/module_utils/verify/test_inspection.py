@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import threading
 from dataclasses import dataclass
+from types import SimpleNamespace
 
 import pytest
 from ansible_collections.edpm.compute.plugins.module_utils._core.change import Change, bookkeeping
@@ -12,7 +14,7 @@ from ansible_collections.edpm.compute.plugins.module_utils._core.errors import O
 from ansible_collections.edpm.compute.plugins.module_utils._core.host import Host
 from ansible_collections.edpm.compute.plugins.module_utils._run import components
 from ansible_collections.edpm.compute.plugins.module_utils._run.deploy import Task
-from ansible_collections.edpm.compute.plugins.module_utils._verify import libvirt
+from ansible_collections.edpm.compute.plugins.module_utils._verify import inspection
 from ansible_collections.edpm.compute.plugins.module_utils._verify.inspection import inspect, plan_and_inspect
 
 
@@ -50,7 +52,8 @@ class Scripted(Component):
 @pytest.fixture
 def found(tmp_path, monkeypatch):
     monkeypatch.setattr(components, "class_of", lambda role: Scripted)
-    monkeypatch.setattr(libvirt, "host_uuid", lambda: "id")
+    libvirt = SimpleNamespace(getCapabilities=lambda: "<capabilities><host><uuid>id</uuid></host></capabilities>")
+    monkeypatch.setattr(inspection, "connect", lambda: contextlib.nullcontext(libvirt))
 
     def run(timeout=60, key="", packages=(), **scripts):
         tasks = {role: Task(script, packages, ()) for role, script in scripts.items()}
@@ -59,8 +62,8 @@ def found(tmp_path, monkeypatch):
     return run
 
 
-def rows(inspection):
-    return [(finding.kind, finding.role, finding.problem) for finding in inspection.findings]
+def rows(result):
+    return [(finding.kind, finding.role, finding.problem) for finding in result.findings]
 
 
 def test_changes_become_findings_by_their_kind_and_none_is_applied(found, tmp_path):
@@ -85,11 +88,11 @@ def test_changes_become_findings_by_their_kind_and_none_is_applied(found, tmp_pa
 
 
 def test_a_check_that_breaks_keeps_what_it_found_and_stops_no_other(found):
-    inspection = found(
+    result = found(
         a=Script((Change("a file"), OperatorError("No hunter2 here. Nothing was changed."))),
         b=Script((KeyError("private"),), UnhealthyError("It is down.", "service", "Start it.")),
     )
-    assert sorted(rows(inspection)) == [
+    assert sorted(rows(result)) == [
         ("broken", "a", "The check of a stopped: No ******** here."),
         ("broken", "b", "The check of b stopped: KeyError."),
         ("drift", "a", "The host differs from the inputs of a: a file."),
@@ -99,9 +102,9 @@ def test_a_check_that_breaks_keeps_what_it_found_and_stops_no_other(found):
 
 def test_a_check_that_hangs_is_given_up(found):
     released = threading.Event()
-    inspection = found(timeout=0.2, a=Script((lambda _: released.wait() and Change("late"),)))
+    result = found(timeout=0.2, a=Script((lambda _: released.wait() and Change("late"),)))
     released.set()
-    assert ("broken", "a", "The check of a stopped: no answer came in 0.2 s.") in rows(inspection)
+    assert ("broken", "a", "The check of a stopped: no answer came in 0.2 s.") in rows(result)
 
 
 @pytest.mark.parametrize(
@@ -113,12 +116,14 @@ def test_a_check_that_hangs_is_given_up(found):
     ],
 )
 def test_a_silent_libvirt_is_one_finding_for_all_roles_that_need_it(found, monkeypatch, silent, kinds, traits):
-    monkeypatch.setattr(libvirt, "failure", lambda *_, secrets: "frozen" * (silent in ("qemu", secrets and "secret")))
+    monkeypatch.setattr(
+        inspection, "failure", lambda *_, secrets: "frozen" * (silent in ("qemu", secrets and "secret"))
+    )
     drivers = {"a": (), "b": ("qemu",), "c": ("qemu", "secret")}
-    inspection = found(key="k", **{role: Script((OSError("no"),), drivers=each) for role, each in drivers.items()})
-    assert sorted(row[1::-1] for row in rows(inspection)) == sorted(kinds.items())
-    assert (inspection.traits, inspection.uuid) == (dict.fromkeys(traits, "k"), "id" if traits else None)
-    assert len(inspection.certificates) == 3
+    result = found(key="k", **{role: Script((OSError("no"),), drivers=each) for role, each in drivers.items()})
+    assert sorted(row[1::-1] for row in rows(result)) == sorted(kinds.items())
+    assert (result.traits, result.uuid) == (dict.fromkeys(traits, "k"), "id" if traits else None)
+    assert len(result.certificates) == 3
 
 
 @pytest.mark.usefixtures("found")

@@ -185,7 +185,7 @@ def test_the_name_of_the_cloud_stays_text(monkeypatch, payload):
 
 def test_the_reboot_command_gets_a_number_and_no_text_of_the_operators(monkeypatch):
     monkeypatch.setattr(reboot, "empty", lambda node: {"reboot": True})
-    plugin = action("internal_maintenance", {"playbook": "reboot", "step": "empty"})
+    plugin = action("internal_maintenance", {"step": "reboot.empty"})
     loader = mock.Mock(**{"action_loader.get.return_value.run.return_value": {}})
     plugin._shared_loader_obj = loader
     assert plugin.run(task_vars={**HOST, "edpm_reboot_timeout": " 90\n"})["changed"]

@@ -92,6 +92,12 @@ def test_an_instance_whose_key_only_its_owner_has_is_never_stopped_or_moved_cold
     assert fates(snapshot, {"id": "no host"} if failed else {}) == expected
 
 
+def test_with_a_refusal_no_instance_moves():
+    instances = [Instance(state, "web", "here", state) for state in ("active", "stopped")]
+    steps = plan(Snapshot("here", instances), Policy(for_good=True, refusal="is here"), {}, ())
+    assert (steps.lines(), steps.obstacles) == ([], ["'web' (active) is here", "'web' (stopped) is here"])
+
+
 def test_a_migration_that_is_not_under_way_excuses_no_running_guest():
     waiting = [Migration("id", "resize", "finished", "here")]
     assert (

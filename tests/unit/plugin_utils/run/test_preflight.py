@@ -87,7 +87,7 @@ def test_the_batches_come_from_the_pattern_that_chose_the_hosts(source, pattern)
 @pytest.mark.parametrize(
     ("name", "args"),
     [
-        ("internal_maintenance", {"playbook": "scale_in", "step": "names"}),
+        ("internal_maintenance", {"step": "scale_in.names"}),
         ("internal_verify", {"step": "begin"}),
         ("internal_plan", {"roles": []}),
     ],
