@@ -324,25 +324,20 @@ def test_a_live_migration_that_does_not_converge_is_aborted_and_not_tried_again(
 
 ENCRYPTED = """<disk type='file'><driver type='raw'/><source file='/volume'/><target dev='vdb'/>
 <encryption format='luks'><secret type='passphrase' uuid='0a81f5b2-8403-7b23-c8d6-21ccc2f80d6f'/></encryption></disk>"""
-TPM = "<tpm model='tpm-tis'><backend type='emulator' version='2.0'/></tpm>"
 
 
 @pytest.mark.full
 def test_a_stopped_instance_whose_key_only_its_owner_has_is_named_before_anything_changes(site):
-    servers = {site.boot("vault", "os-stop"): ENCRYPTED, site.boot("windows", "os-stop"): TPM}
-    for server, device in servers.items():
-        machine = "<memory>16384</memory><os><type arch='x86_64'>hvm</type></os>"
-        names = f"<name>{server}</name><uuid>{server}</uuid>"
-        xml = f"<domain type='qemu'>{names}{machine}<devices>{device}</devices></domain>"
-        site.old.sh(f"{guests.VIRSH} define /dev/stdin", input=xml)
+    server = site.boot("vault", "os-stop")
+    names = f"<name>{server}</name><uuid>{server}</uuid>"
+    machine = "<memory>16384</memory><os><type arch='x86_64'>hvm</type></os>"
+    xml = f"<domain type='qemu'>{names}{machine}<devices>{ENCRYPTED}</devices></domain>"
+    site.old.sh(f"{guests.VIRSH} define /dev/stdin", input=xml)
     try:
-        output = site.scale_in(site.old.name, *DRAIN, fails=True)
+        assert f"({server}) has an encrypted volume" in site.scale_in(site.old.name, *DRAIN, fails=True)
     finally:
-        site.old.sh("; ".join(f"{guests.VIRSH} undefine {server}" for server in servers))
-    vault, windows = servers
-    assert f"({vault}) has an encrypted volume" in output
-    assert f"({windows}) has a vTPM" in output
-    assert (site.placed(*servers), site.status(site.old)) == ([("SHUTOFF", site.old.fqdn)] * 2, ("enabled", None))
+        site.old.sh(f"{guests.VIRSH} undefine {server}")
+    assert (site.placed(server), site.status(site.old)) == ([("SHUTOFF", site.old.fqdn)], ("enabled", None))
 
 
 @pytest.mark.full

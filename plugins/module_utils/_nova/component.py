@@ -97,6 +97,8 @@ class Nova(Component[NovaWanted]):
     def drift(self, *, alone: bool) -> Iterator[Change]:
         yield from self._prepare()
         yield from self._reasons() or self._maintain()
+        if installed := self.host.read(CONFIG):
+            yield from (Change(f"the option {name}") for name in ini.differing(installed, self._release.config))
         with contextlib.suppress(ApiError):  # health() reports it.
             if alone and self.wanted.enabled and (service := self._api.service(self.wanted.service.name)):
                 yield from registration.plan(self.host, self._api, self.wanted.service, service)

@@ -96,22 +96,31 @@ def render(assignments: Iterable[tuple[str, str, str]]) -> str:
 
 def describe(old: str, new: str) -> str:
     """The lines that differ, each with its section, and with no secret."""
+    return "".join(
+        f"{name} = {'(hidden)' if is_secret(name.split()[-1]) or holds_secret(value) else value}\n"
+        for name, value in _differences(old, new)
+    )
+
+
+def differing(old: str, new: str) -> list[str]:
+    """The names alone, as in `[libvirt] cpu_mode`."""
+    return list(dict.fromkeys(name[1:] for name, _value in _differences(old, new)))
+
+
+def _differences(old: str, new: str) -> list[list[str]]:
+    """Each option's name, after a - or a +, with its value."""
 
     def lines(text: str) -> list[str]:
         found, section = [], ""
         for line in text.split("\n"):
             if line.startswith("["):
-                section = line
+                section = "".join(line.partition("]")[:2])
             elif pair := re.match(rf"({NAME.pattern}) *= *(.*)", line):
                 found.append(f"{section} {pair[1]} = {pair[2]}")
         return found
 
-    def hidden(line: str) -> str:
-        name, _equals, value = line.partition(" = ")
-        return f"{name} = (hidden)" if is_secret(name.split()[-1]) or holds_secret(value) else line
-
     changes = list(difflib.unified_diff(lines(old), lines(new), n=0, lineterm=""))[2:]
-    return "".join(f"{hidden(line)}\n" for line in changes if not line.startswith("@@"))
+    return [line.split(" = ", 1) for line in changes if not line.startswith("@@")]
 
 
 def _is_quoted(text: str) -> bool:

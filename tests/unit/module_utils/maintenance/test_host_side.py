@@ -1,5 +1,6 @@
 """The host's side of reboot and scale_in, on a directory that stands for the host."""
 
+import contextlib
 import json
 import os
 import subprocess
@@ -178,3 +179,20 @@ def test_a_silent_libvirt_stops_the_job_that_could_lose_a_guest(host, playbook, 
             state.gather(host, playbook, NOVA)
     else:
         assert state.gather(host, playbook, NOVA).guests == {}
+
+
+@pytest.mark.parametrize(
+    ("device", "expected"),
+    [
+        ("<tpm model='tpm-tis'><backend type='emulator' version='2.0'/></tpm>", {"tpm": True}),
+        ("<disk><source><encryption format='luks'/></source></disk>", {"encrypted": True}),
+        ("<disk><source/></disk>", {}),
+    ],
+)
+def test_a_guests_definition_tells_whether_it_needs_its_owners_key(host, monkeypatch, device, expected):
+    xml = f"<domain><devices>{device}</devices></domain>"
+    domain = SimpleNamespace(UUIDString=lambda: "id", name=lambda: "web", ID=lambda: 1, XMLDesc=lambda: xml)
+    libvirt = SimpleNamespace(listAllDomains=lambda: [domain])
+    monkeypatch.setattr(state, "connect", lambda: contextlib.nullcontext(libvirt))
+    monkeypatch.setattr(state, "ignoring", lambda _: contextlib.nullcontext())
+    assert state.gather(host, "reboot", NOVA).guests == {"id": state.Guest("web", True, **expected)}

@@ -112,7 +112,7 @@ def test_check_mode_shows_the_options_and_no_secret(host):
 
 def test_verify_tells_drift_from_a_pending_restart_and_from_a_stopped_service(host):
     assert host.findings() == {}
-    assert host.findings(debug=True) == {nova.CONFIG: "drift"}
+    assert host.findings(debug=True) == {nova.CONFIG: "drift", "the option [DEFAULT] debug": "drift"}
     assert host.findings(version="2:31.0.1-1") == {"restart nova-compute, as its package or image changed": "owed"}
     host.active.clear()
     assert host.findings() == {}
