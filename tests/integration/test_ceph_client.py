@@ -41,15 +41,15 @@ def test_two_clusters_are_previewed_deployed_used_and_left_alone(client, tmp_pat
     for user in ("cinder", "openstack", extra):
         users["ceph", client.fsid, user] = client.run(f"ceph auth get-key client.{user}")
 
-    before = ceph.snapshot(box)
-    preview = client.play(files, "--check")
+    before, on_paper = ceph.snapshot(box), {"require_monitors": False}
+    preview = client.play(files, "--check", **on_paper)
     assert preview.changed == {box.name: 1}
     assert f"define the libvirt secret {client.fsid}" in preview.stdout
     assert "+++ /etc/ceph/az2.conf" in preview.stdout
     assert ceph.snapshot(box) == before
 
     with ceph_leaks.command_lines(box) as seen:
-        output = " ".join(client.play(files).stdout.split())
+        output = " ".join(client.play(files, **on_paper).stdout.split())
     assert "virtqemud" in seen[0]
     assert not client.shows_a_key(seen[0])
     assert ceph.secrets(box) == {
@@ -100,6 +100,30 @@ def test_nothing_that_works_is_replaced_by_what_does_not(client):
     assert "edpm_ceph_client_primary_user: {ceph: openstack}" in message
 
 
+def test_a_first_deployment_needs_monitors_that_answer(client):
+    files = lab_files(client)
+    for monitor, cause in ((client.box.address, "no monitor answered in 2 s"), ("mon.invalid", "could not connect")):
+        wrong = {"ceph.conf": client.conf.replace(client.control.address, monitor)}
+        message = client.refusal(files | wrong, probe_timeout=2)
+        assert cause in message
+        assert "edpm_ceph_client_require_monitors" in message
+
+
+def test_before_libvirt_the_files_go_out_and_libvirt_starts_with_the_secrets(client):
+    box, files = client.box, lab_files(client)
+    stop = "kill $(cat /run/$daemon.pid); while test -e /run/$daemon.pid; do sleep 0.1; done"
+    box.sh(f"for daemon in virtqemud virtsecretd; do {stop}; done; rm -rf /etc/libvirt/secrets", timeout=60)
+    assert client.play(files, private_secrets=True).changed == {box.name: 1}
+    assert client.play(files, private_secrets=True).changed == {box.name: 0}
+    assert box.sh("timeout 120 ceph --id cinder fsid") == client.fsid
+
+    box.sh("virtsecretd --daemon && virtqemud --daemon")
+    assert ceph.secrets(box)[client.fsid] == ("ceph.client.openstack secret", None)
+    client.start_guest(box, "guest", "openstack", client.fsid)
+    assert client.writes(box, "guest")
+    assert client.play(files, private_secrets=True).changed == {box.name: 0}
+
+
 @pytest.mark.full
 def test_a_secret_goes_only_if_it_is_ours_and_no_guest_needs_it(client):
     box, user = client.box, client.user("backup")
@@ -127,7 +151,7 @@ def test_a_secret_goes_only_if_it_is_ours_and_no_guest_needs_it(client):
 @pytest.mark.full
 def test_a_secret_made_by_hand_is_taken_over_and_no_key_reaches_the_runners_artifacts(client, tmp_path):
     def run(files, **variables):
-        inventory = client.inventory(files, probe_timeout=2, **variables)
+        inventory = client.inventory(files, probe_timeout=2, require_monitors=False, **variables)
         command = ["edpm-runner", "run", "ceph_client", "-i", inventory, "--diff"]
         settings = {"EDPM_RUNNER_STATE_DIR": str(tmp_path / "state"), "ANSIBLE_VERBOSITY": "3"}
         return subprocess.run(command, env=os.environ | settings, capture_output=True, text=True, check=False)
@@ -135,7 +159,6 @@ def test_a_secret_made_by_hand_is_taken_over_and_no_key_reaches_the_runners_arti
     box = client.box
     ceph.define_secret(box, ceph.FSID, "client.openstack secret")
     silent = f"[global]\nfsid = {ceph.FSID}\nmon_host = {box.address}\n"
-    box.sh("cat > /etc/ceph/ceph.conf", input=silent)
     good = run({"ceph.conf": silent, "ceph.keyring": ceph.keyring("cinder", "openstack")})
     assert ceph.secrets(box)[ceph.FSID] == ("client.openstack secret", ceph.key("openstack"))
     ceph.define_guest(box, "guest", ceph.rbd_disk("cinder", f"uuid='{uuid_of(ceph.FSID, 'cinder')}'"))

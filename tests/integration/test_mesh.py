@@ -315,7 +315,7 @@ def test_the_controller_does_the_cell_steps_of_a_nodes_host(fleet, lab):
     control, host = lab.control(), fleet.a
     groups = inventory_of(lab, [host], control=control, variables={"edpm_nova_cells_wait_timeout": 0})
     groups["compute"]["hosts"] = {host.name: fleet.groups["compute"]["hosts"][host.name]}
-    groups["compute"]["vars"]["edpm_ceph_client_files_source"] = "ceph"
+    groups["compute"]["vars"] |= {"edpm_ceph_client_files_source": "ceph", "edpm_ceph_client_require_monitors": False}
     words = ("deploy", "-i", fleet.site.write("cells.yml", groups), "--tags", "ceph_client,cells")
     fleet.rotate("cells")
     cells.report(control, "nova_cell1", host.fqdn)

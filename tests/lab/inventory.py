@@ -22,7 +22,11 @@ def write(path, computes, control=None, variables=None, host_variables=None):
         own = {"ansible_host": host.address, "ctlplane_ip": host.address, "canonical_hostname": host.fqdn}
         return {**own, **(host_variables or {}).get(host.name, {})}
 
-    shared = {**(for_control(control) if control else {}), **(variables or {})}
+    # Without a control host, a test's Ceph files are made up.
+    shared = {
+        **(for_control(control) if control else {"edpm_ceph_client_require_monitors": False}),
+        **(variables or {}),
+    }
     groups = {
         "all": {"vars": CONNECTION},
         "compute": {"hosts": {host.name: entry(host) for host in computes}, "vars": shared},

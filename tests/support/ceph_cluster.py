@@ -68,7 +68,7 @@ class Client(Tenant):
     def inventory(self, files, hosts=None, **variables):
         shutil.rmtree(self.directory, ignore_errors=True)
         self.given_keys.update(re.findall(r"key = (\S{36,})", "".join(files.values())))
-        variables = {"files_source": str(ceph.write(self.directory, files)), **variables}
+        variables = {"files_source": str(ceph.write(self.directory, files)), "require_monitors": True, **variables}
         variables = {f"edpm_ceph_client_{name}": value for name, value in variables.items()}
         return self.lab.inventory(hosts or [self.box], variables=variables)
 

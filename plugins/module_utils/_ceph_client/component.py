@@ -15,15 +15,13 @@ from .._core.host import Host
 from .._libvirt.interface import refuse_contained_libvirt
 from .._nova import interface as nova
 from .._system import accounts, files
-from .._virt import secrets
+from .._virt import secret_files, secrets
 from .._virt.connection import DEFAULT_URI
 from .._virt.secret_model import parse_requests
 from .._virt.secret_records import SecretRecords
 from . import holders, probe
 from .interface import ROLE, Traits
 from .wanted import BATCH, SOURCE, CephClientWanted, Facts
-
-_SOCKETS = ("/run/libvirt/virtsecretd-sock", "/run/libvirt/libvirt-sock")
 
 
 class CephClient(Component[CephClientWanted]):
@@ -34,13 +32,13 @@ class CephClient(Component[CephClientWanted]):
 
     @staticmethod
     def survey(host: Host) -> Facts:
-        stored = secrets.on_disk(host)
+        stored = secret_files.definitions(host)
         made = tuple(SecretRecords(host, DEFAULT_URI, stored).owned_by(ROLE))
         return Facts(
             secrets={uuid: secret.usage.name for uuid, secret in stored.items() if secret.usage.type == "ceph"},
             made=made,
             deployed=bool(made or files.manifest(host, BATCH)),
-            libvirt_listens=any(host.path(path).exists() for path in _SOCKETS),
+            libvirt_listens=secret_files.libvirt_listens(host),
             keyring_owner=_keyring_owner(host),
         )
 
@@ -55,18 +53,21 @@ class CephClient(Component[CephClientWanted]):
             yield from files.plan(self.host, BATCH, self.wanted.files)
 
     def _secrets(self, *, force: bool) -> Iterator[Change]:
-        if self.host.check_mode and not self.wanted.libvirt_ready:
+        if self.host.check_mode and not (self.wanted.libvirt_ready or secret_files.usable(self.host)):
             yield Change("define the libvirt secrets, once libvirt is set up on this host")
             return
-        with secrets.open_store(self.host) as store:
+        with secrets.open_system_store(self.host) as store:
             yield from store.plan(store.steps(parse_requests(self.wanted.secrets), ROLE, purge=True, force=force), ROLE)
 
     # A login with a pending key makes Ceph drop the user's old key. As a change, it is left out in check mode.
 
     def try_new_keys(self) -> Iterator[Change]:
-        """A step of a deploy, for what would replace something that may work."""
-        clusters = [probe.with_replacing_keys(self.host, cluster) for cluster in self.wanted.clusters]
-        yield bookkeeping("try the new keys", lambda: probe.prove(self.host, clusters, self.wanted.probe_timeout))
+        """A step of a deploy, for a new cluster and for what would replace something that may work."""
+        host, clusters, timeout = self.host, self.wanted.clusters, self.wanted.probe_timeout
+        if self.wanted.require_monitors:
+            yield bookkeeping("try the new clusters", lambda: probe.require_monitors(host, clusters, timeout))
+        replacing = [probe.with_replacing_keys(host, cluster) for cluster in clusters]
+        yield bookkeeping("try the new keys", lambda: probe.prove(host, replacing, timeout))
 
     def prove_all_keys(self) -> Iterator[Change]:
         """The first step of rotate_ceph_key."""
@@ -117,8 +118,8 @@ class CephClient(Component[CephClientWanted]):
     @staticmethod
     def retire(host: Host) -> Iterator[Change]:
         """All of Ceph's secrets, since one that was adopted holds a key too. No guest is left that could need one."""
-        if secrets.on_disk(host):
-            with secrets.open_store(host) as store:
+        if secret_files.definitions(host):
+            with secrets.open_system_store(host) as store:
                 for secret in store.found.values():
                     if secret.usage.type == "ceph":
                         yield store.removal(secret)

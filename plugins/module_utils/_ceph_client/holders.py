@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from .._core.host import Host
 from .._virt.secret_guests import Guest, names_of, started_at
 from .._virt.secret_model import Secret
-from .._virt.secrets import open_store
+from .._virt.secrets import open_system_store
 from .wanted import User
 
 
@@ -21,7 +21,7 @@ class Holder:
 
 
 def find(host: Host, users: Sequence[User]) -> Iterator[Holder]:
-    with open_store(host) as store:
+    with open_system_store(host) as store:
         guests = store.guests
     secrets = {user: store.found[user.uuid] for user in users if user.uuid in store.found}
     for user, secret in secrets.items():

@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 from .._core.errors import OperatorError
 from .._core.host import Host
 from .._system import files
-from .._virt import secrets
+from .._virt import secret_files
 from .wanted import BATCH, CEPH_DIR, Cluster, User
 
 _AT_ONCE = 16
@@ -44,9 +44,20 @@ def prove(host: Host, clusters: Sequence[Cluster], timeout: int, *, need_answer:
         host.warn(f"A key is replaced without proof that it works. {text}")
 
 
+def require_monitors(host: Host, clusters: Iterable[Cluster], timeout: int) -> None:
+    """For the clusters that are new to the host, where no working configuration tells a wrong one from an outage."""
+    known = files.manifest(host, BATCH)
+    new = (replace(cluster, users=cluster.users[:_AT_ONCE]) for cluster in clusters if cluster.conf_path not in known)
+    for name, failure in failures(new, timeout).items():
+        advice = (
+            "" if failure.answered else " If the cluster is not up yet, set edpm_ceph_client_require_monitors: false."
+        )
+        raise OperatorError(f"This host cannot log in to Ceph as {name}: {failure}{advice} Nothing was changed.")
+
+
 def with_replacing_keys(host: Host, cluster: Cluster) -> Cluster:
     """With only the users whose key would replace another, in a keyring or perhaps in a secret."""
-    stored = secrets.on_disk(host)
+    stored = secret_files.definitions(host)
 
     def replaces(user: User) -> bool:
         path = host.path(user.keyring_path)

@@ -68,6 +68,7 @@ class CephClientWanted(Wanted):
     libvirt_ready: bool
     force: bool
     probe_timeout: int
+    require_monitors: bool
 
     @property
     def users(self) -> list[User]:

@@ -36,7 +36,9 @@ _MAX_LENGTH = 8192
 
 def check(option: str, url: str) -> None:
     """Refuse what Nova would misread. The message never quotes the URL."""
-    if len(url) > _MAX_LENGTH or not url.isprintable() or " | " in url or not _SHAPES[option].fullmatch(url):
+    if len(url) > _MAX_LENGTH:
+        raise OperatorError(f"{option} has {len(url)} characters, and the limit is {_MAX_LENGTH}.")
+    if not url.isprintable() or " | " in url or not _SHAPES[option].fullmatch(url):
         raise OperatorError(
             f"{option} is not a URL like {_EXAMPLES[option]}. "
             "Percent-encode the special characters of a password, for example @ as %40."

@@ -44,11 +44,10 @@ def answer_of(daemon: str, call: Callable[[], T]) -> T:
 @contextlib.contextmanager
 def ignoring(*codes: str) -> Iterator[None]:
     """Suppress libvirt's errors with these names, such as NO_DOMAIN for a guest that has just vanished."""
-    libvirt = binding()
     try:
         yield
-    except libvirt.libvirtError as error:
-        if error.get_error_code() not in (getattr(libvirt, f"VIR_ERR_{code}") for code in codes):
+    except binding().libvirtError as error:
+        if error.get_error_code() not in (getattr(binding(), f"VIR_ERR_{code}") for code in codes):
             raise
 
 

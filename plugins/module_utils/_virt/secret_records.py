@@ -11,9 +11,8 @@ from urllib.parse import urlsplit
 
 from .._core.host import Host
 from .._core.records import Record
+from .secret_files import SECRETS_DIR
 from .secret_model import Secret
-
-SECRETS_DIR = "/etc/libvirt/secrets"
 
 
 class SecretRecords:

@@ -6,16 +6,15 @@ import contextlib
 import functools
 import hmac
 from collections.abc import Iterator, Sequence
-from xml.etree import ElementTree
 
 from .._core.change import Change, bookkeeping
 from .._core.errors import OperatorError
 from .._core.host import Host
-from . import secret_guests, secret_plan
+from . import secret_files, secret_guests, secret_plan
 from .connection import DEFAULT_URI, Connection, binding, connect, ignoring
 from .secret_model import Request, Secret, from_xml, to_xml
 from .secret_plan import Step
-from .secret_records import SECRETS_DIR, SecretRecords
+from .secret_records import SecretRecords
 
 _WORDS = {
     "created": ("define", "is missing"),
@@ -24,19 +23,17 @@ _WORDS = {
 }
 
 
-def on_disk(host: Host) -> dict[str, Secret]:
-    """The stored definitions by UUID, for when libvirt may not be set up."""
-    found = []
-    for path in host.glob(f"{SECRETS_DIR}/*.xml"):
-        with contextlib.suppress(FileNotFoundError, ElementTree.ParseError):  # libvirt skips such a file too.
-            found.append(from_xml(path.read_bytes()))
-    return {secret.uuid: secret for secret in found}
-
-
 @contextlib.contextmanager
 def open_store(host: Host, uri: str = DEFAULT_URI) -> Iterator[Store]:
     with connect(uri, secrets=True) as connection:
         yield Store(host, connection, uri)
+
+
+def open_system_store(host: Host) -> contextlib.AbstractContextManager[Store]:
+    """The host's own secrets, even before its libvirt is set up."""
+    if secret_files.usable(host):
+        return contextlib.nullcontext(Store(host, secret_files.Directory(host), DEFAULT_URI))
+    return open_store(host)
 
 
 class Store:

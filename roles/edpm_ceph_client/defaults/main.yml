@@ -6,4 +6,5 @@ edpm_ceph_client_secret_uuids: {}
 edpm_ceph_client_private_secrets: false
 edpm_ceph_client_force_purge: false
 edpm_ceph_client_retiring_users: []
+edpm_ceph_client_require_monitors: true
 edpm_ceph_client_probe_timeout: 30

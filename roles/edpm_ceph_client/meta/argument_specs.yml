@@ -4,7 +4,7 @@ argument_specs:
     short_description: Install Ceph's client files, and one libvirt secret for each cluster and user
     description:
       - Reads a folder of Ceph files on the controller, and prints the table of cluster, user and UUID that Cinder needs.
-      - libvirt must be running on the host.
+      - It may run before libvirt is set up, which then starts with the secrets.
     options:
       edpm_ceph_client_files_source:
         description:
@@ -14,8 +14,8 @@ argument_specs:
         default: /etc/ceph
       edpm_ceph_client_exclude_users:
         description:
-          - Users whose keys never reach a host, by name or by a pattern such as C(bootstrap-*).
-          - Your list replaces the default, so keep C(admin) in it.
+          - Users whose keys never reach a host, by name or by a pattern such as C(rgw.*).
+          - Your list replaces the default, so keep C(admin) in it. The C(bootstrap-*) users are left out in any case.
         type: list
         elements: str
         default: [admin]
@@ -47,6 +47,12 @@ argument_specs:
         type: list
         elements: str
         default: []
+      edpm_ceph_client_require_monitors:
+        description:
+          - Fail a host that cannot log in to a cluster that is new to it.
+          - Set it to false to deploy hosts before their cluster is up.
+        type: bool
+        default: true
       edpm_ceph_client_probe_timeout:
         description: Seconds to wait for a cluster to accept a new key.
         type: int

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TypedDict
 
@@ -20,6 +21,10 @@ _NOTICE = "# Written by edpm.compute. Changes made here are overwritten.\n"
 # The configuration is world-readable, and each keyring lies where Ceph looks by default. This is part of the file's
 # format, so it cannot follow secrecy.is_secret, which decides what a diff of the file hides.
 _LEFT_OUT = re.compile(r"key|keyfile|keyring|.*(password|secret|token|encryption_keys?)", re.IGNORECASE)
+# On a hyperconverged host Ceph's own daemons read the file too, and their keys are where their sections say.
+_DAEMON = re.compile(
+    r"(mds|mgr|mon|osd|client\.(ceph-exporter|cephfs-mirror|crash|iscsi|nfs|radosgw|rbd-mirror|rgw))(\..*)?"
+)
 
 
 class Platform(TypedDict):
@@ -37,6 +42,7 @@ class Settings:
     force: bool
     retiring: list[CephUser]
     probe_timeout: int
+    require_monitors: bool
 
 
 def resolve(inputs: Inputs) -> Settings:
@@ -46,15 +52,24 @@ def resolve(inputs: Inputs) -> Settings:
             f"The Ceph cluster {name} gets no secret: {SOURCE} has no keyring for it, or only those of excluded "
             f"users. Add {name}.client.<user>.keyring."
         )
+    excluded = inputs.get(users.EXCLUDED)
+    for cluster in clusters:
+        unlisted = (name for name in sorted(cluster.keys) if not users.is_excluded(name, excluded))
+        if names := ", ".join(f"client.{name}" for name in unlisted if name.startswith(users.BOOTSTRAP)):
+            inputs.warn(
+                f"No host gets {names} of the Ceph cluster {cluster.name}, since such a key can create daemons. "
+                f"Take it out of {SOURCE}, or add {users.BOOTSTRAP}* to {users.EXCLUDED}."
+            )
     return Settings(
         clusters=clusters,
         users=chosen,
-        excluded=inputs.get(users.EXCLUDED),
+        excluded=excluded,
         source_given=inputs.given(SOURCE),
         private=inputs.get("edpm_ceph_client_private_secrets"),
         force=inputs.get("edpm_ceph_client_force_purge"),
         retiring=users.retiring(chosen, inputs.get(users.RETIRING)),
         probe_timeout=inputs.number("edpm_ceph_client_probe_timeout", 1),  # To librados, 0 means for ever.
+        require_monitors=inputs.get("edpm_ceph_client_require_monitors"),
     )
 
 
@@ -99,19 +114,27 @@ def render(settings: Settings, target: Target[Facts, Platform]) -> CephClientWan
         libvirt_ready=facts.libvirt_listens and target.platform["bindings"] in target.system.packages,
         force=settings.force,
         probe_timeout=settings.probe_timeout,
+        require_monitors=settings.require_monitors,
     )
 
 
 def _cluster(cluster: ClusterFiles, settings: Settings) -> Cluster:
     """Its configuration is written anew from what was read, so that no key comes along in an option or a comment."""
-    conf = ini.write(
-        replace(section, options=tuple(option for option in section.options if not _LEFT_OUT.fullmatch(option.name)))
-        for section in cluster.sections
-        if not (section.name.startswith("client.") and users.is_excluded(section.name[7:], settings.excluded))
-    )
-    members = (
+    members = tuple(
         User(user.cluster, user.name, user.key, user.uuid, user in settings.retiring)
         for user in settings.users
         if user.cluster == cluster.name
     )
-    return Cluster(cluster.name, cluster.fsid, _NOTICE + conf, tuple(members))
+    conf = ini.write(
+        _without_secrets(section, members)
+        for section in cluster.sections
+        if not (section.name.startswith("client.") and users.is_excluded(section.name[7:], settings.excluded))
+    )
+    return Cluster(cluster.name, cluster.fsid, _NOTICE + conf, members)
+
+
+def _without_secrets(section: ini.Section, members: Sequence[User]) -> ini.Section:
+    is_daemon = _DAEMON.fullmatch(section.name) and all(section.name != f"client.{user.name}" for user in members)
+    kept = ("keyfile", "keyring") if is_daemon else ()
+    options = (option for option in section.options if option.name in kept or not _LEFT_OUT.fullmatch(option.name))
+    return replace(section, options=tuple(options))

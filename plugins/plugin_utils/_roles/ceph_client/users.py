@@ -21,6 +21,8 @@ PRIMARY = "edpm_ceph_client_primary_user"
 UUIDS = "edpm_ceph_client_secret_uuids"
 RETIRING = "edpm_ceph_client_retiring_users"
 _USUAL_PRIMARIES = ("openstack", "cinder")
+# Their keys can create daemons in the cluster.
+BOOTSTRAP = "bootstrap-"
 _SAFE_NAME = re.compile(r"[\w.@:+-]{1,128}")
 
 
@@ -107,7 +109,7 @@ def _by_cluster(variable: str, given: Mapping[Any, Any], clusters: Sequence[Clus
 
 
 def _names(cluster: ClusterFiles, excluded: Sequence[str]) -> list[str]:
-    names = sorted(name for name in cluster.keys if not is_excluded(name, excluded))
+    names = sorted(name for name in cluster.keys if not (name.startswith(BOOTSTRAP) or is_excluded(name, excluded)))
     for name in names:
         if not _SAFE_NAME.fullmatch(name):
             raise OperatorError(
@@ -146,7 +148,8 @@ def _primary(cluster: ClusterFiles, names: list[str], asked: str | None) -> str 
 def _require_user(variable: str, cluster: ClusterFiles, names: list[str], name: str) -> None:
     if name in names:
         return
-    why = f"is in {EXCLUDED}" if name in cluster.keys else "has no keyring"
+    left_out = "is never sent" if name.startswith(BOOTSTRAP) else f"is in {EXCLUDED}"
+    why = left_out if name in cluster.keys else "has no keyring"
     raise OperatorError(
         f"{variable} names client.{name}, which {why} for the cluster {cluster.name}. That cluster's users are: "
         f"{', '.join(names) or 'none'}. The variable can be a map by cluster."

@@ -64,6 +64,7 @@ def test_any_password_is_taken_once_it_is_encoded(form, password):
         ("transport_url", "rabbit://u:Z,Z@mq/", "Percent-encode"),
         ("transport_url", "rabbit://u:Z@mq/\n[api_database]\nconnection = x", "is not a URL"),
         ("transport_url", "rabbit://u:Z@mq:port/", "is not a URL"),
+        pytest.param("transport_url", "rabbit://u:Z@mq/".ljust(8193, "v"), "8193 characters, .* is 8192", id="long"),
         ("database_connection", "mysql://u:Z@Z@db/nova", "Percent-encode"),
         ("database_connection", "mysql://u:Z{{Z@db/nova", "brace"),
         ("database_connection", "mysql://u:Z@{hostname}/nova", "template with a password"),

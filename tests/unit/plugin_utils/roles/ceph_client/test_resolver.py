@@ -4,9 +4,9 @@ import pytest
 import yaml
 from ansible_collections.edpm.compute.plugins.module_utils._ceph_client.wanted import Facts
 from ansible_collections.edpm.compute.plugins.module_utils._core import wire
+from ansible_collections.edpm.compute.plugins.module_utils._core.errors import OperatorError
 from ansible_collections.edpm.compute.plugins.module_utils._run.deploy import Survey
 from ansible_collections.edpm.compute.plugins.module_utils._system.facts import System
-from ansible_collections.edpm.compute.plugins.module_utils._core.errors import OperatorError
 from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import spec
 from ansible_collections.edpm.compute.plugins.plugin_utils._inputs.reader import Inputs
 from ansible_collections.edpm.compute.plugins.plugin_utils._roles.catalog import roles
@@ -132,6 +132,30 @@ def test_retiring_users_by_id_or_full_name(inputs):
 def test_which_options_stay_in_the_configuration(inputs, option, kept):
     (cluster,) = rendered(inputs("nova", files={"ceph.conf": f"{ceph.conf()}[client]\n{option} = x\n"})).clusters
     assert cluster.conf.endswith(f"{option} = x\n") == kept
+
+
+@pytest.mark.parametrize(
+    ("section", "kept"),
+    [
+        *((name, True) for name in ("osd", "osd.3", "mon", "mgr.a", "mds.a", "client.rgw.a.b", "client.crash")),
+        *((name, False) for name in ("global", "client", "client.nova", "client.nfs", "monitoring")),
+    ],
+)
+def test_cephs_own_daemons_keep_the_place_of_their_key(inputs, section, kept):
+    conf = f"{ceph.conf()}[{section}]\nkeyring = /srv/$id\nkeyfile = /srv/key\nkey = {ceph.key('daemon')}\n"
+    (cluster,) = rendered(inputs("nova", "nfs", primary_user="nova", files={"ceph.conf": conf})).clusters
+    assert cluster.conf.endswith(f"[{section}]\n" + "\tkeyring = /srv/$id\n\tkeyfile = /srv/key\n" * kept)
+
+
+def test_a_bootstrap_key_reaches_no_host_and_is_warned_of_unless_it_is_excluded(inputs):
+    given = inputs("bootstrap-osd", "bootstrap-rgw", "nova")
+    assert not ceph.shows(wire.dumps(rendered(given)), ceph.key("bootstrap-osd"))
+    assert [warning.count("client.bootstrap-") for warning in given.warnings] == [2]
+
+    given = inputs("bootstrap-osd", "nova", exclude_users=["bootstrap-*"])
+    assert ([user.name for user in resolver.resolve(given).users], given.warnings) == (["nova"], [])
+    with pytest.raises(OperatorError, match="bootstrap-osd, which is never sent"):
+        resolver.resolve(inputs("bootstrap-osd", "nova", primary_user="bootstrap-osd"))
 
 
 def test_the_summary_is_the_table_that_cinder_needs(inputs):
