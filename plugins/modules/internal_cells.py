@@ -18,16 +18,11 @@ options:
 
 EXAMPLES = r"""
 - name: Validate the host's cells
-  edpm.compute.internal_cells:
-    step: resolve
-  register: edpm_nova_cells_resolved
-  no_log: true
+  edpm.compute.internal_cells: {step: resolve}
 """
 
 RETURN = r"""
 settings: {description: What the host wants., type: dict, returned: with resolve}
-control: {description: The control host., type: str, returned: with arguments}
-arguments: {description: The arguments for the batch., type: dict, returned: when the control host has work to do}
-needs_facts: {description: Why the host's facts must be gathered first., type: str, returned: when they must}
-error: {description: What is wrong with the inputs., type: str, returned: on bad input}
+arguments: {description: For the host in C(control)., type: dict, returned: when it has work to do}
+error: {description: What is wrong with the inputs. See also C(needs_facts)., type: str, returned: on bad input}
 """

@@ -45,11 +45,6 @@ EXAMPLES = r"""
   edpm.compute.libvirt_domain_destroy:
     names: [instance-0000002a, instance-0000002b]
     shutdown_timeout: 120
-
-- name: Power a guest off and forget it
-  edpm.compute.libvirt_domain_destroy:
-    name: scratch
-    undefine: true
 """
 
 RETURN = r"""

@@ -109,12 +109,6 @@ EXAMPLES = r"""
         value_encoding: text
         private: true
   become: true
-
-- name: Remove a secret, unless a guest refers to it
-  edpm.compute.libvirt_secret:
-    uuid: 0c7e5f0a-3d52-4f0b-9a57-6f1d2b8c4e91
-    state: absent
-  become: true
 """
 
 RETURN = r"""

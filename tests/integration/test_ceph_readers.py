@@ -9,8 +9,7 @@ from pathlib import Path
 import pytest
 from ansible_collections.edpm.compute.plugins.module_utils._core.errors import OperatorError
 from ansible_collections.edpm.compute.plugins.plugin_utils._inputs.reader import Inputs, SourceFile
-from ansible_collections.edpm.compute.plugins.plugin_utils._roles.ceph_client import files
-from ansible_collections.edpm.compute.plugins.plugin_utils._roles.ceph_client import ini
+from ansible_collections.edpm.compute.plugins.plugin_utils._roles.ceph_client import files, ini
 
 from tests.support import ceph
 

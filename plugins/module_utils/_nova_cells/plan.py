@@ -5,7 +5,7 @@ from __future__ import annotations
 import uuid as uuids
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 from .._core.errors import OperatorError
 from .._core.listing import listed
@@ -67,9 +67,7 @@ class Step:
 
     @property
     def cell(self) -> Cell:
-        if (cell := self.after or self.before) is None:
-            raise AssertionError("A step has a cell before it or after it.")
-        return cell
+        return cast(Cell, self.after or self.before)
 
 
 def parse(items: Sequence[Mapping[str, Any]], where: str) -> list[WantedCell]:
@@ -205,19 +203,15 @@ def _updated(cell: Cell, item: WantedCell) -> Cell:
 def _refuse_clashes(found: Sequence[Cell], steps: Sequence[Step]) -> None:
     """A name or URL is taken until its cell is deleted, so that no order of steps, and no kill, can mix two cells."""
     deleted = {step.cell.uuid for step in steps if step.after is None}
-    for step in steps:
-        if step.after is None:
-            continue
-        for other in found:
-            if other.uuid in deleted or other.uuid == step.after.uuid:
-                continue
-            taken = [option for option in URL_OPTIONS if other.has(getattr(step.after, option))]
-            if other.name == step.after.name and not (step.before and step.before.name == other.name):
+    for step in (step for step in steps if step.after):
+        for other in (other for other in found if other.uuid not in deleted and other.uuid != step.cell.uuid):
+            taken = [option for option in URL_OPTIONS if other.has(getattr(step.cell, option))]
+            if other.name == step.cell.name and not (step.before and step.before.name == other.name):
                 taken.append("name")
             if taken:
                 hint = "" if step.before else " To rename that cell, give its uuid with the new name."
                 raise OperatorError(
-                    f"The cell {step.after.label} would get the {taken[0]} of the cell {other.label} ({other.uuid}). "
+                    f"The cell {step.cell.label} would get the {taken[0]} of the cell {other.label} ({other.uuid}). "
                     f"Each cell needs its own.{hint} Nothing was changed."
                 )
 

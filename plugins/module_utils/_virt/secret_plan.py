@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import dataclasses
 import uuid
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import cast
 
 from .._core.errors import OperatorError
 from .._core.listing import listed
 from .secret_model import Request, Secret, Usage, refusal
-
-_GUESTS_SHOWN = 10
 
 
 @dataclass(frozen=True)
@@ -25,10 +23,7 @@ class Step:
 
     @property
     def secret(self) -> Secret:
-        secret = self.after or self.before
-        if secret is None:
-            raise AssertionError("A step has neither side.")
-        return secret
+        return cast(Secret, self.after or self.before)
 
     @property
     def action(self) -> str:
@@ -47,8 +42,8 @@ def plan(
 
     holds says whether a secret that was found has a value. purgeable are the UUIDs that go unless they are requested.
     """
-    by_usage = {secret.usage: secret for secret in found.values()}
-    named = [(request, _identify(request, by_usage)) for request in requests]
+    uuids: dict[Usage | None, str] = {secret.usage: secret.uuid for secret in found.values()}
+    named = [(request, request.uuid or uuids.get(request.usage) or str(uuid.uuid4())) for request in requests]
     _refuse_duplicates(named)
     kept = {identifier for request, identifier in named if request.present}
     leaving = ({identifier for _request, identifier in named} | set(purgeable)) - kept
@@ -63,23 +58,15 @@ def plan(
             )
         if not request.present:
             continue
-        rival = by_usage.get(request.usage) if request.usage else None
-        if rival and rival.uuid != identifier and rival.uuid not in leaving:
+        if (rival := uuids.get(request.usage, identifier)) != identifier and rival not in leaving:
             raise refusal(
                 request.label,
-                f"the usage {rival.usage} belongs to the UUID {rival.uuid} on this host, so {identifier} cannot "
+                f"the usage {request.usage} belongs to the UUID {rival} on this host, so {identifier} cannot "
                 "have it. Use that UUID, or remove that secret with state: absent",
             )
         differs = request.value is not None and not (before and holds(before, request.value))
         steps.append(Step(before, _wanted(request, identifier, before), request.value, differs))
     return steps
-
-
-def _identify(request: Request, by_usage: Mapping[Usage, Secret]) -> str:
-    if request.uuid:
-        return request.uuid
-    present = by_usage.get(request.usage) if request.usage else None
-    return present.uuid if present else str(uuid.uuid4())
 
 
 def _refuse_duplicates(named: Sequence[tuple[Request, str]]) -> None:
@@ -101,17 +88,13 @@ def _wanted(request: Request, identifier: str, before: Secret | None) -> Secret:
             request.label,
             f"the secret {before} is private, which libvirt cannot undo. Leave private out, or first remove the secret",
         )
-    return dataclasses.replace(
-        before,
-        private=before.private or bool(request.private),
-        description=before.description if request.description is None else request.description,
-        ephemeral=False,
-    )
+    description = before.description if request.description is None else request.description
+    return replace(before, private=before.private or bool(request.private), description=description, ephemeral=False)
 
 
 def refuse_removing_used(guests: Mapping[Secret, Sequence[str]]) -> None:
     """guests has the names of those that refer to each secret that would be removed."""
-    used = [f"{secret} is used by {listed(names, _GUESTS_SHOWN)}" for secret, names in guests.items() if names]
+    used = [f"{secret} is used by {listed(names, 10)}" for secret, names in guests.items() if names]
     if used:
         raise OperatorError(
             f"This would remove a secret that guests need: {'; '.join(used)}. Keep the secret (in the Ceph role, put "

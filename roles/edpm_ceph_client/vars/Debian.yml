@@ -1,4 +1,3 @@
 ---
 edpm_ceph_client_platform:
   packages: [ceph-common, python3-libvirt, qemu-block-extra]
-  bindings: python3-libvirt

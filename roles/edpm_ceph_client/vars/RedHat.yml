@@ -1,4 +1,3 @@
 ---
 edpm_ceph_client_platform:
   packages: [ceph-common, python3-libvirt, qemu-kvm-block-rbd]
-  bindings: python3-libvirt

@@ -71,15 +71,12 @@ def _cluster_of(keyring: SourceFile, confs: Mapping[str, SourceFile]) -> str:
     """Ceph looks for <cluster>.<entity>.keyring and <cluster>.keyring."""
     name = re.split(r"\.(?:client|mds|mgr|mon|osd)(?:\.|$)", keyring.path.stem)[0]
     if name not in confs:
+        line = next((number for number, text in enumerate(keyring.text.split("\n"), 1) if text.lstrip()[:1] == "["), 1)
         raise OperatorError(
-            f"{keyring.path}, line {_first_header(keyring)}: this keyring has no cluster, since there is no "
+            f"{keyring.path}, line {line}: this keyring has no cluster, since there is no "
             f"{name}.conf beside it. Add that file, or name the keyring <cluster>.client.<user>.keyring."
         )
     return name
-
-
-def _first_header(file: SourceFile) -> int:
-    return next((number for number, line in enumerate(file.text.split("\n"), 1) if line.lstrip()[:1] == "["), 1)
 
 
 def _cluster(name: str, conf: SourceFile, keys: Mapping[str, Key]) -> ClusterFiles:

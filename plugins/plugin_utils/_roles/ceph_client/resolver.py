@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TypedDict
 
 from ....module_utils._ceph_client.wanted import SOURCE, CephClientWanted, Cluster, Facts, User
 from ....module_utils._core.errors import OperatorError
@@ -25,11 +24,6 @@ _LEFT_OUT = re.compile(r"key|keyfile|keyring|.*(password|secret|token|encryption
 _DAEMON = re.compile(
     r"(mds|mgr|mon|osd|client\.(ceph-exporter|cephfs-mirror|crash|iscsi|nfs|radosgw|rbd-mirror|rgw))(\..*)?"
 )
-
-
-class Platform(TypedDict):
-    packages: list[str]
-    bindings: str
 
 
 @dataclass(frozen=True)
@@ -85,11 +79,11 @@ def uses(settings: Settings, file: SourceFile) -> bool:
     return not users.is_unused_keyring(file, settings.users)
 
 
-def packages(settings: Settings, target: Target[Facts, Platform]) -> list[str]:
+def packages(settings: Settings, target: Target[Facts, dict[str, list[str]]]) -> list[str]:
     return target.platform["packages"] if settings.clusters else []
 
 
-def render(settings: Settings, target: Target[Facts, Platform]) -> CephClientWanted:
+def render(settings: Settings, target: Target[Facts, dict[str, list[str]]]) -> CephClientWanted:
     facts = target.facts
     if facts.deployed and not settings.clusters and not settings.source_given:
         raise OperatorError(
@@ -111,7 +105,7 @@ def render(settings: Settings, target: Target[Facts, Platform]) -> CephClientWan
             for user in settings.users
         ),
         needed=bool(clusters or facts.deployed),
-        libvirt_ready=facts.libvirt_listens and target.platform["bindings"] in target.system.packages,
+        libvirt_ready=facts.libvirt_listens and "python3-libvirt" in target.system.packages,
         force=settings.force,
         probe_timeout=settings.probe_timeout,
         require_monitors=settings.require_monitors,

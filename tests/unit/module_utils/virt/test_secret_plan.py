@@ -4,8 +4,7 @@ import pytest
 from ansible.module_utils.testing import patch_module_args
 from ansible_collections.edpm.compute.plugins.module_utils._core.errors import OperatorError
 from ansible_collections.edpm.compute.plugins.module_utils._core.module import QuietModule
-from ansible_collections.edpm.compute.plugins.module_utils._virt import secret_guests
-from ansible_collections.edpm.compute.plugins.module_utils._virt import secret_plan
+from ansible_collections.edpm.compute.plugins.module_utils._virt import secret_guests, secret_plan
 from ansible_collections.edpm.compute.plugins.module_utils._virt.secret_model import (
     Item,
     Secret,
@@ -14,7 +13,7 @@ from ansible_collections.edpm.compute.plugins.module_utils._virt.secret_model im
     parse_requests,
     to_xml,
 )
-from ansible_collections.edpm.compute.plugins.modules.libvirt_secret import ARGUMENT_SPEC, ITEM
+from ansible_collections.edpm.compute.plugins.modules.libvirt_secret import ARGUMENT_SPEC
 
 A, B, C = (f"{digit * 8}-1111-4111-8111-111111111111" for digit in "abc")
 FOUND = {A: Secret(A, Usage("ceph", "a"), description="note"), B: Secret(B, Usage("ceph", "b"), private=True)}
