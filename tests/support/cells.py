@@ -18,7 +18,8 @@ set -e
 cd /usr/local/bin
 python3 -c 'import runpy; runpy.run_path("control-plane.py")["configure"]("{{address}}", "{PASSWORD}")'
 install -d -o mysql /run/mysqld
-setsid -f mariadbd --user mysql --bind-address {{address}} --innodb-flush-log-at-trx-commit=0 --debug-no-sync &> /tmp/log
+setsid -f mariadbd --user mysql --bind-address {{address}} --innodb-flush-log-at-trx-commit=0 \
+    --debug-no-sync &> /tmp/log
 setsid -f python3 preloaded.py serve &>> /tmp/log
 timeout 300 sh -c 'until mariadb-admin ping && test -S /run/preloaded-nova-manage; do sleep 0.2; done'
 for name in api cell0 cell1 cell2; do mariadb -e "create database nova_$name"; done
