@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from .._core.errors import UNCHANGED, OperatorError
 from .._core.host import Host
-from .._virt.secret_records import SECRETS_DIR
+from .._virt.secret_files import SECRETS_DIR
 from . import account, ownership, parsers, schema
 from .release import Release, last_good
 from .wanted import NovaWanted
