@@ -23,3 +23,4 @@ bugfixes:
     migration key restart for this.
   - edpm_nova - The sections ``[neutron_physnet_<name>]`` and ``[neutron_tunnel]`` are accepted.
   - A compute service is found whatever the letter case of its host's name.
+  - edpm_nova - Adoption no longer takes a stopped nova-compute from Debian's packages for one from another place.

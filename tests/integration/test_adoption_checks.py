@@ -38,8 +38,8 @@ else:
 """
 # A compute service and its hypervisor, as a host that has come up leaves them.
 REGISTER = """
-insert into services (uuid, host, `binary`, topic, report_count, disabled, deleted, forced_down, version)
-    select '{service}', '{name}', 'nova-compute', 'compute', 0, 1, 0, 0, max(version) from services;
+insert into services (uuid, host, `binary`, topic, report_count, disabled, deleted, forced_down, version, created_at)
+    select '{service}', '{name}', 'nova-compute', 'compute', 0, 1, 0, 0, max(version), now() from services;
 insert into compute_nodes (uuid, host, hypervisor_hostname, vcpus, memory_mb, local_gb, vcpus_used, memory_mb_used,
         local_gb_used, hypervisor_type, hypervisor_version, cpu_info, deleted, mapped)
     values ('{compute_id}', '{name}', '{name}', 1, 1, 1, 0, 0, 0, 'QEMU', 1, '{{}}', 0, 1);

@@ -17,6 +17,7 @@ from .units import CONTAINER_UNIT_FILE, PACKAGE_UNITS
 from .wanted import CONFIG, HOME
 
 PROGRAM = "/usr/bin/nova-compute"
+_SCRIPT = "/etc/init.d/nova-compute"
 # edpm-ansible starts its container from the first of these, and its earlier releases from the second.
 _UNIT_FILES = ("/etc/containers/systemd/edpm_nova_compute.container", CONTAINER_UNIT_FILE)
 _CONTAINER_DIRS = ("/var/lib/openstack/nova", "/var/lib/openstack/config/nova")
@@ -102,10 +103,9 @@ def _files_of(arguments: Sequence[str], sees: Callable[[str], Path]) -> list[Pat
 def _packaged_command(host: Host) -> list[str]:
     """How a stopped service would be started. Debian's and Ubuntu's units leave that to a script."""
     for command in (line for unit in PACKAGE_UNITS for line in unit_files.values(host, unit, "ExecStart")):
-        if _program(words := [word.strip("\"'") for word in command.lstrip("-+!:").split()]):
+        if _program(words := [word.strip("\"'") for word in command.lstrip("-+!:").split()]) not in (None, _SCRIPT):
             return words
-    has_script = host.path("/etc/init.d/nova-compute").exists()
-    return [f"--config-file={path}" for path in _DEFAULT_FILES] if has_script else []
+    return [f"--config-file={path}" for path in _DEFAULT_FILES] if host.path(_SCRIPT).exists() else []
 
 
 def _given(arguments: Sequence[str], *flags: str) -> list[str]:

@@ -144,6 +144,13 @@ def test_a_stopped_service_is_compared_by_the_files_that_its_unit_names(host):
     assert host.obstacles({"images_type": "flat"}) == []
 
 
+def test_debians_start_script_is_not_taken_for_another_nova(host):
+    host.by_hand()
+    unit = "[Service]\nExecStart=/etc/init.d/nova-compute systemd-start\n"
+    host.write({"/usr/lib/systemd/system/nova-compute.service": unit, "/etc/init.d/nova-compute": ""})
+    assert host.obstacles() == []
+
+
 def test_files_that_nova_cannot_have_run_from_are_not_compared(host):
     host.by_hand()
     host.write({"/etc/nova/nova.conf": "[libvirt]\nvirt_type = qemu\n"})
