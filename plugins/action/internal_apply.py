@@ -1,7 +1,5 @@
 """Applies a role's plan to a host, or one step of it."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

@@ -1,12 +1,10 @@
 """Resolves edpm_nova_cells for each host, and merges the hosts' settings into one call to the control host."""
 
-from __future__ import annotations
-
 import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
-from ..module_utils._core.errors import OperatorError
+from ..module_utils._core import OperatorError
 from ..module_utils._nova_cells.plan import WantedCell
 from ..plugin_utils._inputs.reader import Inputs
 from ..plugin_utils._inputs.sharing import across_hosts

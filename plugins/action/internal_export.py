@@ -1,7 +1,5 @@
 """Hands edpm-runner what each execution node needs. Nothing of it enters the task's result."""
 
-from __future__ import annotations
-
 import json
 from pathlib import Path
 from typing import Any
@@ -12,7 +10,7 @@ from ansible.cli import CLI
 from ansible.plugins.action import ActionBase
 from ansible.release import __version__ as ansible_version
 
-from ..module_utils._core.errors import OperatorError
+from ..module_utils._core import OperatorError
 from ..plugin_utils._inputs import sharing as _sharing
 from ..plugin_utils._inputs.variables import NeedsHost, look_ups
 from ..plugin_utils._run.exchange import Exchange, key_from

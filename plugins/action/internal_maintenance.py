@@ -1,16 +1,12 @@
 """Runs one step of the playbook reboot or scale_in."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from ansible.errors import AnsibleConnectionFailure
 from ansible.utils.display import Display
 
-from ..module_utils._core import wire
-from ..module_utils._core.errors import OperatorError
-from ..module_utils._core.host import Host
+from ..module_utils._core import Host, OperatorError, wire
 from ..plugin_utils._inputs.variables import inputs_for, plain
 from ..plugin_utils._maintenance import reboot, reboot_order, scale_in
 from ..plugin_utils._maintenance.node import Node, UnreachableError

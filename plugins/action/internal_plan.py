@@ -1,14 +1,12 @@
 """Finds the roles that have work to do on a host, in two round trips however many roles there are."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ansible.utils.display import Display
 
+from ..module_utils._core import OperatorError
 from ..module_utils._core.change import result_of
-from ..module_utils._core.errors import OperatorError
 from ..module_utils._run import deploy
 from ..plugin_utils._inputs.variables import NeedsHost, inputs_for
 from ..plugin_utils._roles import catalog

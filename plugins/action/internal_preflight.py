@@ -1,7 +1,5 @@
 """The steps of a playbook that see all its hosts at once, and connect to none."""
 
-from __future__ import annotations
-
 import dataclasses
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -9,7 +7,7 @@ from typing import Any
 from ansible.inventory.manager import order_patterns, split_host_pattern
 from ansible.utils.display import Display
 
-from ..module_utils._core.errors import OperatorError
+from ..module_utils._core import OperatorError
 from ..plugin_utils._inputs import fingerprint, sharing, spec, typos
 from ..plugin_utils._inputs.reader import Inputs
 from ..plugin_utils._inputs.variables import LookUp, NeedsHost, inputs_for, look_ups, plain, play_sees

@@ -1,7 +1,5 @@
 """Tells edpm-runner how far a host has come in a playbook."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any
 

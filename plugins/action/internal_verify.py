@@ -1,7 +1,5 @@
 """Runs one step of edpm_verify, for one host or once for all."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import secrets
@@ -11,8 +9,7 @@ from typing import Any
 
 from ansible.utils.display import Display
 
-from ..module_utils._core import wire
-from ..module_utils._core.errors import OperatorError
+from ..module_utils._core import OperatorError, wire
 from ..module_utils._run.deploy import Survey
 from ..module_utils._verify import peers
 from ..plugin_utils._inputs.reader import Inputs

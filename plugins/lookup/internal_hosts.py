@@ -1,8 +1,6 @@
 # Copyright: The edpm.compute maintainers
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 # ruff: noqa: E402
-from __future__ import annotations
-
 DOCUMENTATION = r"""
 name: internal_hosts
 short_description: Pass on a play's host pattern if it matches a host (private to the collection)

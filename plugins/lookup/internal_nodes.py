@@ -1,8 +1,6 @@
 # Copyright: The edpm.compute maintainers
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 # ruff: noqa: E402
-from __future__ import annotations
-
 DOCUMENTATION = r"""
 name: internal_nodes
 short_description: Tell edpm-runner which hosts have an execution node (private to the collection)
@@ -26,7 +24,7 @@ from typing import Any
 from ansible.errors import AnsibleError
 from ansible.plugins.lookup import LookupBase
 
-from ..module_utils._core.errors import OperatorError
+from ..module_utils._core import OperatorError
 from ..plugin_utils._inputs.variables import NeedsHost, look_up_in
 from ..plugin_utils._run.exchange import Exchange
 from ..plugin_utils._run.machine import execution_node

@@ -1,8 +1,6 @@
 #!/usr/bin/python
 # Copyright: The edpm.compute maintainers
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-from __future__ import annotations
-
 DOCUMENTATION = r"""
 module: libvirt_domain_destroy
 short_description: Shut guests down, and power off those that take too long

@@ -1,8 +1,6 @@
 #!/usr/bin/python
 # Copyright: The edpm.compute maintainers
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-from __future__ import annotations
-
 DOCUMENTATION = r"""
 module: libvirt_secret
 short_description: Manage libvirt secrets
@@ -127,7 +125,7 @@ secrets:
     action: {description: "One of C(created), C(updated), C(removed) and C(unchanged).", type: str}
 """
 
-from ..module_utils._core.change import carry_out
+from ..module_utils._core import carry_out
 from ..module_utils._core.module import QuietModule, running
 from ..module_utils._virt.connection import DEFAULT_URI
 from ..module_utils._virt.secret_model import USAGE_ELEMENTS, Item, parse_request, parse_requests

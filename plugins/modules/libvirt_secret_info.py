@@ -1,8 +1,6 @@
 #!/usr/bin/python
 # Copyright: The edpm.compute maintainers
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-from __future__ import annotations
-
 DOCUMENTATION = r"""
 module: libvirt_secret_info
 short_description: List libvirt secrets and the guests that refer to them
@@ -51,7 +49,7 @@ secrets:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._core.errors import OperatorError
+from ..module_utils._core import OperatorError
 from ..module_utils._core.module import running
 from ..module_utils._virt.connection import DEFAULT_URI
 from ..module_utils._virt.secret_model import USAGE_ELEMENTS, parse_uuid

@@ -1,8 +1,6 @@
 #!/usr/bin/python
 # Copyright: The edpm.compute maintainers
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-from __future__ import annotations
-
 DOCUMENTATION = r"""
 module: nova_cell_register
 short_description: Register Nova's cells, and map compute hosts to them
@@ -153,7 +151,7 @@ missing_hosts:
 
 from dataclasses import fields
 
-from ..module_utils._core.errors import OperatorError
+from ..module_utils._core import OperatorError
 from ..module_utils._core.module import QuietModule, running
 from ..module_utils._nova_cells import manage, plan
 from ..module_utils._nova_cells.register import Options, Registration

@@ -1,8 +1,6 @@
 #!/usr/bin/python
 # Copyright: The edpm.compute maintainers
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-from __future__ import annotations
-
 DOCUMENTATION = r"""
 module: systemd_socket_unit
 short_description: Start, stop, mask and move systemd's sockets, even while their service runs
@@ -94,7 +92,7 @@ changed_units:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._core.change import carry_out
+from ..module_utils._core import carry_out
 from ..module_utils._core.module import running
 from ..module_utils._sockets.apply import Sockets
 from ..module_utils._sockets.request import Request, validated

@@ -1,7 +1,5 @@
 """What the command does, for Python programs."""
 
-from __future__ import annotations
-
 import contextlib
 import dataclasses
 import os

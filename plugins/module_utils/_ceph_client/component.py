@@ -7,11 +7,7 @@ import dataclasses
 import hmac
 from collections.abc import Iterable, Iterator
 
-from .._core.change import Change, bookkeeping
-from .._core.component import Component
-from .._core.errors import OperatorError
-from .._core.finding import Finding
-from .._core.host import Host
+from .._core import Change, Component, Finding, Host, OperatorError, bookkeeping
 from .._libvirt.interface import refuse_contained_libvirt
 from .._nova import interface as nova
 from .._system import accounts, files

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from .._core.host import Host
+from .._core import Host
 from .._virt.secret_guests import Guest, names_of, started_at
 from .._virt.secret_model import Secret
 from .._virt.secrets import open_system_store

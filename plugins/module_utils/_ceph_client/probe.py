@@ -10,8 +10,7 @@ from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
-from .._core.errors import OperatorError
-from .._core.host import Host
+from .._core import Host, OperatorError
 from .._system import files
 from .._virt import secret_files
 from .wanted import BATCH, CEPH_DIR, Cluster, User

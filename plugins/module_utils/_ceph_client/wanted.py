@@ -1,10 +1,8 @@
 """What a host should have of edpm_ceph_client, and what the resolver must know of it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 
-from .._core.component import Wanted
+from .._core import Wanted
 from .._system.files import File
 from .._virt.secret_model import Item
 

@@ -1,7 +1,5 @@
 """Replaces a file in one step, so that neither a reader nor a power cut finds half of it."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 

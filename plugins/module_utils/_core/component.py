@@ -1,7 +1,5 @@
 """What a role does on a host. Deploy, check mode, `verify`, adoption and `scale_in` are each one loop over these."""
 
-from __future__ import annotations
-
 import abc
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass

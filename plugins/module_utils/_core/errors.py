@@ -1,7 +1,5 @@
 """The one error that operators see."""
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Callable, Iterator
 

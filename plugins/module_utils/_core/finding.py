@@ -1,7 +1,5 @@
 """A finding, which is what every check of edpm_verify gives, on a host or on the controller."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 

@@ -1,7 +1,5 @@
 """Keeps a message short however many things it is about."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 

@@ -1,7 +1,5 @@
 """The edge of a public module, and the only part of the host's side that knows Ansible."""
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Iterator
 

@@ -1,7 +1,5 @@
 """The one reader of PEM files."""
 
-from __future__ import annotations
-
 import re
 
 _BLOCK = re.compile(r"-----BEGIN ([A-Z0-9 ]+)-----((?:(?!-----).)*)-----END \1-----", re.DOTALL)

@@ -1,7 +1,5 @@
 """The one answer to "is this a secret", and how one is masked."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 

@@ -1,7 +1,5 @@
 """Gives up on a call that hangs. libvirt's client has no timeout, and waits for ever on a frozen daemon."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Callable
 from concurrent import futures

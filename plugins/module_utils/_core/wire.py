@@ -1,7 +1,5 @@
 """Carries the dataclasses of module_utils between the controller and a host, with their types."""
 
-from __future__ import annotations
-
 import dataclasses
 import importlib
 import json

@@ -1,13 +1,8 @@
 """edpm_host on a host: the files for the next boot first, then the running kernel."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
-from .._core.change import Change, bookkeeping
-from .._core.component import Component
-from .._core.errors import OperatorError
-from .._core.finding import Finding
+from .._core import Change, Component, Finding, OperatorError, bookkeeping
 from .._system import files, packages, service
 from . import kernel
 from .hugepages import HugePages

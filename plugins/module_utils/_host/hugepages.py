@@ -1,12 +1,8 @@
 """Resizes the pools of huge pages that fit now, and leaves the others to the next boot."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 
-from .._core.change import Change, bookkeeping
-from .._core.errors import OperatorError
-from .._core.host import Host
+from .._core import Change, Host, OperatorError, bookkeeping
 from . import kernel
 from .interface import REBOOT, REBOOT_RECORD
 from .kernel import Pool

@@ -1,8 +1,6 @@
 """What others may know of edpm_host on a host."""
 
-from __future__ import annotations
-
-from .._core.host import Host
+from .._core import Host
 
 # The name under which a reboot is pending, and the record of the boot in which it was asked for.
 REBOOT = "reboot"

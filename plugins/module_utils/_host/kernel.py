@@ -7,8 +7,7 @@ import errno
 import re
 from dataclasses import dataclass
 
-from .._core.errors import OperatorError
-from .._core.host import Host
+from .._core import Host, OperatorError
 
 GOVERNORS = "/sys/devices/system/cpu/cpufreq/policy*/scaling_governor"
 _NODES = "/sys/devices/system/node"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from .._core.component import Wanted
+from .._core import Wanted
 from .._system.files import File
 from .kernel import Pool
 

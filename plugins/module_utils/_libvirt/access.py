@@ -1,16 +1,12 @@
 """Gives libvirt's open sockets the permissions of their drop-ins, which spares their daemons a restart."""
 
-from __future__ import annotations
-
 import functools
 import os
 import stat
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from .._core.change import Change
-from .._core.errors import OperatorError
-from .._core.host import Host
+from .._core import Change, Host, OperatorError
 from .._system import accounts
 from .wanted import SocketAccess
 

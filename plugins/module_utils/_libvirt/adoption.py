@@ -1,14 +1,12 @@
 """The libvirt that someone else set up on a host, and what of it the guests or the peers would miss."""
 
-from __future__ import annotations
-
 import itertools
 import json
 import os
 import re
 from collections.abc import Iterator
 
-from .._core.host import Host
+from .._core import Host
 from .._core.secrecy import is_secret
 from .._nova.interface import account, existing_nova
 from .._system import accounts, unit_files

@@ -1,7 +1,5 @@
 """Validates a host's certificate, and lays it out for libvirt and QEMU. Runs on the controller or on the host."""
 
-from __future__ import annotations
-
 import contextlib
 import ssl
 import tempfile
@@ -9,10 +7,7 @@ import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
-from .._core import pem
-from .._core.component import Certificate
-from .._core.errors import OperatorError
-from .._core.host import Host
+from .._core import Certificate, Host, OperatorError, pem
 from .._system.files import File
 from .interface import MAX_AUTHORITIES
 from .wanted import TLS_REFRESH, VNC_REFRESH, HostCertificates

@@ -1,15 +1,10 @@
 """edpm_libvirt on a host: its files, then its sockets, then its daemons."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from .._core.change import Change, carry_out
-from .._core.component import Certificate, Component
-from .._core.finding import Finding
-from .._core.host import Host
+from .._core import Certificate, Change, Component, Finding, Host, carry_out
 from .._sockets.apply import Sockets
 from .._system import files, service
 from .._system.files import File

@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from .._core.host import Host
+from .._core import Host
 from .._system import systemd, unit_files
 from .wanted import DAEMONS, HELPERS
 

@@ -1,13 +1,9 @@
 """Keeps the collection's own nftables table loaded. The host's tables are read, and never changed."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator
 
-from .._core.change import Change
-from .._core.errors import OperatorError
-from .._core.host import Host
+from .._core import Change, Host, OperatorError
 from .._system.service import Service, refresh
 from .._system.systemd import Systemd, Unit, links_to
 

@@ -1,14 +1,10 @@
 """What others may know of edpm_libvirt on a host."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from .._core.component import Wanted
-from .._core.errors import OperatorError
-from .._core.host import Host
+from .._core import Host, OperatorError, Wanted
 from .._system import processes
 from .wanted import Libvirt
 

@@ -1,14 +1,10 @@
 """The SASL account that peers migrate with."""
 
-from __future__ import annotations
-
 import hashlib
 import stat
 from collections.abc import Iterator
 
-from .._core.change import Change, bookkeeping
-from .._core.errors import OperatorError
-from .._core.host import Host
+from .._core import Change, Host, OperatorError, bookkeeping
 from .wanted import LOGIN_REFRESH
 
 USER, REALM, DATABASE = "migration", "openstack", "/etc/libvirt/passwd.db"

@@ -1,16 +1,12 @@
 """Retires the daemons of the other mode, refreshes those in use, and sees that they answer."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import re
 import time
 from collections.abc import Collection, Iterator, Sequence
 
-from .._core.change import Change, bookkeeping
-from .._core.errors import OperatorError
-from .._core.host import Host
+from .._core import Change, Host, OperatorError, bookkeeping
 from .._system.service import Service, refresh
 from .._system.systemd import UNIT_DIR, Systemd, Unit, is_running, links_to
 from .._virt import guests

@@ -1,7 +1,5 @@
 """Has libvirt itself read staged configuration files and certificates, without touching the daemons that run."""
 
-from __future__ import annotations
-
 import os
 import re
 import shutil
@@ -9,8 +7,7 @@ import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
-from .._core.errors import OperatorError
-from .._core.host import Host
+from .._core import Host, OperatorError
 from .certificates import CA_FILE, CLIENT_CERTIFICATE
 
 _NO_PID_FILE = "/dev/null/edpm-trial"

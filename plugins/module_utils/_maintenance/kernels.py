@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Iterable
 
-from .._core.host import Host
+from .._core import Host
 
 _RELEASE = re.compile(r"(\d+\.\d+[\d.]*)(?:-(\d[\d.]*))?(.*)")
 _ARCHITECTURE = re.compile(r"amd64|arm64|x86_64|aarch64|ppc64(le|el)|s390x|riscv64")

@@ -1,15 +1,12 @@
 """The host's side of a reboot: why it needs one, the forced run that it is due in, and what a boot settles."""
 
-from __future__ import annotations
-
 import dataclasses
 import os
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from .._core.errors import OperatorError
-from .._core.host import Host
+from .._core import Host, OperatorError
 from .._host import interface as tuning
 from .._nova import interface as nova
 from . import kernels, state

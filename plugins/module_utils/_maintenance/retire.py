@@ -1,15 +1,11 @@
 """Takes a host out of the cloud for good: stops nova-compute, and removes every role's credentials and identity."""
 
-from __future__ import annotations
-
 import functools
 import os
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 
-from .._core import atomic
-from .._core.change import Change, bookkeeping, carry_out
-from .._core.host import Host
+from .._core import Change, Host, atomic, bookkeeping, carry_out
 from .._core.records import STATE_DIR
 from .._core.secrecy import holds_secret
 from .._nova import interface as nova

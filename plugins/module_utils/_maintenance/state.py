@@ -7,8 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from xml.etree import ElementTree
 
-from .._core.errors import OperatorError
-from .._core.host import Host
+from .._core import Host, OperatorError
 from .._nova import interface as nova
 from .._system import systemd
 from .._virt import guests

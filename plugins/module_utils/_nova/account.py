@@ -1,14 +1,11 @@
 """The account that nova-compute runs as."""
 
-from __future__ import annotations
-
 import functools
 import grp
 import pwd
 from collections.abc import Callable, Iterator
 
-from .._core.change import Change
-from .._core.host import Host
+from .._core import Change, Host
 from .._system import accounts
 from .wanted import HOME, USER
 

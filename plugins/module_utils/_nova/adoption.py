@@ -1,7 +1,5 @@
 """The options of an adopted nova-compute that its instances depend on, and whether ours keep them."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 import posixpath
@@ -9,7 +7,7 @@ import re
 import socket
 from collections.abc import Collection, Iterator
 
-from .._core.host import Host
+from .._core import Host
 from .._core.secrecy import holds_secret
 from .._openstack import ini
 from .._system import routes

@@ -10,11 +10,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Literal
 
-from .._core.change import Change, bookkeeping
-from .._core.component import Component
-from .._core.errors import UNCHANGED, OperatorError, UnhealthyError
-from .._core.finding import Finding
-from .._core.host import Host
+from .._core import UNCHANGED, Change, Component, Finding, Host, OperatorError, UnhealthyError, bookkeeping
 from .._libvirt.interface import refuse_contained_libvirt
 from .._openstack import ini
 from .._openstack.api import Api

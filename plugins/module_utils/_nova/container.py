@@ -7,9 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from .._core.change import Change, bookkeeping
-from .._core.errors import UNCHANGED, OperatorError
-from .._core.host import Host
+from .._core import UNCHANGED, Change, Host, OperatorError, bookkeeping
 from .._system import accounts
 from .._system.files import File
 from .units import CONTAINER_UNIT_FILE

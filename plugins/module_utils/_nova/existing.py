@@ -7,8 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from .._core.errors import UNCHANGED, OperatorError
-from .._core.host import Host
+from .._core import UNCHANGED, Host, OperatorError
 from .._system import files, processes, unit_files
 from .._system.processes import Process
 from .identity import id_files

@@ -7,9 +7,7 @@ import uuid
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from .._core import atomic
-from .._core.errors import UNCHANGED, OperatorError
-from .._core.host import Host
+from .._core import UNCHANGED, Host, OperatorError, atomic
 from .._core.records import STATE_DIR
 from .._openstack.api import Api
 from .wanted import ExpectedService

@@ -6,10 +6,7 @@ import functools
 import pwd
 from collections.abc import Iterable, Iterator
 
-from .._core.change import Change
-from .._core.component import Wanted
-from .._core.errors import OperatorError
-from .._core.host import Host
+from .._core import Change, Host, OperatorError, Wanted
 from .._system import accounts, systemd
 from . import units
 from .existing import existing_nova, foreign_unit_files, running

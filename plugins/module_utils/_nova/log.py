@@ -7,7 +7,7 @@ import re
 import time
 from collections.abc import Collection
 
-from .._core.host import Host
+from .._core import Host
 from .._core.secrecy import masked
 
 # After these nova-compute goes on running, and may even report as up, but is of no use.

@@ -1,9 +1,6 @@
 """All that keeps someone else's nova-compute from being adopted, found before any role changes the host."""
 
-from __future__ import annotations
-
-from .._core.change import carry_out
-from .._core.host import Host
+from .._core import Host, carry_out
 from .._libvirt.interface import puppet_obstacles
 from .._openstack.api import Api
 from .._openstack.transport import ApiError

@@ -1,7 +1,5 @@
 """Nova's options, as Nova reads them from its files."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 

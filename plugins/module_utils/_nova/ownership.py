@@ -1,7 +1,5 @@
 """Passes Nova's state directory to the user that nova-compute runs as."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import re
@@ -9,7 +7,7 @@ import stat
 from collections.abc import Iterator
 from pathlib import Path
 
-from .._core.host import Host
+from .._core import Host
 
 
 def owns(directory: Path, uid: int) -> bool:

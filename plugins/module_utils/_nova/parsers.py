@@ -6,8 +6,7 @@ import hashlib
 import json
 from collections.abc import Sequence
 
-from .._core.errors import UNCHANGED, OperatorError
-from .._core.host import Host
+from .._core import UNCHANGED, Host, OperatorError
 from .._openstack import ini
 from .options import OLD_NAMES
 from .wanted import CONFIG, NovaWanted

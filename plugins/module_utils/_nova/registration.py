@@ -5,9 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Literal
 
-from .._core.change import Change
-from .._core.errors import OperatorError
-from .._core.host import Host
+from .._core import Change, Host, OperatorError
 from .._openstack.api import Api
 from .._openstack.models import Aggregate, ComputeService
 from .._openstack.transport import ApiError

@@ -7,8 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, field, replace
 from typing import TypeVar
 
-from .._core.change import Change
-from .._core.host import Host
+from .._core import Change, Host
 from .._system import accounts, files
 from .._system.files import Directory, File
 from . import container

@@ -5,9 +5,8 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable
 
-from .._core.change import Change, carry_out, nothing
-from .._core.errors import UNCHANGED, OperatorError, following
-from .._core.host import Host
+from .._core import UNCHANGED, Change, Host, OperatorError, carry_out, following
+from .._core.change import nothing
 from .._openstack.api import Api
 from .._openstack.models import ComputeService
 from .._openstack.transport import ApiError

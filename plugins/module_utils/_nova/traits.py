@@ -5,8 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from xml.etree import ElementTree
 
-from .._core.errors import OperatorError
-from .._core.host import Host
+from .._core import Host, OperatorError
 from .._virt.connection import connect
 from .options import Options, parse, value
 from .wanted import CONFIG, NovaWanted

@@ -1,7 +1,5 @@
 """The units that may run nova-compute."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 

@@ -1,9 +1,6 @@
 """Whether the Nova that a host has can work with what is wanted."""
 
-from __future__ import annotations
-
-from .._core.errors import UNCHANGED, OperatorError
-from .._core.host import Host
+from .._core import UNCHANGED, Host, OperatorError
 from .._virt.secret_files import SECRETS_DIR
 from . import account, ownership, parsers, schema
 from .release import Release, last_good

@@ -5,8 +5,7 @@ from __future__ import annotations
 import select
 import time
 
-from .._core.errors import OperatorError
-from .._core.listing import listed
+from .._core import OperatorError, listed
 from .._openstack.api import Api
 from .._openstack.models import ComputeService
 from .._openstack.transport import ApiError

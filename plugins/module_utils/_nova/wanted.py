@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from .._core.component import Wanted
+from .._core import Wanted
 from .._openstack.client import Login
 from .._system.files import Directory, File
 

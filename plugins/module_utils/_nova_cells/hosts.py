@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from .._core.errors import OperatorError
+from .._core import OperatorError
 from .manage import NovaManage
 from .plan import CELL0, Cell
 

@@ -11,7 +11,7 @@ import subprocess
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from .._core.errors import OperatorError
+from .._core import OperatorError
 from . import urls
 from .plan import CELL0, Cell
 

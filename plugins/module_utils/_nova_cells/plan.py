@@ -7,8 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
-from .._core.errors import OperatorError
-from .._core.listing import listed
+from .._core import OperatorError, listed
 from . import urls
 
 CELL0 = "00000000-0000-0000-0000-000000000000"

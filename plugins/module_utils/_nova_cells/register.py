@@ -7,10 +7,7 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from .._core.change import carry_out
-from .._core.errors import OperatorError, following
-from .._core.host import Host
-from .._core.listing import listed
+from .._core import Host, OperatorError, carry_out, following, listed
 from .._system.service import Service, refresh
 from . import urls
 from .hosts import map_hosts, unmap_hosts

@@ -1,12 +1,10 @@
 """A cell's URLs: what makes one valid, and how to show one without its passwords. Does no I/O."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 from urllib.parse import unquote
 
-from .._core.errors import OperatorError
+from .._core import OperatorError
 from .._core.secrecy import masked
 
 NO_TRANSPORT = "none:///"

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 from urllib.parse import urlencode
 
-from .._core.errors import OperatorError
+from .._core import OperatorError
 from .models import (
     MIGRATION_ENDED,
     Aggregate,

@@ -1,13 +1,11 @@
 """The text of an oslo.config file. A "written" value is as the file holds it, with $ still a reference."""
 
-from __future__ import annotations
-
 import difflib
 import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from .._core.errors import OperatorError
+from .._core import OperatorError
 from .._core.secrecy import holds_secret, is_secret
 
 NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]*")

@@ -1,13 +1,11 @@
 """The seam between the queries and HTTP: a host has client.py behind it, and the controller has openstacksdk."""
 
-from __future__ import annotations
-
 import json
 import time
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from .._core.errors import OperatorError
+from .._core import OperatorError
 
 # From 2.69 a cell that is down shows as such, and is not merely left out.
 # From 2.88 the list of hypervisors would call every host for its uptime.

@@ -1,13 +1,10 @@
 """Finds a role's component by its name, so that no file has to list the roles."""
 
-from __future__ import annotations
-
 import importlib
 from collections.abc import Mapping
 from typing import Any
 
-from .._core.component import Component, Wanted
-from .._core.host import Host
+from .._core import Component, Host, Wanted
 
 
 def class_of(role: str) -> type[Component[Any]]:

@@ -5,10 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from .._core.change import Change, carry_out
-from .._core.component import Component, Wanted
-from .._core.errors import UNCHANGED, OperatorError, following
-from .._core.host import Host
+from .._core import UNCHANGED, Change, Component, Host, OperatorError, Wanted, carry_out, following
 from .._system import facts, packages
 from . import components
 

@@ -1,13 +1,9 @@
 """Runs the one function that the controller asks for. plugin_utils/_run/remote.py is the other side."""
 
-from __future__ import annotations
-
 import os
 from dataclasses import dataclass
 
-from .._core import wire
-from .._core.errors import OperatorError, following
-from .._core.host import Host
+from .._core import Host, OperatorError, following, wire
 from .._core.secrecy import masked
 
 

@@ -1,16 +1,11 @@
 """Brings socket units to their requested state, and back to the old one if a new address cannot be bound."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from .._core import atomic
-from .._core.change import Change
-from .._core.errors import OperatorError
-from .._core.host import Host
+from .._core import Change, Host, OperatorError, atomic
 from .._system.files import make_parents
 from .._system.service import Service, refresh
 from .._system.systemd import UNIT_DIR, Systemd, Unit, links_to

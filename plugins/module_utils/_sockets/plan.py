@@ -1,12 +1,10 @@
 """What differs between a host's socket units and the requests, and what must stop for it. Does no I/O."""
 
-from __future__ import annotations
-
 import difflib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from .._core.errors import OperatorError
+from .._core import OperatorError
 from .._system.systemd import Unit
 from .request import Request
 

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from .._core.errors import OperatorError
+from .._core import OperatorError
 
 _NAME = re.compile(r"\w[\w:.@-]*", re.ASCII)
 _ADDRESS = re.compile(r"(?:(?P<v4>[\d.]+):|\[(?P<v6>[^]]+)\]:)?(?P<port>\d{1,5})(?:%[\w.-]+)?", re.ASCII)

@@ -1,13 +1,10 @@
 """What every role needs to know of a host: its distribution and its packages."""
 
-from __future__ import annotations
-
 import platform
 import shlex
 from dataclasses import dataclass
 
-from .._core.errors import OperatorError
-from .._core.host import Host
+from .._core import Host, OperatorError
 from . import systemd
 
 _PACKAGE_QUERIES = {

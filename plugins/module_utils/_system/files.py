@@ -11,10 +11,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from dataclasses import dataclass
 from pathlib import Path
 
-from .._core import atomic
-from .._core.change import Change, bookkeeping
-from .._core.errors import OperatorError
-from .._core.host import Host
+from .._core import Change, Host, OperatorError, atomic, bookkeeping
 from .._core.records import STATE_DIR
 from .file_diff import Entry, Step
 

@@ -1,13 +1,9 @@
 """Installs packages without letting their scripts start or restart a service."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from .._core.change import Change, bookkeeping
-from .._core.errors import OperatorError
-from .._core.host import Host
+from .._core import Change, Host, OperatorError, bookkeeping
 from . import facts, systemd
 
 _SECONDS = 3600

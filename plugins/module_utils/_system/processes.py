@@ -1,11 +1,9 @@
 """The host's processes, as /proc shows them."""
 
-from __future__ import annotations
-
 import contextlib
 from dataclasses import dataclass
 
-from .._core.host import Host
+from .._core import Host
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 
-from .._core.host import Host
+from .._core import Host
 
 
 def default_address(host: Host) -> str | None:

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import get_args
 
-from .._core.change import Change, nothing
-from .._core.host import Host
+from .._core import Change, Host
+from .._core.change import nothing
 from .systemd import NEVER_STOPPED, Systemd, Verb
 
 

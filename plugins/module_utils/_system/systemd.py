@@ -1,15 +1,12 @@
 """Asks systemd about many units at once, and never stops one that guests depend on."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from .._core.errors import OperatorError
-from .._core.host import Host
+from .._core import Host, OperatorError
 
 UNIT_DIR = "/etc/systemd/system"
 NEVER_STOPPED = {

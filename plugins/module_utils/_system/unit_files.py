@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
-from .._core.host import Host
+from .._core import Host
 from .systemd import UNIT_DIR
 
 DIRECTORIES = (UNIT_DIR, "/usr/local/lib/systemd/system", "/usr/lib/systemd/system", "/lib/systemd/system")

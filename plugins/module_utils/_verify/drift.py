@@ -1,12 +1,8 @@
 """Turns the changes that a deploy would make into findings."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 
-from .._core.change import Change
-from .._core.finding import Finding
-from .._core.listing import listed
+from .._core import Change, Finding, listed
 
 _WORDING = {
     "drift": (

@@ -6,11 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from xml.etree import ElementTree
 
-from .._core.change import Change
-from .._core.component import Certificate, Component, Wanted
-from .._core.errors import UNCHANGED, OperatorError, UnhealthyError
-from .._core.finding import Finding
-from .._core.host import Host
+from .._core import UNCHANGED, Certificate, Change, Component, Finding, Host, OperatorError, UnhealthyError, Wanted
 from .._core.secrecy import masked
 from .._core.timeouts import within
 from .._libvirt.interface import manages_daemons

@@ -8,8 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Literal
 
-from .._core.finding import Finding
-from .._core.host import Host
+from .._core import Finding, Host
 from .._nova import interface as nova
 from .._virt.connection import failure
 

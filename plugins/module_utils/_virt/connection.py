@@ -1,12 +1,10 @@
 """The way into libvirt, for every module that needs it."""
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
-from .._core.errors import OperatorError
+from .._core import OperatorError
 from .._core.timeouts import NoAnswerError, within
 
 DEFAULT_URI = "qemu:///system"

@@ -1,14 +1,12 @@
 """Ends guests: asks them all to shut down, waits for one shared deadline, and powers off the rest."""
 
-from __future__ import annotations
-
 import contextlib
 import time
 import uuid
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from .._core.errors import OperatorError
+from .._core import OperatorError
 from .connection import Connection, Domain, binding, ignoring
 
 _POLL_SECONDS = 0.25

@@ -1,12 +1,9 @@
 """What a change to libvirt's daemons or certificates means for the guests that run."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Collection
 
-from .._core.errors import OperatorError
-from .._core.host import Host
+from .._core import Host, OperatorError
 from .._core.timeouts import NoAnswerError
 from .connection import Domain, binding, connect, ignoring
 

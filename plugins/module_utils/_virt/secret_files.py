@@ -6,8 +6,7 @@ import base64
 import contextlib
 from xml.etree import ElementTree
 
-from .._core import atomic
-from .._core.host import Host
+from .._core import Host, atomic
 from .._system import files, processes
 from .guests import any_running
 from .secret_model import Secret, from_xml, to_xml

@@ -1,12 +1,10 @@
 """Which guests refer to which secrets."""
 
-from __future__ import annotations
-
 import os
 from dataclasses import dataclass
 from xml.etree import ElementTree
 
-from .._core.host import Host
+from .._core import Host
 from .connection import Connection, binding, ignoring
 from .secret_model import Secret
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 from xml.etree import ElementTree
 
-from .._core.errors import OperatorError
+from .._core import OperatorError
 
 USAGE_ELEMENTS = {"ceph": "name", "iscsi": "target", "tls": "name", "volume": "volume", "vtpm": "name"}
 MAX_SECRETS = 10000

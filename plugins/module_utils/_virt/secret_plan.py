@@ -7,8 +7,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import cast
 
-from .._core.errors import OperatorError
-from .._core.listing import listed
+from .._core import OperatorError, listed
 from .secret_model import Request, Secret, Usage, refusal
 
 

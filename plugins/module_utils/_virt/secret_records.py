@@ -9,7 +9,7 @@ import time
 from collections.abc import Mapping
 from urllib.parse import urlsplit
 
-from .._core.host import Host
+from .._core import Host
 from .._core.records import Record
 from .secret_files import SECRETS_DIR
 from .secret_model import Secret

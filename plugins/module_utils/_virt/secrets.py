@@ -7,9 +7,7 @@ import functools
 import hmac
 from collections.abc import Iterator, Sequence
 
-from .._core.change import Change, bookkeeping
-from .._core.errors import OperatorError
-from .._core.host import Host
+from .._core import Change, Host, OperatorError, bookkeeping
 from . import secret_files, secret_guests, secret_plan
 from .connection import DEFAULT_URI, Connection, binding, connect, ignoring
 from .secret_model import Request, Secret, from_xml, to_xml

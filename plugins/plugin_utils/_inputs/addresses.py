@@ -1,11 +1,9 @@
 """Names, addresses and networks as operators write them, in the one form that the services take."""
 
-from __future__ import annotations
-
 import ipaddress
 import re
 
-from ...module_utils._core.errors import OperatorError
+from ...module_utils._core import OperatorError
 from .sharing import shared
 
 Network = ipaddress.IPv4Network | ipaddress.IPv6Network

@@ -3,8 +3,6 @@
 A release of ansible-core is admitted only once test_ansible_private.py has passed on it.
 """
 
-from __future__ import annotations
-
 import functools
 import re
 from collections.abc import Callable, Mapping
@@ -15,7 +13,7 @@ from ansible.parsing.vault import VaultLib, VaultSecretsContext
 from ansible.playbook.task import Task
 from ansible.template import Templar
 
-from ...module_utils._core.errors import OperatorError
+from ...module_utils._core import OperatorError
 
 Variables = Mapping[str, Any]
 

@@ -1,7 +1,5 @@
 """The input hash: one keyed digest for each thing that a role read, so that a change can be named."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Callable, Mapping
 from typing import Any

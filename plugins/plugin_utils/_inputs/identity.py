@@ -1,10 +1,8 @@
 """The name and the UUIDs by which Nova, its peers and its certificates know a host."""
 
-from __future__ import annotations
-
 import uuid
 
-from ...module_utils._core.errors import OperatorError
+from ...module_utils._core import OperatorError
 from . import addresses
 from .reader import Inputs
 

@@ -3,8 +3,6 @@
 No message quotes a value, since it may be a secret.
 """
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Mapping, Sized
@@ -12,7 +10,7 @@ from typing import Any
 
 import yaml
 
-from ...module_utils._core.errors import OperatorError
+from ...module_utils._core import OperatorError
 
 MAX_CHARACTERS = 16384
 MAX_ITEMS = 10000

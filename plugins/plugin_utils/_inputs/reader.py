@@ -1,7 +1,5 @@
 """A resolver's only window on the operator's variables and files. It notes all that is read, for the input hash."""
 
-from __future__ import annotations
-
 import fnmatch
 import functools
 import io
@@ -14,8 +12,7 @@ from typing import Any
 
 from ansible.errors import AnsibleError
 
-from ...module_utils._core import secrecy
-from ...module_utils._core.errors import OperatorError
+from ...module_utils._core import OperatorError, secrecy
 from . import ansible_private, spec
 from .sharing import shared
 

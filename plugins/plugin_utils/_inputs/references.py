@@ -1,7 +1,5 @@
 """What a variable's templates refer to, told by the names in them."""
 
-from __future__ import annotations
-
 import functools
 import re
 from collections.abc import Iterator

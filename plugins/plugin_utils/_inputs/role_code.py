@@ -1,7 +1,5 @@
 """The part of the collection that decides what a role does to a host. A change to any other part leaves it skipped."""
 
-from __future__ import annotations
-
 import functools
 import hashlib
 import re

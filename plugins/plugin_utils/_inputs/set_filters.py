@@ -1,7 +1,5 @@
 """Ansible's set filters give texts in another order in each process, so a file made from them would never converge."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 from collections.abc import Callable, Collection

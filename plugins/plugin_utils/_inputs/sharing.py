@@ -1,7 +1,5 @@
 """Lets a pass over many hosts work on a value or a file that they share only once."""
 
-from __future__ import annotations
-
 import contextlib
 import contextvars
 import functools

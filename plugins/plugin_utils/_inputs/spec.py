@@ -1,7 +1,5 @@
 """The roles' argument specs, which are the one source of each variable's type and default."""
 
-from __future__ import annotations
-
 import functools
 import re
 from collections.abc import Mapping
@@ -12,7 +10,7 @@ import yaml
 from ansible.module_utils import errors
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
-from ...module_utils._core.errors import OperatorError
+from ...module_utils._core import OperatorError
 from . import normalize
 from .sharing import shared
 

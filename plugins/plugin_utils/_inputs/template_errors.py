@@ -1,7 +1,5 @@
 """Says why a variable has no value. Ansible's own message may quote a secret, so only names are taken from it."""
 
-from __future__ import annotations
-
 import contextlib
 import re
 

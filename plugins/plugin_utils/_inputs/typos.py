@@ -4,8 +4,6 @@ edpm-ansible has roles of the same names, whose other variables get no warning. 
 under `ignore` those that are as near to ours as a typo, or say by `own_prefix` that no other role has its name.
 """
 
-from __future__ import annotations
-
 import difflib
 import functools
 import re

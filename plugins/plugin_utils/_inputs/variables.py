@@ -1,7 +1,5 @@
 """Asks Ansible for a host's variables, so that its precedence, vault and lookups all apply."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
@@ -12,7 +10,7 @@ from ansible.parsing.vault import EncryptedString
 from ansible.plugins.action import ActionBase
 from ansible.template import Templar
 
-from ...module_utils._core.errors import OperatorError
+from ...module_utils._core import OperatorError
 from . import ansible_private, set_filters, spec
 from .ansible_private import Variables
 from .reader import Inputs

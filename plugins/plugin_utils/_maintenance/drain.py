@@ -1,10 +1,8 @@
 """Empties a host through Nova, one instance at a time, and looks anew after each."""
 
-from __future__ import annotations
-
 import dataclasses
 
-from ...module_utils._core.errors import OperatorError
+from ...module_utils._core import OperatorError
 from ...module_utils._openstack.models import Instance, same_host
 from ...module_utils._openstack.transport import ApiError
 from .drain_plan import Plan, Policy, Snapshot, plan

@@ -1,7 +1,5 @@
 """What emptying a host means for each of its instances. Does no I/O."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 

@@ -1,7 +1,5 @@
 """One host under maintenance, as the controller sees it: the host's own account, the control plane, and the clock."""
 
-from __future__ import annotations
-
 import dataclasses
 import functools
 import os
@@ -11,10 +9,7 @@ from typing import Concatenate, ParamSpec, Protocol, TypeVar
 
 from ansible.utils.display import Display
 
-from ...module_utils._core import wire
-from ...module_utils._core.change import Change
-from ...module_utils._core.errors import OperatorError
-from ...module_utils._core.host import Host
+from ...module_utils._core import Change, Host, OperatorError, wire
 from ...module_utils._maintenance import state
 from ...module_utils._openstack.api import Api
 from ...module_utils._openstack.models import ComputeService, Instance, same_host

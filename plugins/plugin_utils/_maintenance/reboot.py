@@ -1,9 +1,6 @@
 """The steps of the playbook reboot. Each can be repeated, and finds on the host how far an earlier run came."""
 
-from __future__ import annotations
-
-from ...module_utils._core import wire
-from ...module_utils._core.errors import OperatorError
+from ...module_utils._core import OperatorError, wire
 from ...module_utils._maintenance import reboot
 from ...module_utils._maintenance.state import Job
 from ...module_utils._openstack.models import seconds_since

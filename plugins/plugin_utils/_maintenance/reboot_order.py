@@ -1,12 +1,10 @@
 """Which hosts the playbook reboot takes, and in which order. Does no I/O."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from ...module_utils._core.errors import OperatorError
+from ...module_utils._core import OperatorError
 from ...module_utils._maintenance.reboot import Need
 from .._inputs.reader import Inputs
 from .._run.rollout import batch_sizes

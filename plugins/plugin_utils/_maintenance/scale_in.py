@@ -1,11 +1,9 @@
 """The steps of the playbook scale_in. Each can be repeated, and does only what is left."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Iterable, Sequence
 
-from ...module_utils._core.errors import OperatorError
+from ...module_utils._core import OperatorError
 from ...module_utils._maintenance import retire
 from ...module_utils._openstack.models import ComputeService, Provider, same_host
 from .._roles import catalog

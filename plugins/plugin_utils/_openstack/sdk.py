@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import yaml
 
-from ...module_utils._core.errors import OperatorError
+from ...module_utils._core import OperatorError
 from ...module_utils._core.secrecy import masked
 from ...module_utils._openstack.api import Api
 from ...module_utils._openstack.transport import ApiError, Response

@@ -1,15 +1,12 @@
 """Finds the roles that deploy something: each has a meta/edpm.yml, and a resolver in a package named after it."""
 
-from __future__ import annotations
-
 import functools
 import importlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, Protocol, TypeVar, cast
 
-from ...module_utils._core.component import Wanted
-from ...module_utils._core.errors import OperatorError
+from ...module_utils._core import OperatorError, Wanted
 from ...module_utils._run.deploy import Survey, Task
 from ...module_utils._system import packages
 from ...module_utils._system.facts import System

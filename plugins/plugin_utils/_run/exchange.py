@@ -12,7 +12,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ...module_utils._core.errors import OperatorError
+from ...module_utils._core import OperatorError
 
 FORMAT = 1
 

@@ -3,8 +3,6 @@
 The node gets plain values, so it needs no vault password, and no lookup or template is evaluated there.
 """
 
-from __future__ import annotations
-
 import datetime
 import os
 import re
@@ -14,7 +12,7 @@ from typing import Any
 
 import yaml
 
-from ...module_utils._core.errors import OperatorError
+from ...module_utils._core import OperatorError
 from .._inputs import spec as _spec
 from .._inputs.fingerprint import fingerprint
 from .._inputs.reader import Inputs, SourceFile

@@ -1,7 +1,5 @@
 """Which machine a host is. Two sites may use one address, so the way there counts too."""
 
-from __future__ import annotations
-
 import functools
 import glob
 import os
@@ -14,7 +12,7 @@ from pathlib import Path
 from ansible import constants as C
 from ansible.plugins.loader import connection_loader
 
-from ...module_utils._core.errors import OperatorError
+from ...module_utils._core import OperatorError
 from .._inputs.fingerprint import address, keyed
 from .._inputs.variables import LookUp, NeedsHost
 

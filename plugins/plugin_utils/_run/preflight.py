@@ -1,13 +1,10 @@
 """Checks the inputs of a whole fleet in one pass on the controller."""
 
-from __future__ import annotations
-
 import contextlib
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from ...module_utils._core.errors import OperatorError
-from ...module_utils._core.listing import listed
+from ...module_utils._core import OperatorError, listed
 from .._inputs import spec
 from .._inputs.reader import Inputs
 from .._inputs.variables import LookUp, NeedsHost

@@ -1,7 +1,5 @@
 """Calls a function of module_utils on a host, with its types. module_utils/_run/entry.py is the other side."""
 
-from __future__ import annotations
-
 import base64
 import io
 import zipfile
@@ -12,9 +10,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
-from ...module_utils._core import wire
-from ...module_utils._core.errors import OperatorError
-from ...module_utils._core.host import Host
+from ...module_utils._core import Host, OperatorError, wire
 from ...module_utils._run.entry import Call
 from .._inputs.variables import inputs_for, plain
 

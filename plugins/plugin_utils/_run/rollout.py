@@ -1,7 +1,5 @@
 """The batches in which a playbook takes its hosts, and the canaries that go first."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -9,7 +7,7 @@ from dataclasses import dataclass
 
 from ansible.utils.helpers import pct_to_int
 
-from ...module_utils._core.errors import OperatorError
+from ...module_utils._core import OperatorError
 from .._inputs.reader import Inputs
 
 _SIZE = re.compile(r"[0-9]{1,9}|([1-9][0-9]?|100)%")

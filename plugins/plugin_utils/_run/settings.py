@@ -1,7 +1,5 @@
 """Resolves a role for one host during a run, and tells edpm-runner which inputs that took."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 

@@ -1,7 +1,5 @@
 """Keeps each host's latest survey for the tasks that follow. Ansible would copy a registered one for every task."""
 
-from __future__ import annotations
-
 import hashlib
 from pathlib import Path
 from typing import cast

@@ -7,9 +7,7 @@ import datetime
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from ...module_utils._core.component import Certificate
-from ...module_utils._core.finding import Finding
-from ...module_utils._core.listing import listed
+from ...module_utils._core import Certificate, Finding, listed
 from ...module_utils._libvirt.interface import MAX_AUTHORITIES
 
 if TYPE_CHECKING:

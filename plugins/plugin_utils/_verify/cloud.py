@@ -1,16 +1,11 @@
 """The hosts as the control plane sees them, from a few calls however many hosts there are."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
 from ansible.utils.display import Display
 
-from ...module_utils._core.change import Change
-from ...module_utils._core.errors import OperatorError
-from ...module_utils._core.finding import Finding
-from ...module_utils._core.listing import listed
+from ...module_utils._core import Change, Finding, OperatorError, listed
 from ...module_utils._nova.interface import ExpectedService, differences
 from ...module_utils._openstack.models import ComputeService
 from ...module_utils._verify import drift

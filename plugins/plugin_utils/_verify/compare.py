@@ -1,14 +1,11 @@
 """What would break a migration inside one group of hosts, from their traits. No pair of hosts is ever formed."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping
 from typing import TypeVar
 
 from ...module_utils._ceph_client import interface as ceph
-from ...module_utils._core.finding import Finding
-from ...module_utils._core.listing import listed
+from ...module_utils._core import Finding, listed
 from ...module_utils._nova import interface as nova
 from .member import Member
 

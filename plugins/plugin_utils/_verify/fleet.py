@@ -1,12 +1,9 @@
 """Puts together what the tasks of all hosts have registered."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 
-from ...module_utils._core import wire
-from ...module_utils._core.finding import Finding
+from ...module_utils._core import Finding, wire
 from ...module_utils._verify.peers import Probe
 from . import cloud, compare, report, routes
 from .member import Member

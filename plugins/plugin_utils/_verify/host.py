@@ -1,16 +1,12 @@
 """Checks one host: the roles' resolvers say what it should have, and the host compares itself with that."""
 
-from __future__ import annotations
-
 import contextlib
 import datetime
 from collections.abc import Iterator, Mapping, Sequence
 
 from ansible.utils.display import Display
 
-from ...module_utils._core.change import Change
-from ...module_utils._core.errors import UNCHANGED, OperatorError
-from ...module_utils._core.finding import Finding
+from ...module_utils._core import UNCHANGED, Change, Finding, OperatorError
 from ...module_utils._nova.interface import expected_service
 from ...module_utils._run import deploy
 from ...module_utils._verify.inspection import Inspection, inspect, plan_and_inspect

@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from ...module_utils._core import wire
-from ...module_utils._core.finding import Finding
+from ...module_utils._core import Finding, wire
 from ...module_utils._nova.interface import ExpectedService
 
 T = TypeVar("T")

@@ -1,7 +1,5 @@
 """The report of a verification: its JSON, its table, and its file."""
 
-from __future__ import annotations
-
 import datetime
 import json
 import os
@@ -11,10 +9,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ...module_utils._core import atomic
-from ...module_utils._core.errors import OperatorError
-from ...module_utils._core.finding import Finding
-from ...module_utils._core.listing import listed
+from ...module_utils._core import Finding, OperatorError, atomic, listed
 from ...module_utils._verify.peers import Probe
 
 FORMAT = 1

@@ -1,7 +1,5 @@
 """How a migration leaves a host and arrives at it, and which few peers each host tries."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 

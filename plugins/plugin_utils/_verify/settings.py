@@ -1,10 +1,8 @@
 """The settings of edpm_verify. The role installs nothing, so it has no more of a resolver than this."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
-from ...module_utils._core.errors import OperatorError
+from ...module_utils._core import OperatorError
 from .._inputs.reader import Inputs
 from .._roles import catalog
 

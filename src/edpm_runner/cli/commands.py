@@ -1,7 +1,5 @@
 """The subcommands, and their exit statuses."""
 
-from __future__ import annotations
-
 import argparse
 import contextlib
 import dataclasses

@@ -1,7 +1,5 @@
 """The AnsibleEE job contract: a /runner directory and RUNNER_* variables in, a termination log out."""
 
-from __future__ import annotations
-
 import argparse
 import dataclasses
 import json

@@ -1,7 +1,5 @@
 """Shows a run while it goes on: a live view on a terminal, and plain lines elsewhere."""
 
-from __future__ import annotations
-
 import contextlib
 import threading
 import time

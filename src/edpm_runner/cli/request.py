@@ -1,7 +1,5 @@
 """Turns parsed options into a request, and asks once for the passwords that Ansible would ask for each time."""
 
-from __future__ import annotations
-
 import argparse
 import dataclasses
 import getpass

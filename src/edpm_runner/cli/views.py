@@ -1,7 +1,5 @@
 """Reports, the history and the status, as text."""
 
-from __future__ import annotations
-
 import textwrap
 import time
 from collections import Counter

@@ -1,7 +1,5 @@
 """Which roles of a host must run, and why. Pure."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 from collections.abc import Iterable, Mapping, Sequence

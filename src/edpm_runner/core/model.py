@@ -1,7 +1,5 @@
 """What goes into a run, and what comes out."""
 
-from __future__ import annotations
-
 import enum
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """What the runner reads of Ansible's events."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 

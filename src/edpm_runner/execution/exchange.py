@@ -1,7 +1,5 @@
 """The runner's side of the directory through which it talks to the collection (plugin_utils/_run/exchange.py)."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 from collections.abc import Iterator, Mapping, Sequence

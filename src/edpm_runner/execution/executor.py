@@ -1,7 +1,5 @@
 """The two things that the runner asks of Ansible: to plan a playbook, and to apply it."""
 
-from __future__ import annotations
-
 import contextlib
 import copy
 import json

@@ -3,8 +3,6 @@
 No message quotes a line, which may hold a secret.
 """
 
-from __future__ import annotations
-
 import ast
 import codecs
 import os

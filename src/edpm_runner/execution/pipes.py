@@ -1,7 +1,5 @@
 """Lets a vault password come from a pipe, such as <(command), though Ansible starts more than once."""
 
-from __future__ import annotations
-
 import contextlib
 import dataclasses
 import os

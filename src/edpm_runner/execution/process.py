@@ -1,7 +1,5 @@
 """One run of ansible-playbook through ansible-runner, which leaves no option, secret or process behind."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import queue

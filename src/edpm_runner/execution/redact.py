@@ -4,8 +4,6 @@ The collection's tasks show none. This is for Ansible's errors, which quote the 
 operator's own tasks.
 """
 
-from __future__ import annotations
-
 import contextlib
 import json
 import os

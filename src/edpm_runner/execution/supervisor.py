@@ -7,8 +7,6 @@ Ansible's workers each lead a session of their own, so no signal to a process gr
 The runner says stop by removing the file `go` in the scratch directory, which works on a full disk too.
 """
 
-from __future__ import annotations
-
 import contextlib
 import ctypes
 import fcntl

@@ -1,7 +1,5 @@
 """A file for each job on a node, from before it can start until the node says that it is gone."""
 
-from __future__ import annotations
-
 import contextlib
 import dataclasses
 import fcntl

@@ -1,7 +1,5 @@
 """What goes to the nodes. Ansible resolves it on the controller, where its secrets stay in memory."""
 
-from __future__ import annotations
-
 import io
 import json
 import os

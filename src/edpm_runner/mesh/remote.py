@@ -1,7 +1,5 @@
 """One job on one node, as the controller sees it."""
 
-from __future__ import annotations
-
 import json
 import tempfile
 import time

@@ -1,7 +1,5 @@
 """One run across the controller and the execution nodes, which looks like one Ansible to the engine."""
 
-from __future__ import annotations
-
 import functools
 import queue
 import re

@@ -1,7 +1,5 @@
 """A node's side of a job: ansible-runner's worker, in a directory that ends with the job."""
 
-from __future__ import annotations
-
 import contextlib
 import fcntl
 import importlib.metadata

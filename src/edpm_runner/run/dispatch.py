@@ -1,7 +1,5 @@
 """Chooses where Ansible runs. The mesh's code is loaded only by a run that needs it."""
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path

@@ -5,8 +5,6 @@ once. When Ansible has ended, the roles that never began get their old ones back
 cause a rerun.
 """
 
-from __future__ import annotations
-
 import collections
 import contextlib
 import os

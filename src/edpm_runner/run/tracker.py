@@ -1,7 +1,5 @@
 """Follows a run, and works out each host's result and its new records."""
 
-from __future__ import annotations
-
 import secrets
 import time
 from collections import defaultdict

@@ -1,7 +1,5 @@
 """The state directory: its database, its key, and the locks that show which runs are alive."""
 
-from __future__ import annotations
-
 import contextlib
 import fcntl
 import os

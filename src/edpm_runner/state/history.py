@@ -1,7 +1,5 @@
 """The tables of runs and their results. Each function works inside its caller's transaction."""
 
-from __future__ import annotations
-
 import json
 import re
 import secrets

@@ -1,7 +1,5 @@
 """The tables of records and claims. Each function works inside its caller's transaction."""
 
-from __future__ import annotations
-
 import dataclasses
 import hashlib
 import json

@@ -1,7 +1,5 @@
 """A run's log in the state directory."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 from pathlib import Path

@@ -1,11 +1,9 @@
 """Fits the users' secrets to those that a host already has, so that no UUID changes hands."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Mapping, Sequence
 
-from ....module_utils._core.errors import OperatorError
+from ....module_utils._core import OperatorError
 from .users import PRIMARY, UUIDS, CephUser, derived_uuid
 
 # Ours and edpm-ansible's usage names start with the cluster. Those of Ceph's manual and puppet-nova do not.

@@ -1,7 +1,5 @@
 """Turns a directory of Ceph's configuration files and keyrings into clusters and their users' keys."""
 
-from __future__ import annotations
-
 import base64
 import functools
 import re
@@ -10,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from ....module_utils._ceph_client.wanted import SOURCE
-from ....module_utils._core.errors import OperatorError
+from ....module_utils._core import OperatorError
 from ....module_utils._virt.secret_model import parse_uuid
 from ..._inputs.reader import Inputs, SourceFile
 from . import ini

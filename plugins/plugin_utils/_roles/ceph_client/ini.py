@@ -4,13 +4,11 @@ What Ceph accepts is read as Ceph reads it. Some forms that Ceph refuses, such a
 accepted too, because hosts get the files written anew. No message quotes a line: any line may hold a key.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from ....module_utils._core.errors import OperatorError
+from ....module_utils._core import OperatorError
 from ..._inputs.reader import SourceFile
 
 _BLANKS = " \t\v\f\xa0"

@@ -1,13 +1,11 @@
 """The resolver of edpm_ceph_client: Ceph's client files, and one libvirt secret for each cluster and user."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ....module_utils._ceph_client.wanted import SOURCE, CephClientWanted, Cluster, Facts, User
-from ....module_utils._core.errors import OperatorError
+from ....module_utils._core import OperatorError
 from ....module_utils._system.files import File
 from ....module_utils._virt.secret_model import Item
 from ..._inputs.reader import Inputs, SourceFile

@@ -1,7 +1,5 @@
 """Decides which Ceph users reach a host, which is each cluster's primary, and the UUID of each one's secret."""
 
-from __future__ import annotations
-
 import fnmatch
 import re
 import uuid
@@ -10,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ....module_utils._ceph_client.wanted import SOURCE, User
-from ....module_utils._core.errors import OperatorError
+from ....module_utils._core import OperatorError
 from ....module_utils._virt.secret_model import MAX_SECRETS, parse_uuid
 from ..._inputs.reader import Inputs, SourceFile
 from . import files

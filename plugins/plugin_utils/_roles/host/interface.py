@@ -1,10 +1,8 @@
 """What other roles may know of edpm_host's variables."""
 
-from __future__ import annotations
-
 import re
 
-from ....module_utils._core.errors import OperatorError
+from ....module_utils._core import OperatorError
 
 
 def page_size_kib(variable: str, text: object) -> int:

@@ -1,12 +1,10 @@
 """Resolves edpm_host: kernel modules, huge pages and the CPU governor."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from ....module_utils._core.errors import OperatorError
+from ....module_utils._core import OperatorError
 from ....module_utils._host.hugepages import HEADROOM_KIB
 from ....module_utils._host.kernel import GOVERNORS, Facts, Pool, size_name
 from ....module_utils._host.wanted import UNITS_REFRESH, Tuning

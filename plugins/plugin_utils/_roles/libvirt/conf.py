@@ -1,7 +1,5 @@
 """libvirt's .conf format: the type of each setting, and how a value is written."""
 
-from __future__ import annotations
-
 import difflib
 import re
 from collections.abc import Mapping
@@ -9,7 +7,7 @@ from typing import Any
 
 from ansible.module_utils.parsing.convert_bool import boolean
 
-from ....module_utils._core.errors import OperatorError
+from ....module_utils._core import OperatorError
 from ..._inputs.normalize import items_in
 
 Value = str | int | list[str]

@@ -1,11 +1,9 @@
 """Which of libvirt's daemons a host should run, and the state of their sockets."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator, Mapping
 from typing import TypedDict
 
-from ....module_utils._core.errors import OperatorError
+from ....module_utils._core import OperatorError
 from ....module_utils._libvirt.facts import Facts
 from ....module_utils._libvirt.wanted import DAEMONS, ESSENTIAL, MODULAR, MONOLITH, Layout
 from ....module_utils._sockets.request import Request

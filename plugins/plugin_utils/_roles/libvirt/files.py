@@ -1,11 +1,9 @@
 """The daemons' configuration files, qemu.conf, and the drop-ins that go with them."""
 
-from __future__ import annotations
-
 import re
 import uuid
 
-from ....module_utils._core.errors import OperatorError
+from ....module_utils._core import OperatorError
 from ....module_utils._libvirt.wanted import DAEMONS, HELPERS, LISTENERS, UNITS_REFRESH, Layout, SocketAccess
 from ....module_utils._system.files import File
 from ....module_utils._system.systemd import UNIT_DIR

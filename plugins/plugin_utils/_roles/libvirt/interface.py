@@ -1,7 +1,5 @@
 """What other roles may know of edpm_libvirt's variables."""
 
-from __future__ import annotations
-
 from ..._inputs.reader import Inputs
 
 

@@ -1,7 +1,5 @@
 """The nftables table for the ports in use, and the units that load it."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 
 from ....module_utils._libvirt.firewall import MARK, REFRESH, RULES, TABLE, UNIT

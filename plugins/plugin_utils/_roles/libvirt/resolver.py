@@ -1,12 +1,10 @@
 """The resolver of edpm_libvirt."""
 
-from __future__ import annotations
-
 import ipaddress
 from collections.abc import Mapping
 from dataclasses import replace
 
-from ....module_utils._core.errors import OperatorError
+from ....module_utils._core import OperatorError
 from ....module_utils._libvirt.wanted import DAEMONS, MONOLITH, Adoption, HostCertificates, Layout, Libvirt
 from ....module_utils._system.files import File
 from . import conf, daemons, files, nftables, tls

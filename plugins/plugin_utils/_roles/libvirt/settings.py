@@ -1,12 +1,10 @@
 """Reads and validates edpm_libvirt's variables, knowing nothing of the host."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from ....module_utils._core.errors import OperatorError
+from ....module_utils._core import OperatorError
 from ....module_utils._libvirt.certificates import CRL
 from ....module_utils._libvirt.wanted import DAEMONS, HELPERS, LISTENERS, MODULAR, MONOLITH
 from ..._inputs import addresses

@@ -1,11 +1,9 @@
 """TLS and the SCRAM login between hosts: where they come from, and the files and settings that they need."""
 
-from __future__ import annotations
-
 import functools
 from dataclasses import dataclass, field
 
-from ....module_utils._core.errors import OperatorError
+from ....module_utils._core import OperatorError
 from ....module_utils._libvirt import certificates
 from ....module_utils._libvirt.login import DATABASE, REALM, USER
 from ....module_utils._libvirt.wanted import LISTENERS, LOGIN_REFRESH

@@ -1,15 +1,12 @@
 """How nova-compute reaches the control plane: its brokers, its Keystone credentials and the APIs."""
 
-from __future__ import annotations
-
 import functools
 import re
 import ssl
 from collections.abc import Mapping
 from urllib.parse import quote, unquote
 
-from ....module_utils._core import pem
-from ....module_utils._core.errors import OperatorError
+from ....module_utils._core import OperatorError, pem
 from ....module_utils._core.secrecy import is_secret
 from ....module_utils._openstack import ini
 from ....module_utils._openstack.client import Login

@@ -1,14 +1,12 @@
 """The operator's own options, from files and from edpm_nova_config, and how they go over ours."""
 
-from __future__ import annotations
-
 import functools
 import json
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any, NamedTuple
 
-from ....module_utils._core.errors import OperatorError
+from ....module_utils._core import OperatorError
 from ....module_utils._core.secrecy import is_secret
 from ....module_utils._openstack import ini
 from ..._inputs.reader import SourceFile

@@ -1,12 +1,10 @@
 """The named variables, as Nova's options."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from typing import Any
 
-from ....module_utils._core.errors import OperatorError
+from ....module_utils._core import OperatorError
 from ..._inputs import addresses, normalize
 from ..._inputs.identity import host_name
 from ..._inputs.reader import Inputs

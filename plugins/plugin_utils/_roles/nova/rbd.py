@@ -1,8 +1,6 @@
 """The Ceph user of instances' disks, and the libvirt secret that holds its key."""
 
-from __future__ import annotations
-
-from ....module_utils._core.errors import OperatorError
+from ....module_utils._core import OperatorError
 from ..._inputs.reader import Inputs
 from ..ceph_client import interface as ceph
 from .layers import Layer, literal, text_of

@@ -1,13 +1,11 @@
 """The resolver of edpm_nova: nova-compute's one configuration file, and all that its start depends on."""
 
-from __future__ import annotations
-
 import posixpath
 import re
 from dataclasses import dataclass, field, replace
 from typing import TypedDict
 
-from ....module_utils._core.errors import OperatorError
+from ....module_utils._core import OperatorError
 from ....module_utils._nova.adoption import ACCEPT
 from ....module_utils._nova.wanted import CONFIG, CONFIG_DIR, PROVIDERS_DIR, USER, ExpectedService, Facts, NovaWanted
 from ....module_utils._openstack import ini

@@ -1,13 +1,11 @@
 """How nova-compute is started: from the distribution's packages, or in a container."""
 
-from __future__ import annotations
-
 import hashlib
 import re
 from collections.abc import Mapping
 from dataclasses import replace
 
-from ....module_utils._core.errors import OperatorError
+from ....module_utils._core import OperatorError
 from ....module_utils._nova.wanted import (
     ARGUMENTS,
     CONFIG,

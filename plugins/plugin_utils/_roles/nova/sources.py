@@ -1,14 +1,12 @@
 """The files that count in edpm_nova_config_src."""
 
-from __future__ import annotations
-
 import functools
 import re
 from collections.abc import Mapping
 
 import yaml
 
-from ....module_utils._core.errors import OperatorError
+from ....module_utils._core import OperatorError
 from ..._inputs.reader import Inputs, SourceFile
 from .layers import as_json
 

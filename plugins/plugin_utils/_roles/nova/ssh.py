@@ -1,14 +1,11 @@
 """Cold migration and resize: one key that all hosts share, which can only copy instances' files."""
 
-from __future__ import annotations
-
 import functools
 import posixpath
 import re
 from dataclasses import dataclass
 
-from ....module_utils._core import pem
-from ....module_utils._core.errors import OperatorError
+from ....module_utils._core import OperatorError, pem
 from ....module_utils._nova.wanted import HOME, SYSTEM_KNOWN_HOSTS, USER
 from ....module_utils._system.files import Directory, File
 from ..._inputs import addresses

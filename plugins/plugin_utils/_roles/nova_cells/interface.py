@@ -1,7 +1,5 @@
 """What `scale_in` may know of edpm_nova_cells."""
 
-from __future__ import annotations
-
 from ..._inputs.reader import Inputs
 from .resolver import resolve
 

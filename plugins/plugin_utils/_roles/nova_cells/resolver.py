@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ....module_utils._core.errors import OperatorError
+from ....module_utils._core import OperatorError
 from ....module_utils._nova_cells.manage import split_command
 from ....module_utils._nova_cells.plan import WantedCell, parse
 from ..._inputs import identity

@@ -4,8 +4,7 @@ import re
 
 import pytest
 from ansible.utils.display import Display
-from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import spec
-from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import typos
+from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import spec, typos
 from ansible_collections.edpm.compute.plugins.plugin_utils._run import preflight as fleet
 
 from tests.support.actions import action
