@@ -1,4 +1,4 @@
-"""Two machines with TLS and Ceph, one modular and one monolithic, are verified, rebooted and removed.
+"""Two machines with TLS and Ceph, one of them monolithic, are verified, put to work, rebooted and removed.
 
 Each test leaves them deployed and in service.
 """
@@ -11,7 +11,7 @@ from types import SimpleNamespace
 import pytest
 
 from tests.lab.shell import wait_for
-from tests.support import cells, certificates, fake_computes, guests, maintenance, nova, runner
+from tests.support import cells, certificates, fake_computes, guests, maintenance, nova, runner, workload
 from tests.support.maintenance import placed, traces
 from tests.support.verify import kinds, problem, snapshot
 
@@ -77,9 +77,9 @@ def verify(site, *words):
     return outcome.status, json.loads((site.operator.folder / "report.json").read_text())
 
 
-def boot(site, name, host):
+def boot(site, name, host, *actions):
     server = maintenance.launch(site.cloud, name, host, site.zone.name)
-    maintenance.prepare(site.cloud, server, host)
+    maintenance.prepare(site.cloud, server, host, *actions)
     return server
 
 
@@ -217,12 +217,50 @@ def test_a_forced_reboot_that_is_killed_while_the_host_is_down_is_finished_and_n
     maintenance.delete(site.cloud, server)
 
 
+def test_two_hosts_reboot_at_once_and_their_instances_shut_down_gracefully_and_start_again(site):
+    servers = {host: boot(site, f"resident-{host.name}", host) for host in site.hosts}
+    boots = [int(host.sh(BOOTS)) + 1 for host in site.hosts]
+    settings = ("edpm_reboot_strategy=force", "edpm_reboot_serial=2", "edpm_reboot_shutdown_guests=true")
+    outcome = run(site, "reboot", "-e", " ".join(settings))
+    assert outcome.results == {host.name: "changed" for host in site.hosts}
+    assert [int(host.sh(BOOTS)) for host in site.hosts] == boots
+    log = site.operator.call("logs", outcome.json["run_id"]).stdout
+    assert log.rindex(": rebooting") < log.index("Wait for nova-compute")
+    for host, server in servers.items():
+        assert f"shut down 'resident-{host.name}'" in log
+        # Only a guest that powers itself off gives this reason.
+        name = site.cloud.compute.get_server(server).instance_name
+        assert "shutting down, reason=shutdown" in host.sh(f"cat /var/log/libvirt/qemu/{name}.log")
+        assert placed(site.cloud, server) == ("ACTIVE", host.fqdn)
+        assert maintenance.service(site.cloud, host).status == "enabled"
+    maintenance.delete(site.cloud, *servers.values())
+
+
+def test_twenty_instances_live_their_lives_while_restarts_of_nova_roll_over_both_hosts(site):
+    def started():
+        return [host.sh("systemctl show --value -p InvocationID nova-compute") for host in site.hosts]
+
+    rolls = 0
+    with workload.running(site.cloud, site.zone.name, instances=20) as lives:
+        while not all(life.done() for life in lives):
+            rolls, before = rolls + 1, started()
+            run(site, "nova", "-e", f"edpm_serial=1 edpm_verify_canary=false edpm_nova_image_cache_max_age={rolls}")
+            assert not {*before} & {*started()}
+    assert [life.result() for life in lives] == [None] * 20
+    assert rolls > 1, "the first restarts should have come while instances were still at work"
+    run(site, "nova")
+
+
 def test_a_killed_scale_in_is_finished_and_leaves_no_trace_and_the_machine_can_come_back(site):
     host, other = site.hosts
     assert len(credentials(site, host)) >= 10
-    words = ("edpm.compute.scale_in", "--limit", host.name)
+    stopped = boot(site, "sleeper", host, "os-stop")
+    words = ("edpm.compute.scale_in", "--limit", host.name, "-e", "edpm_scale_in_drain=true")
     kill_when(site, words, "the deletion", lambda: not list(site.cloud.compute.services(host=host.fqdn)))
     assert credentials(site, host)
+    assert placed(site.cloud, stopped) == ("SHUTOFF", other.fqdn)
+    assert (guests.states(host), list(guests.states(other).values())) == ({}, ["shut off"])
+    maintenance.delete(site.cloud, stopped)
 
     assert run(site, "scale_in", "--limit", host.name).results == {host.name: "changed"}
     assert (traces(site.control, host), credentials(site, host)) == (set(), [])

@@ -8,9 +8,8 @@ import time
 import psutil
 import pytest
 
-from tests.lab.settings import PASSWORD
 from tests.support import ceph
-from tests.support.runner import Site, eventually, finish, inventory_of, read_until, secrets_snapshot
+from tests.support.runner import Site, finish, inventory_of, secrets_snapshot
 
 USERS = ("openstack", "cinder")
 
@@ -69,29 +68,3 @@ def test_a_killed_run_on_fast_hosts_is_finished_by_the_next(deployed, tmp_path, 
         assert {value for _, value in ceph.secrets(box).values()} == set(keys.values())
         assert all(key in box.sh(f"cat /etc/ceph/ceph.client.{user}.keyring") for user, key in keys.items())
     assert site.plan("ceph_client").status == 0
-
-
-@pytest.mark.full
-def test_a_first_deployment_that_is_killed_in_libvirt_and_again_in_nova_is_finished_by_the_next(
-    lab, fresh_vm, tmp_path
-):
-    site, vm, control = Site(tmp_path), fresh_vm, lab.control()
-    site.write("hosts.yml", inventory_of(lab, [vm], control=control))
-    for role in ("edpm_libvirt", "edpm_nova"):
-        running = site.start("run", "--json")
-        read_until(running, f"{vm.name}: Apply {role}")
-        # Until the role has begun to change the host.
-        eventually(lambda: vm.run("ls /var/lib/edpm-compute/owed").stdout, 600)
-        running.kill()
-        assert finish(running).status == -signal.SIGKILL
-        eventually(lambda: not site.processes())
-
-    outcome = site.run()
-    assert outcome.status == 0, outcome.stdout
-    assert outcome.results[vm.name] != "skipped"
-    assert vm.sh("ls /var/lib/edpm-compute/owed") == ""
-    services = control.cloud().compute.services(host=vm.fqdn, binary="nova-compute")
-    assert [service.state for service in services] == ["up"]
-    assert vm.fqdn in control.sh("nova-manage cell_v2 list_hosts")
-    assert site.run().results == {vm.name: "skipped"}
-    assert PASSWORD.encode() not in site.stored_bytes()

@@ -12,13 +12,22 @@ from .shell import LabError, step, wait_for
 CEPH_USERS = ("admin", "openstack", "cinder")
 
 
-def request_instance(cloud, name, host, **more):
-    """Ask for an instance on that host, and return its ID. It has no network, and only waits for the power button."""
-    flavor = cloud.compute.find_flavor("tiny") or cloud.compute.create_flavor(name="tiny", ram=64, vcpus=1, disk=1)
-    image = cloud.image.find_image("idle") or cloud.image.create_image(
+def flavor(cloud, ram=64):
+    """Its disk is as small as the image."""
+    name = f"tiny-{ram}"
+    return cloud.compute.find_flavor(name) or cloud.compute.create_flavor(name=name, ram=ram, vcpus=1, disk=0)
+
+
+def image(cloud):
+    return cloud.image.find_image("idle") or cloud.image.create_image(
         "idle", data=boot_sectors.sector().ljust(1 << 20, b"\0"), disk_format="raw", container_format="bare"
     )
-    request = {"name": name, "flavorRef": flavor.id, "imageRef": image.id, "networks": "none", "host": host.fqdn}
+
+
+def request_instance(cloud, name, host=None, **more):
+    """Ask for an instance, and return its ID. It has no network, and only waits for the power button."""
+    request = {"name": name, "flavorRef": flavor(cloud).id, "imageRef": image(cloud).id, "networks": "none"}
+    request |= {"host": host.fqdn} if host else {}
     answer = cloud.compute.post("/servers", json={"server": request | more}, microversion="2.74")
     if not answer.ok:
         raise LabError(f"Nova refused the instance {name}: {answer.text}")

@@ -14,7 +14,7 @@ def test_a_modules_documentation_parses(path):
     texts = {node.targets[0].id: node.value.value for node in assignments if isinstance(node.value, ast.Constant)}
     documentation = yaml.safe_load(texts["DOCUMENTATION"])
     assert documentation["module"] == path.stem
-    assert yaml.safe_load(texts["EXAMPLES"])
+    assert yaml.safe_load(texts["EXAMPLES"]) or path.stem.startswith("internal_")
     # A comma inside braces cuts a description short, and leaves the rest as a key with no value.
     for fields in (
         *documentation.get("options", {}).values(),

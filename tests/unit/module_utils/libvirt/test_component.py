@@ -10,6 +10,7 @@ from ansible_collections.edpm.compute.plugins.module_utils._core.host import Hos
 from ansible_collections.edpm.compute.plugins.module_utils._libvirt import certificates, component
 from ansible_collections.edpm.compute.plugins.module_utils._libvirt.component import Hypervisor
 from ansible_collections.edpm.compute.plugins.module_utils._libvirt.login import DATABASE
+from ansible_collections.edpm.compute.plugins.module_utils._virt import connection
 
 from tests.support.certificates import Authority
 from tests.support.libvirt_role import HOST, TLS, render, write
@@ -17,12 +18,13 @@ from tests.support.libvirt_role import HOST, TLS, render, write
 
 @pytest.mark.parametrize("answers", [True, False])
 def test_a_tls_socket_that_does_not_answer_is_a_finding(tmp_path, monkeypatch, answers):
-    def connect(uri=""):
+    def connect(uri="", secrets=False):
         if "+tls" in uri and not answers:
             raise OperatorError("Connection refused.")
         return contextlib.nullcontext(SimpleNamespace(numOfDomains=int))
 
-    monkeypatch.setattr(component, "connect", connect)
+    for module in (component, connection):
+        monkeypatch.setattr(module, "connect", connect)
     found = [(each.kind, each.problem) for each in Hypervisor(Host(tmp_path), render(**TLS)).health(alone=True)]
     assert found == ([] if answers else [("daemon", "libvirt's TLS socket does not answer: Connection refused.")])
 

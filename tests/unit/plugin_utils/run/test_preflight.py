@@ -5,7 +5,7 @@ import re
 import pytest
 from ansible.utils.display import Display
 from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import spec, typos
-from ansible_collections.edpm.compute.plugins.plugin_utils._run import preflight as fleet
+from ansible_collections.edpm.compute.plugins.plugin_utils._run import machine
 
 from tests.support.actions import action
 
@@ -46,7 +46,7 @@ def test_hosts_that_share_what_must_be_their_own_get_one_warning(monkeypatch, na
 
 @pytest.mark.parametrize(("given", "node"), [(None, ""), (False, ""), (" ", ""), (0, "0"), (" site-a\n", "site-a")])
 def test_a_host_without_an_execution_node_is_the_controllers(given, node):
-    assert fleet.execution_node({"edpm_execution_node": given}.get) == node
+    assert machine.execution_node({"edpm_execution_node": given}.get) == node
 
 
 def test_a_reboot_needs_the_inputs_of_only_the_roles_that_are_verified():
