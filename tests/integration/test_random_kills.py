@@ -29,7 +29,7 @@ LOOK = f"""
     dpkg --audit; dpkg-query --show --showformat '${{Package}} ${{Status}}\\n' {REMOVED}
     nft list ruleset
     virt-admin -q -c virtqemud:///system daemon-log-filters
-    find /etc/nova/nova-edpm.conf -newer /run/systemd/units/invocation:nova-compute.service -printf 'Nova is outdated\\n'
+    find /etc/nova/nova-edpm.conf -newer /run/systemd/units/invocation:nova-compute.service -printf 'not taken up\\n'
     cat /run/libvirt/qemu/resident.pid; pidof virtlogd; {guests.VIRSH} domstate resident
 """
 
