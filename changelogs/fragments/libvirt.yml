@@ -3,6 +3,7 @@ security_fixes:
   - With TLS, ``crl_file`` in ``edpm_libvirt_config`` had no effect, so revoked certificates passed. The list is now
     copied to the path that libvirt reads, with no restart. A run stops if the host does not have the list.
 bugfixes:
+  - A libvirt daemon that freezes during a task fails it after 120 seconds, and the message names the call.
   - Certificates that would keep libvirt from starting are refused before they replace good ones. Those are a ``ca.crt``
     with an expired CA, of over 64 KiB, or with the issuer past its 16th place, and a ``tls.crt`` that is a CA or whose
     key usage the host's libvirt does not accept.

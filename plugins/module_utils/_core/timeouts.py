@@ -1,5 +1,6 @@
 """Gives up on a call that hangs. libvirt's client has no timeout, and waits for ever on a frozen daemon."""
 
+import sys
 import threading
 from collections.abc import Callable
 from concurrent import futures
@@ -15,6 +16,8 @@ class NoAnswerError(OperatorError):
 
 
 def within(seconds: float, call: Callable[[], T]) -> T:
+    if sys.is_finalizing():  # As for the clean-up of an abandoned plan. Starting a thread now would hang or fail.
+        raise NoAnswerError("the module has ended")
     outcome: futures.Future[T] = futures.Future()
 
     def work() -> None:

@@ -9,6 +9,7 @@ from .._core.timeouts import NoAnswerError, within
 
 DEFAULT_URI = "qemu:///system"
 _ANSWER_SECONDS = 120  # Ample for a daemon that has to start first.
+_CLOSE_SECONDS = 5
 
 T = TypeVar("T")
 # libvirt-python's objects, which come without types.
@@ -39,6 +40,27 @@ def answer_of(daemon: str, call: Callable[[], T]) -> T:
         ) from None
 
 
+class _Limited:
+    """One of libvirt's objects. Each call has its own limit, so a caller may poll for as long as it likes."""
+
+    def __init__(self, uri: str, held: list[Any], target: object) -> None:
+        # Freeing the last object of a connection calls the daemon too, so only `held` refers to them.
+        self._uri, self._held, self._place = uri, held, len(held)
+        held.append(target)
+
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        def call(*args: object) -> Any:
+            method = getattr(self._held[self._place], name)
+            return self._limit(answer_of(f"libvirt at {self._uri}, asked for {name},", lambda: method(*args)))
+
+        return call
+
+    def _limit(self, value: object) -> Any:
+        if isinstance(value, list):
+            return [self._limit(item) for item in value]
+        return _Limited(self._uri, self._held, value) if type(value).__module__ == "libvirt" else value
+
+
 @contextlib.contextmanager
 def ignoring(*codes: str) -> Iterator[None]:
     """Suppress libvirt's errors with these names, such as NO_DOMAIN for a guest that has just vanished."""
@@ -51,7 +73,7 @@ def ignoring(*codes: str) -> Iterator[None]:
 
 @contextlib.contextmanager
 def connect(uri: str = DEFAULT_URI, *, secrets: bool = False) -> Iterator[Connection]:
-    """Yield a connection. A libvirtError that the caller does not handle leaves as an OperatorError.
+    """Yield a connection, whose objects end with it. An unhandled libvirtError leaves as an OperatorError.
 
     With secrets, their daemon must answer too: libvirt turns to it only at the first call that needs it.
     """
@@ -72,13 +94,19 @@ def connect(uri: str = DEFAULT_URI, *, secrets: bool = False) -> Iterator[Connec
             f"Cannot connect to libvirt at {uri}: {error}. "
             "Check that its sockets are started, and that the task has become: true."
         ) from None
+    held: list[Any] = []
+
+    def close() -> None:
+        held.clear()
+        connection.close()
+
     try:
-        yield connection
+        yield _Limited(uri, held, connection)
     except libvirt.libvirtError as error:
         raise OperatorError(f"libvirt at {uri} answered with an error: {error}") from None
     finally:
-        with contextlib.suppress(libvirt.libvirtError):
-            connection.close()
+        with contextlib.suppress(libvirt.libvirtError, NoAnswerError):
+            within(_CLOSE_SECONDS, close)
 
 
 def failure(uri: str, timeout: int = _ANSWER_SECONDS, *, secrets: bool = False) -> str:
