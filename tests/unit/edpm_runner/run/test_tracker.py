@@ -1,5 +1,6 @@
 """What is said of a host that began and did not complete."""
 
+import dataclasses
 import os
 import signal
 
@@ -9,6 +10,7 @@ from edpm_runner import HostReport, Result, Runner
 from edpm_runner.execution.events import OK, STARTED, Event
 from edpm_runner.execution.process import Exit
 from edpm_runner.run.tracker import Tracker
+from tests.support import simulated_fleet
 from tests.support.runner import CATALOG, CHECKOUT
 from tests.support.simulated_fleet import Fate, Fleet
 
@@ -62,3 +64,10 @@ def test_a_host_that_anothers_failure_halted_has_failed_only_if_it_was_changed(r
     tracker.read_event(Event(OK, "a", "Task", role, changed=changed))
     tracker.ended = Exit(2)
     assert tracker.report("a").result is result
+
+
+def test_the_plans_table_for_cinder_is_reported_once(fleet, monkeypatch):
+    executor = simulated_fleet._Executor
+    plan = executor.plan
+    monkeypatch.setattr(executor, "plan", lambda self: dataclasses.replace(plan(self), summary=["UUIDs", "UUIDs"]))
+    assert fleet.run().summary == ["UUIDs"]

@@ -1,3 +1,6 @@
+import subprocess
+import types
+
 import pytest
 from ansible_collections.edpm.compute.plugins.module_utils._core.change import carry_out
 from ansible_collections.edpm.compute.plugins.module_utils._core.host import Host
@@ -27,3 +30,23 @@ def test_a_policy_that_was_there_before_us_stays(host):
     assert survives(host, LEFTOVER)
     host.records.write("manifests/libvirt", {"/etc/a": {}})
     assert survives(host, LEFTOVER)
+
+
+def test_an_install_first_repairs_what_a_killed_dpkg_left_and_writes_no_policy(host, monkeypatch):
+    commands = []
+
+    def run(*command, env=None, **_):
+        assert command[0] == "dpkg-query" or env["SYSTEMD_OFFLINE"] == "1"
+        assert not host.glob("/usr/sbin/*")
+        commands.append(" ".join(word for word in command if not word.startswith(("-o", "--force", "--yes"))))
+        return subprocess.CompletedProcess(command, 0, "whole installed\ntorn half-installed\n", "")
+
+    monkeypatch.setattr(host, "run", run)
+    monkeypatch.setattr(packages.facts, "gather", lambda _: types.SimpleNamespace(family="Debian"))
+    carry_out(host, packages.install(host, ["new"]))
+    assert [command for command in commands if not command.startswith("dpkg-query")] == [
+        "dpkg --configure --pending",
+        "apt-get update",
+        "apt-get install --fix-broken --reinstall torn",
+        "apt-get install --fix-broken new",
+    ]
