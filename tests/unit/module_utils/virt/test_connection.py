@@ -1,4 +1,4 @@
-"""A daemon that freezes once the connection is open."""
+"""A daemon that freezes before, during or after the work."""
 
 import subprocess
 import sys
@@ -41,7 +41,7 @@ def daemon(monkeypatch):
     libvirt.__getattr__ = str  # Its constants.
     libvirt.libvirtError = type("libvirtError", (Exception,), {})
     libvirt.registerErrorHandler = lambda *_: None
-    libvirt.openAuth = lambda *_: kind(lookupByName=guest, listAllDomains=lambda: [guest()], close=int)()
+    libvirt.openAuth = answering("openAuth", kind(lookupByName=guest, listAllDomains=lambda: [guest()], close=int))
     monkeypatch.setitem(sys.modules, "libvirt", libvirt)
     monkeypatch.setattr(connection, "_ANSWER_SECONDS", LIMIT)
     monkeypatch.setattr(connection, "_CLOSE_SECONDS", LIMIT)
@@ -53,6 +53,12 @@ def states():
     with connection.connect() as libvirt:
         guests = [*libvirt.listAllDomains(), libvirt.lookupByName("a")]
         return [guest.state()[0] for guest in guests]
+
+
+def test_a_connection_that_does_not_open_is_given_up(daemon):
+    daemon.frozen = "openAuth"
+    with pytest.raises(NoAnswerError, match="libvirt at qemu:///system did not answer in"):
+        within(10 * LIMIT, states)
 
 
 @pytest.mark.parametrize("call", ["listAllDomains", "lookupByName", "state"])
