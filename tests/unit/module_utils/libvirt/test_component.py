@@ -1,6 +1,7 @@
 """The role's part in `verify` and `scale_in`."""
 
 import contextlib
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
@@ -44,3 +45,10 @@ def test_only_our_own_password_database_is_removed(tmp_path, ours):
     host.records.write("libvirt/login", {"sha256": "x"} if ours else {})
     carry_out(host, Hypervisor.retire(host))
     assert (host.path(DATABASE).exists(), host.records.read("libvirt/login")) == (not ours, {})
+
+
+def test_the_list_in_crl_file_is_installed_where_libvirt_reads_it(tmp_path):
+    write(host := Host(tmp_path), {"/srv/crl.pem": (revoked := Authority().revocation_list())})
+    wanted = replace(render(config={"libvirtd": {"crl_file": "/srv/crl.pem"}}, **TLS), host_certificates=None)
+    found = Hypervisor(host, wanted)._files_from_host()
+    assert [(file.path, file.content) for file in found] == [("/etc/pki/CA/cacrl.pem", revoked)]

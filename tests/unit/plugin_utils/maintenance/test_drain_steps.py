@@ -136,3 +136,11 @@ def test_a_large_instance_gets_as_long_as_nova_gives_it_unless_the_operator_says
     with pytest.raises(OperatorError, match="was aborted"):
         reboot.empty(node("a", edpm_reboot_drain_timeout=given))
     assert (aborts(), least <= clock[0] <= most) == (1, True)
+
+
+def test_a_reboot_finds_its_hosts_provider_while_another_cell_is_down(plane):
+    plane.hosts, plane.lost, plane.fails = ["a"], ["far"], lambda _, path: path.startswith("/os-hypervisors")
+    rebooting = node("a")
+    rebooting.state = State(compute_id="a")
+    assert rebooting.service().host == "a"
+    assert rebooting.hypervisors == {"a": "a"}

@@ -2,9 +2,13 @@ import re
 
 import pytest
 import yaml
+from ansible_collections.edpm.compute.plugins.module_utils._ceph_client import probe
+from ansible_collections.edpm.compute.plugins.module_utils._ceph_client.component import CephClient
 from ansible_collections.edpm.compute.plugins.module_utils._ceph_client.wanted import Facts
 from ansible_collections.edpm.compute.plugins.module_utils._core import wire
+from ansible_collections.edpm.compute.plugins.module_utils._core.change import carry_out
 from ansible_collections.edpm.compute.plugins.module_utils._core.errors import OperatorError
+from ansible_collections.edpm.compute.plugins.module_utils._core.host import Host
 from ansible_collections.edpm.compute.plugins.module_utils._run.deploy import Survey
 from ansible_collections.edpm.compute.plugins.module_utils._system.facts import System
 from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import spec
@@ -214,3 +218,11 @@ def test_a_uuid_never_changes_hands_and_each_setting_offered_works(inputs, found
         given = inputs("admin", "nova", "openstack", exclude_users=excluded, **yaml.safe_load(setting))
         wanted = {secret.uuid: secret.usage_name for secret in rendered(given, secrets=found).secrets}
         assert all(wanted.get(uuid, usage) == usage for uuid, usage in found.items())
+
+
+def test_monitors_that_do_not_answer_stop_a_first_deployment(inputs, tmp_path, monkeypatch):
+    monkeypatch.setattr(probe, "_log_in", lambda *_: probe.Failure("no monitor answered", "", answered=False))
+    host = Host(tmp_path / "root")
+    carry_out(host, CephClient(host, rendered(inputs("nova", require_monitors=False))).try_new_keys())
+    with pytest.raises(OperatorError, match=r"no monitor answered.*edpm_ceph_client_require_monitors"):
+        carry_out(host, CephClient(host, rendered(inputs("nova"))).try_new_keys())
