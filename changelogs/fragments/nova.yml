@@ -21,6 +21,8 @@ bugfixes:
     this only in a cloud whose catalog has a key manager, or where your own options have that section.
   - edpm_nova - A container sees a replaced ``/etc/ssh/ssh_known_hosts``. Only containers that have both that file and a
     migration key restart for this.
+  - edpm_nova - An ``auth_section`` that names ``[keystone_authtoken]``, as in OpenStack-Ansible's ``[cinder]``, is left out
+    with that section. It kept Nova from logging in to Cinder as itself. Only hosts that have one restart for this.
   - edpm_nova - The sections ``[neutron_physnet_<name>]`` and ``[neutron_tunnel]`` are accepted.
   - A compute service is found whatever the letter case of its host's name.
   - edpm_nova - Adoption no longer takes a stopped nova-compute from Debian's packages for one from another place.

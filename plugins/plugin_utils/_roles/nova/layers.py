@@ -139,6 +139,8 @@ def for_compute(layer: Mapping[Key, Value], warn: Callable[[str], None], allowed
         or any(map(_DATABASE_URL.match, value.written))
         or (_OTHER_SERVICES.fullmatch(name) and name not in kept)
     }
+    # Keystone's client would look for its login in a section that is gone, and not in the one that the role fills.
+    unused |= {key for key in layer if key[1] == "auth_section" and (text_of(layer, key), "auth_type") in unused}
     if unused:
         warn(f"Left out, as nova-compute has no use for it: {', '.join(ini.label(*key) for key in sorted(unused))}.")
     return {key: value for key, value in layer.items() if key not in unused}

@@ -333,3 +333,9 @@ def test_a_stop_may_take_as_long_as_novas_graceful_shutdown(given, seconds):
     wanted = nova.wanted(variables | CONTAINER)
     unit = container.unit_file(Host(), "id", wanted.container, wanted.stop_timeout).content
     assert all(line in unit for line in (f" --time {seconds} ", f"TimeoutStopSec={seconds + 45}\n", "Restart=always\n"))
+
+
+@pytest.mark.parametrize(("lender", "kept"), [("keystone_authtoken", None), ("service_user", "service_user")])
+def test_no_login_is_looked_for_in_a_section_that_is_left_out(lender, kept):
+    found = nova.options({"config": {"cinder": {"auth_section": lender}, lender: {"auth_type": "password"}}})
+    assert (found.get("cinder.auth_section"), found["cinder.auth_type"]) == (kept, "password")
