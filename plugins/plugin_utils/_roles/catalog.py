@@ -2,7 +2,8 @@
 
 import functools
 import importlib
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, Protocol, TypeVar, cast
 
@@ -30,11 +31,26 @@ class Target(Generic[Facts, Platform]):
     platform: Platform
 
 
+@dataclass(frozen=True)
+class Trust:
+    """The CA of a host's certificate, and those whose certificates the host accepts."""
+
+    own: Hashable
+    accepted: frozenset[Hashable]
+
+
+def strangers(hosts: Mapping[str, Trust]) -> list[str]:
+    """The hosts that refuse the commonest kind of host, or that it refuses."""
+    ((usual, _count),) = Counter(hosts.values()).most_common(1)
+    return [name for name, each in hosts.items() if not (each.own in usual.accepted and usual.own in each.accepted)]
+
+
 class Resolver(Protocol):
     """The module _roles/<name>/resolver.py of the role edpm_<name>. Its functions are pure, and raise OperatorError.
 
     It may also have `summary(settings)`, whose lines a run shows once however many hosts share them, and
-    `uses(settings, file)`, which is false for a file that was read but must not go to an execution node.
+    `uses(settings, file)`, which is false for a file that was read but must not go to an execution node. Its
+    `trust(settings)` gives a host's Trust, if that is known.
     """
 
     def resolve(self, inputs: Inputs) -> Any:
@@ -68,6 +84,9 @@ class Role:
 
     def uses(self, settings: object, file: SourceFile) -> bool:
         return bool(getattr(self.resolver, "uses", lambda _settings, _file: True)(settings, file))
+
+    def trust(self, settings: object) -> Trust | None:
+        return cast(Trust | None, getattr(self.resolver, "trust", lambda _settings: None)(settings))
 
     def render(self, settings: object, survey: Survey) -> Task:
         """vars/<family>.yml holds the role's data, and vars/<distribution>.yml may replace some of its keys."""

@@ -7,11 +7,16 @@ from dataclasses import replace
 from ....module_utils._core import OperatorError
 from ....module_utils._libvirt.wanted import DAEMONS, MONOLITH, Adoption, HostCertificates, Layout, Libvirt
 from ....module_utils._system.files import File
+from ..catalog import Trust
 from . import conf, daemons, files, nftables, tls
 from .daemons import Machine
 from .settings import Settings, concerns_peers, resolve
 
-__all__ = ["packages", "render", "resolve"]
+__all__ = ["packages", "render", "resolve", "trust"]
+
+
+def trust(settings: Settings) -> Trust | None:
+    return tls.trust(settings.tls.source) if settings.tls and not isinstance(settings.tls.source, str) else None
 
 
 def packages(settings: Settings, host: Machine) -> list[str]:

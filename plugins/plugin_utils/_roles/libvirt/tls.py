@@ -1,5 +1,6 @@
 """TLS and the SCRAM login between hosts: where they come from, and the files and settings that they need."""
 
+import contextlib
 import functools
 from dataclasses import dataclass, field
 
@@ -9,6 +10,7 @@ from ....module_utils._libvirt.login import DATABASE, REALM, USER
 from ....module_utils._libvirt.wanted import LISTENERS, LOGIN_REFRESH
 from ....module_utils._system.files import Directory, File
 from ..._inputs.reader import Inputs, SourceFile
+from ..catalog import Trust
 from .conf import Value
 from .interface import tls_enabled
 
@@ -57,6 +59,23 @@ def _host_directory(inputs: Inputs, name: str) -> tuple[str, dict[str, SourceFil
 @functools.lru_cache(maxsize=16)
 def _checked(files: tuple[tuple[str, SourceFile], ...], name: str, source: str) -> certificates.Bundle:
     return certificates.checked({file: found.text for file, found in files}, name, source)
+
+
+def trust(bundle: certificates.Bundle) -> Trust | None:
+    """A host sends no intermediate CA, so its peers need the very one that signed. A renewed CA keeps its key."""
+    from cryptography import exceptions, x509
+    from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
+
+    with contextlib.suppress(ValueError, TypeError, exceptions.UnsupportedAlgorithm):  # OpenSSL reads more kinds.
+        leaf = x509.load_pem_x509_certificate(bundle.certificate.encode())
+        authorities = x509.load_pem_x509_certificates(bundle.authorities.encode())
+        form = Encoding.DER, PublicFormat.SubjectPublicKeyInfo
+        known = {each: (each.subject, each.public_key().public_bytes(*form)) for each in authorities}
+        for authority in (each for each in authorities if each.subject == leaf.issuer):
+            with contextlib.suppress(exceptions.InvalidSignature):
+                leaf.verify_directly_issued_by(authority)
+                return Trust(known[authority], frozenset(known.values()))
+    return None
 
 
 def _password(inputs: Inputs) -> str:
