@@ -130,7 +130,9 @@ def defaults():
         options = {name: spec for name, spec in entries["main"].get("options", {}).items() if name.startswith(role)}
         if values := {name: option["default"] for name, option in options.items() if "default" in option}:
             header = f"---\n# Generated from meta/argument_specs.yml by `{COMMAND}`. Do not edit.\n"
-            lines = (f"{name}: {json.dumps(value)}\n" for name, value in values.items())
+            # Ansible can tell which file a text comes from, and cannot for a boolean.
+            texts = {name: f"{{{{ {value} }}}}".lower() for name, value in values.items() if isinstance(value, bool)}
+            lines = (f"{name}: {json.dumps(value)}\n" for name, value in (values | texts).items())
             files[CHECKOUT / "roles" / role / "defaults/main.yml"] = header + "".join(lines)
     return files
 

@@ -3,9 +3,6 @@ minor_changes:
   - A role's defaults can be used in an inventory, as in ``{{ edpm_nova_state_path }}/instances``.
   - "``edpm-runner`` runs a role again only if code that the role uses has changed. A change to the documentation, to
     another role or to Ansible's version leaves it skipped."
-breaking_changes:
-  - The roles now have ``defaults/main.yml``, which, as with any role, wins over the defaults of a role of yours that
-    includes them. Set their variables in your role's ``vars/``, on the including task, or in the inventory.
 bugfixes:
   - A list made with ``union``, ``intersect``, ``difference`` or ``symmetric_difference`` keeps the order of its
     arguments, so its host is no longer changed by every run. A file with such a list is rewritten one last time.

@@ -7,10 +7,9 @@ minor_changes:
   - A team can share a state directory that is setgid and writable for its group. A run warns of a host that another state
     directory deployed last.
   - The report of edpm-runner run shows the UUIDs for Cinder, in JSON as summary.
-breaking_changes:
   - The state directory of edpm-runner becomes format 2 at first use, which earlier releases refuse. Each host runs once more.
-  - Two compute hosts with the same address, port and way there are refused.
 bugfixes:
+  - Two compute hosts with the same address, port and way there are refused. Both were deployed to one machine.
   - A host is no longer skipped for the record of another site's host of the same name and address.
   - A role reruns after a role that it depends on, also where that one ran with unchanged inputs.
   - edpm-runner turns on SSH keepalives, so a host whose link goes down no longer holds its batch.

@@ -42,3 +42,17 @@ def test_an_inventory_and_a_playbook_can_use_a_roles_defaults(site):
     role = {"ansible.builtin.import_role": {"name": "edpm.compute.edpm_nova"}, "when": False}
     play = site.write("play.yml", [{"hosts": "node-00001", "gather_facts": False, "tasks": [role, check]}])
     assert "All assertions passed" in site.call(play, program="ansible-playbook").stdout
+
+
+def test_the_defaults_of_a_role_that_wraps_ours_win_over_ours_and_not_over_the_inventory(site):
+    site.write("roles/wrapper/defaults/main.yml", {"edpm_libvirt_insecure_tcp": True, "edpm_libvirt_tcp_port": 70000})
+    site.write(
+        "roles/wrapper/tasks/main.yml", [{"ansible.builtin.include_role": {"name": "edpm.compute.edpm_libvirt"}}]
+    )
+    site.write("host_vars/node-00001.yml", {"edpm_libvirt_tcp_port": 80000})
+    site.write("host_vars/node-00002.yml", {"edpm_libvirt_insecure_tcp": False, "edpm_libvirt_job_timeout": -1})
+    tasks = [{"ansible.builtin.include_role": {"name": "wrapper"}}]
+    play = site.write("play.yml", [{"hosts": "compute", "gather_facts": False, "tasks": tasks}])
+    lines = site.call(play, program="ansible-playbook").stdout.splitlines()
+    for number, fault in enumerate(("tcp_port is 70000", "tcp_port is 80000", "job_timeout is -1")):
+        assert [line for line in lines if f"[node-0000{number}]" in line and fault in line], lines

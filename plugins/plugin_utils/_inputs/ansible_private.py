@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from ansible._internal._datatag._tags import Origin
+from ansible._internal._task import TaskContext
 from ansible.parsing.vault import VaultLib, VaultSecretsContext
 from ansible.playbook.task import Task
 from ansible.template import Templar
@@ -49,6 +50,14 @@ def host_variables(task: Task, name: str) -> dict[str, Any]:
     variables = manager.get_vars(play=task.get_play(), host=host, task=task, _hosts=[name], _hosts_all=[name])
     # Ansible gives a task this one even where the inventory does not.
     return {"ansible_host": host.address, **variables}
+
+
+def role_defaults() -> list[Variables]:
+    """Those of each role that the running task sees, from the lowest precedence up."""
+    if not (context := TaskContext.current(optional=True)):
+        return []
+    roles = [*(role for role in context.task.get_play().roles if role.public), *(context.task.get_dep_chain() or ())]
+    return [role.get_default_vars() for role in roles]
 
 
 def caching_templar(original: Templar, filters: Mapping[str, Callable[..., object]]) -> Templar:

@@ -58,7 +58,7 @@ class Inputs:
         return value
 
     def given(self, name: str) -> bool:
-        """Whether the operator set the variable. A boolean that is set to its default counts as not set."""
+        """Whether the operator set the variable."""
         self.read[f"whether {name} is set"] = given = self._look_up(name) is not None
         return given
 

@@ -31,7 +31,14 @@ class NeedsHost(Exception):
 
 def look_up_in(templar: Templar, variables: Variables, *, with_facts: bool) -> LookUp:
     """What `Inputs` needs. Without facts, a variable that uses one raises NeedsHost."""
-    return _look_up(ansible_private.caching_templar(templar, set_filters.FILTERS), variables, with_facts)
+    # Ansible puts a role's own defaults above those of a role that wraps it. Ours give way.
+    theirs = {
+        name: value
+        for defaults in ansible_private.role_defaults()
+        for name, value in defaults.items()
+        if _is_default(name, variables.get(name)) and not _is_default(name, value)
+    }
+    return _look_up(ansible_private.caching_templar(templar, set_filters.FILTERS), {**variables, **theirs}, with_facts)
 
 
 def look_ups(action: ActionBase, hosts: Iterable[str], *, with_facts: bool) -> Iterator[tuple[str, Variables, LookUp]]:
@@ -79,9 +86,7 @@ def _look_up(templar: Templar, variables: Variables, with_facts: bool) -> LookUp
 
 
 def _is_default(name: str, raw: object) -> bool:
-    """Whether the value is that of our own defaults/main.yml. Ansible cannot tell where a boolean comes from."""
-    if isinstance(raw, bool):
-        return raw is spec.defaults().get(name)
+    """Whether the value is that of our own defaults/main.yml."""
     found = name in spec.defaults() and ansible_private.location(raw)
     return bool(found and _is_ours(found.path))
 

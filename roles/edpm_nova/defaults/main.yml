@@ -6,16 +6,16 @@ edpm_nova_project_name: "service"
 edpm_nova_user_domain_name: "Default"
 edpm_nova_project_domain_name: "Default"
 edpm_nova_interfaces: ["internal", "public"]
-edpm_nova_send_service_token: true
+edpm_nova_send_service_token: "{{ true }}"
 edpm_nova_cinder_service_type: "volumev3"
 edpm_nova_virt_type: "auto"
 edpm_nova_images_type: "qcow2"
 edpm_nova_rbd_pool: "vms"
-edpm_nova_file_injection: false
+edpm_nova_file_injection: "{{ false }}"
 edpm_nova_state_path: "/var/lib/nova"
-edpm_nova_vnc_enabled: true
-edpm_nova_enabled: true
-edpm_nova_schedulable: true
+edpm_nova_vnc_enabled: "{{ true }}"
+edpm_nova_enabled: "{{ true }}"
+edpm_nova_schedulable: "{{ true }}"
 edpm_nova_config: {}
 edpm_nova_config_src: "/var/lib/openstack/configs/nova"
 edpm_nova_allowed_options: []

@@ -5,4 +5,4 @@ edpm_verify_peers: 2
 edpm_verify_certificate_days: 30
 edpm_verify_ignore: []
 edpm_verify_timeout: 180
-edpm_verify_canary: true
+edpm_verify_canary: "{{ true }}"

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import jinja2
 import pytest
+from ansible._internal._task import TaskContext
 from ansible.errors import AnsibleError
 from ansible.inventory.manager import InventoryManager
 from ansible.parsing.vault import VaultLib, VaultSecret
@@ -107,6 +108,16 @@ def test_a_host_gets_its_variables_as_a_task_would_and_no_list_of_the_fleet(load
     names = ("own", "ansible_host", "of_play", "of_task", "ansible_play_hosts_all", "ansible_play_batch")
     found = [[ansible_private.host_variables(task, host)[name] for name in names] for host in "ab"]
     assert found == [[1, "a", 3, 4, ["a"], ["a"]], [2, "192.0.2.2", 3, 4, ["b"], ["b"]]]
+
+
+def test_a_task_sees_the_defaults_of_the_plays_roles(loader, tmp_path):
+    (tmp_path / "site/defaults").mkdir(parents=True)
+    (tmp_path / "site/defaults/main.yml").write_text("own: 1")
+    play = {"hosts": "all", "roles": [str(tmp_path / "site")], "tasks": [{"ansible.builtin.debug": {}}]}
+    task = Play.load(play, VariableManager(loader, InventoryManager(loader)), loader).tasks[0].block[0]
+    with TaskContext(task):
+        assert ansible_private.role_defaults() == [{"own": 1}]
+    assert ansible_private.role_defaults() == []
 
 
 def test_no_other_file_reaches_into_ansible():

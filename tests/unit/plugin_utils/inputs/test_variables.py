@@ -39,7 +39,7 @@ def test_a_default_can_be_used_outside_its_role_and_a_set_value_wins(load, input
 
 
 def test_the_inputs_are_the_same_within_a_role_as_outside(inputs, role_defaults):
-    assert ("edpm_nova_state_path", "/var/lib/nova") in role_defaults.items() <= spec.defaults().items()
+    assert role_defaults["edpm_nova_state_path"] == "/var/lib/nova"
     within, outside = inputs(role_defaults), inputs({})
     assert [name for name in role_defaults if within.given(name) or outside.given(name)] == []
     assert [within.get(name) for name in role_defaults] == [outside.get(name) for name in role_defaults]
