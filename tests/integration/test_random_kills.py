@@ -40,6 +40,7 @@ class Trials:
         certificates.Authority().write(directory / "certificates", machine)
         self.variables = certificates.tls_variables(directory / "certificates")
         self.variables["edpm_nova_compute_id"] = str(uuid.uuid4())
+        self.variables["edpm_libvirt_adoption_accept"] = ["qemu.vnc_tls"]
         guests.start(machine, "resident")
         self.configure()
 
