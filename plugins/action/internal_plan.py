@@ -47,19 +47,21 @@ class ActionModule(Action):
         findings, state = None, self._compare_state(survey.state)
         try:
             if self._templar.template(self.variables.get("edpm_common_canary")):
-                pending, findings = plan_canary(self, inputs_for(self._templar, self.variables), tasks, state)
+                plan, findings = plan_canary(self, inputs_for(self._templar, self.variables), tasks, state)
             else:
-                pending = self.call(deploy.plan, tasks, state)
+                plan = self.call(deploy.plan, tasks, state)
         except OperatorError:
             self._done_with(roles, but=())
             raise
-        self._done_with(roles, but=list(pending))
+        self._done_with(roles, but=list(plan.pending))
+        facts = {f"{role}_result": result for role, result in plan.results.items()}
+        common = {**_NOTHING_PENDING, "ansible_facts": facts}
         if findings is not None:
-            return {**_NOTHING_PENDING, "findings": findings}
+            return {**common, "findings": findings}
         if not self._task.check_mode:
-            return {"pending": list(pending), "order": list(catalog.roles())} if pending else _NOTHING_PENDING
-        result = result_of([change for changes in pending.values() for change in changes])
-        return {**_NOTHING_PENDING, **result, "_ansible_verbose_always": result["changed"]}
+            return {**common, "pending": list(plan.pending), "order": list(catalog.roles()) if plan.pending else []}
+        result = result_of([change for changes in plan.pending.values() for change in changes])
+        return {**common, **result, "_ansible_verbose_always": result["changed"]}
 
     def _compare_state(self, last: Mapping[str, str]) -> Mapping[str, str]:
         """Returns this run's state directory. The one that last deployed the host may have changed any role there."""

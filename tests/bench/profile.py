@@ -12,7 +12,7 @@ from tests.support.runner import ROLES
 from .measure import timed
 
 _SHOWN = 60
-_ACTION = "internal_preflight.py:ActionModule.run"
+_ACTION = "internal_preflight.py:ActionModule.perform"
 
 
 def show(site):

@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from tests.support import nova
 from tests.support.runner import CHECKOUT, Site, inventory_of
 
 MESSAGE = "/etc/motd.d/edpm"
@@ -24,7 +25,7 @@ def site(tmp_path):
 
 def test_a_role_is_deployed_hashed_skipped_previewed_verified_and_retired(lab, fresh_vm, site):
     site.environment |= lab.control().environment()
-    variables = {"edpm_nova_enabled": False, "edpm_ceph_client_files_source": ""}
+    variables = {**nova.LEAST, "edpm_nova_enabled": False, "edpm_ceph_client_files_source": ""}
 
     def run(*words, **changed):
         variables.update(changed)

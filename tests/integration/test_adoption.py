@@ -116,7 +116,7 @@ def a_run_killed_halfway_through_nova_is_finished_by_the_next(lab, site):
     with subprocess.Popen([*site.host.ssh_command(), KILL_THE_MODULE], stdin=subprocess.DEVNULL) as killer:
         outcome = lab.playbook(DEPLOY, site.inventory, variables=KEEPING, check=False)
         assert killer.wait(60) == 0
-    assert (outcome.failed, pending(site.host)) == ([site.host.name], ["nova-compute"])
+    assert (outcome.failed, {*pending(site.host)} - {"nova-units"}) == ([site.host.name], {"nova-compute"})
     # The former service may still run, and is not in the group ceph.
     site.host.sh(f"setpriv --reuid nova --regid nova --clear-groups test -r {KEYRING}")
 

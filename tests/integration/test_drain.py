@@ -30,9 +30,6 @@ class Site:
     def __init__(self, lab, control):
         self.lab, self.control, self.cloud, self.servers = lab, control, control.cloud(), []
         self.old, self.new = lab.box(), lab.box()
-        if "cell1" not in cells.stored(control):
-            inventory = lab.inventory([self.new], control=control)
-            lab.playbook("edpm.compute.cells", inventory, variables={"edpm_nova_enabled": False})
         fake_computes.start(control, self.old, self.new)
         self.zone = fake_computes.fence_in(self.cloud, [self.old, self.new])
 

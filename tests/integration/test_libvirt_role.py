@@ -196,7 +196,7 @@ def test_a_run_killed_before_the_refresh_is_completed_and_spares_other_daemons(s
     filters = "virt-admin -c %s:///system daemon-log-filters"
     assert "2:qemu" in vm.sh("cat /etc/libvirt/virtqemud.conf")
     assert "qemu" not in vm.sh(filters % "virtqemud")
-    assert pending(vm) == ["virtlogd", "virtqemud"]
+    assert pending(vm) == ["libvirtd", "virtlogd", "virtqemud"]
 
     assert site.changed(**changes) == 1
     assert "2:*qemu*" in vm.sh(filters % "virtqemud")

@@ -1,5 +1,7 @@
 """edpm_libvirt on a host with Debian's own packages alone, some of which are missing."""
 
+import re
+
 import pytest
 
 from tests.support import certificates
@@ -21,7 +23,7 @@ def test_from_missing_packages_to_tls_and_on_to_plain_tcp(lab):
 
     preview = lab.playbook(PLAYBOOK, inventory, "--check")
     assert preview.changed[vm.name]
-    assert all(f"install the package {name}" in preview.stdout for name in REMOVED.split())
+    assert all(re.search(rf'"install [^"]*{name}', preview.stdout) for name in REMOVED.split())
     assert vm.run("command -v virsh").returncode
 
     lab.playbook(PLAYBOOK, inventory)

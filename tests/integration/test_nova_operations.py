@@ -7,15 +7,11 @@ from ansible_collections.edpm.compute.plugins.module_utils._openstack.client imp
 from tests.lab.control import request_instance
 from tests.lab.shell import wait_for
 from tests.lab.variables import for_control
-from tests.support import cells, fake_computes, nova
+from tests.support import fake_computes, nova
 
 
 def test_a_build_and_a_snapshot_count_until_they_have_ended(lab, fresh_box):
     box, control = fresh_box, lab.control()
-    if "cell1" not in cells.stored(control):
-        lab.playbook(
-            "edpm.compute.cells", lab.inventory([box], control=control), variables={"edpm_nova_enabled": False}
-        )
     fake_computes.start(control, box)
     login = nova.wanted({name: value for name, value in for_control(control).items() if name in nova.LEAST}).login
     api, compute_id = Api(Client(login)), box.sh("cat /var/lib/nova/compute_id; touch /tmp/hold-builds")

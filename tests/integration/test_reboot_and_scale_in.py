@@ -143,8 +143,8 @@ def test_verify_reports_every_planted_fault(site, restored):
     )
     first.sh(
         """set -e
-        printf '[libvirt]\\ncpu_mode = custom\\ncpu_models = Nehalem\\n' >> /etc/nova/nova-edpm.conf
         printf '[neutron]\\npassword = planted-password\\n' >> /etc/nova/nova-edpm.conf
+        printf '[libvirt]\\ncpu_mode = custom\\ncpu_models = Nehalem\\n' >> /etc/nova/nova-edpm.conf
         mkdir -p /var/lib/edpm-compute/owed
         echo '{"format": 1, "record": {"service": "virtqemud"}}' > /var/lib/edpm-compute/owed/virtqemud.json
         systemctl stop virtproxyd-tls.socket virtproxyd.service
@@ -161,7 +161,7 @@ def test_verify_reports_every_planted_fault(site, restored):
     assert status
     expected = {
         first.name: {
-            "drift": ["[libvirt] cpu_models", "[neutron] password", "virtproxyd-tls.socket", "authorized_keys"],
+            "drift": ["[libvirt] cpu_mode", "[neutron] password", "virtproxyd-tls.socket", "authorized_keys"],
             "owed": ["restart virtqemud.service"],
             "daemon": ["TLS socket does not answer"],
             "peer_ssh": [f"has left Glance cannot reach {second.name} at {second.fqdn}: Host key"],

@@ -57,7 +57,7 @@ def files_for(form):
     }
 
 
-# Each of these is refused with its cause, as the tests below and those of saved_files show.
+# Each of these is refused with its cause, as the tests below and those of input_files show.
 NOT_READ = {(way, form) for way in ("line", "section", "vault") for form in ("bom", "notepad")}
 NOT_READ |= {("vault", "trailing-spaces"), ("vault", "comments"), ("vault", "blank-lines")}
 # Such a file holds another password.

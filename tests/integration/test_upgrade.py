@@ -9,7 +9,8 @@ pytestmark = pytest.mark.full
 
 STATE = "/var/lib/edpm-compute"
 FILES = "find /etc /usr/local /var/lib/nova/.ssh -xdev ! -type d -printf '%p %C@\\n' 2> /dev/null | sort"
-FIXED = {"/etc/systemd/system/nova-compute.service.d/zz-edpm-nova.conf", "/etc/shadow", "/etc/shadow-"}
+ACCOUNTS = ("/etc/shadow", "/etc/shadow-", "/etc/passwd", "/etc/passwd-")
+FIXED = {"/etc/systemd/system/nova-compute.service.d/zz-edpm-nova.conf", *ACCOUNTS}
 
 
 @pytest.fixture(scope="module")

@@ -117,3 +117,11 @@ def test_plain_ansible_runner_changes_nothing(site, machine, inventory):
     words = ("run", site.folder / "private", "-p", "edpm.compute.deploy", "--inventory", inventory)
     outcome = site.call(*words, program="ansible-runner", env={"ANSIBLE_NOCOLOR": "1"})
     assert (outcome.status, Outcome(0, outcome.stdout).changed[machine.name]) == (0, 0), outcome.stdout
+
+
+@pytest.mark.usefixtures("first")
+def test_a_later_play_can_read_the_result_of_a_role_that_had_nothing_to_do(lab, inventory, tmp_path):
+    check = {"ansible.builtin.assert": {"that": "edpm_host_result.reboot_required is false"}}
+    plays = [{"import_playbook": "edpm.compute.host"}, {"hosts": "compute", "gather_facts": False, "tasks": [check]}]
+    (tmp_path / "play.yml").write_text(json.dumps(plays))
+    assert "All assertions passed" in lab.playbook(tmp_path / "play.yml", inventory).stdout

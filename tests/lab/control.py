@@ -67,6 +67,11 @@ class Control(Box):
         (self.ceph_files / "ceph.conf").write_text(self.sh("cat /tmp/client.conf") + "\n")
         return self
 
+    def register_cell(self):
+        """Or the first test to deploy would, and would restart Nova's API under the others."""
+        if not self.sh("mariadb -Ne \"select id from nova_api.cell_mappings where name = 'cell1'\""):
+            self.sh("nova-manage cell_v2 create_cell --name cell1 && restart-nova")
+
     def _script(self, name, arguments):
         path = f"/usr/local/bin/{name}"
         self.sh(f"cat > {path} && chmod +x {path}", input=(images.FILES / name).read_text())

@@ -37,12 +37,13 @@ class Lease:
         return self._started(self._take(Box, "box-"))
 
     def control(self, private=False):
-        """The shared control host stays up for the next module; a private one is fresh, and ends with this one."""
+        """The shared control host has cell1, and stays up. A private one is fresh, and ends with this module."""
         if private:
             return self._started(self._take(Control, "control-"))
         with locked(RUN / "locks/control"):
             control = Control("control")
-            return control if control.ready else control.start()
+            (control if control.ready else control.start()).register_cell()
+            return control
 
     def inventory(self, computes, control=None, variables=None, host_variables=None):
         self._inventories += 1

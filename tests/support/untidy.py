@@ -3,6 +3,7 @@
 import dataclasses
 import os
 import re
+from dataclasses import replace
 from types import SimpleNamespace
 
 from ansible_collections.edpm.compute.plugins.module_utils._ceph_client import wanted
@@ -147,7 +148,8 @@ class Deployment:
 
 def _render(role, inputs):
     settings = role.resolver.resolve(inputs)
-    return settings if role.name == catalog.CELLS else role.render(settings, _SURVEY).wanted
+    survey = replace(_SURVEY, roles={role.name: _SURVEY.roles.get(role.name)})
+    return settings if role.name == catalog.CELLS else role.render(settings, survey).wanted
 
 
 def texts(rendered):

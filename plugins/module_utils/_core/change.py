@@ -33,6 +33,8 @@ class Change:
     reloads: tuple[str, ...] = ()
     # The kind of finding that `verify` makes of it, if any.
     finding: Literal["drift", "owed", "daemon"] | None = "drift"
+    # The host works without it, so its finding stops no reboot.
+    tolerated: bool = False
     # False where only our own records change, which Ansible does not count.
     changed: bool = True
 

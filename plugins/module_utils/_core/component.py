@@ -35,7 +35,7 @@ class Component(abc.ABC, Generic[W]):
 
     def __init__(self, host: Host, wanted: W) -> None:
         self.host, self.wanted = host, wanted
-        # Joins the result of the task that applies it.
+        # Joins the result of the task that applies it. Where only the plan runs, it is the fact <role>_result.
         self.result: dict[str, object] = {}
 
     @staticmethod

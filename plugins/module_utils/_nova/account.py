@@ -25,11 +25,13 @@ def allow_login(host: Host, uid: int, gid: int) -> Iterator[Change]:
         commands += [_add_group(USER, gid), _add_user(USER, uid, USER, "/bin/sh")]
     elif account.pw_shell.endswith(("nologin", "false")):
         commands += [["usermod", "--shell", "/bin/sh", USER]]
+    tolerated = not commands
     # Without PAM, sshd refuses even a key for a locked account. No password matches a star.
     if f"\n{USER}:!" in "\n" + host.read("/etc/shadow"):
         commands += [["usermod", "--password", "*", USER]]
     if commands:
-        yield Change(f"let the user {USER} log in for migrations", functools.partial(_run, host, commands))
+        summary = f"let the user {USER} log in for migrations"
+        yield Change(summary, functools.partial(_run, host, commands), tolerated=tolerated)
 
 
 def give_name(host: Host, uid: int, gid: int) -> Iterator[Change]:

@@ -196,7 +196,7 @@ class Nova(Component[NovaWanted]):
 
     def _maintain(self) -> Iterator[Change]:
         """What is left to do for a service that stays as it is."""
-        yield from self._release.plan_files(self.host)
+        yield from (change.replace(tolerated=True) for change in self._release.plan_files(self.host))
         yield from reload_units(self.host, UNIT_FILES)
         name = self._release.unit
         if self.wanted.enabled and not self._restarter.units()[name].enabled:

@@ -30,6 +30,14 @@ class Task:
 
 
 @dataclass(frozen=True)
+class Plan:
+    """pending has the roles with work to do, in check mode with all their changes. The others' services answered."""
+
+    pending: dict[str, list[Change]]
+    results: dict[str, dict[str, object]]
+
+
+@dataclass(frozen=True)
 class Applied:
     changes: list[Change]
     result: dict[str, object]
@@ -41,8 +49,7 @@ def survey(host: Host, roles: Sequence[str]) -> Survey:
     return Survey(system, found, host.records.read(_STATE))
 
 
-def plan(host: Host, tasks: Mapping[str, Task], state: Mapping[str, str] | None = None) -> dict[str, list[Change]]:
-    """The roles that have work to do, in check mode with all their changes. The others' services have answered."""
+def plan(host: Host, tasks: Mapping[str, Task], state: Mapping[str, str] | None = None) -> Plan:
     roles = components.for_all(host, {role: task.wanted for role, task in tasks.items()})
     _refuse_obstacles(roles.values())
     pending: dict[str, list[Change]] = {}
@@ -62,7 +69,7 @@ def plan(host: Host, tasks: Mapping[str, Task], state: Mapping[str, str] | None 
                 pending[role] = changes
             else:
                 component.confirm()
-    return pending
+    return Plan(pending, {role: component.result for role, component in roles.items() if component.result})
 
 
 def _refuse_obstacles(roles: Collection[Component[Wanted]]) -> None:

@@ -20,6 +20,7 @@ _WORDING = {
 def findings(role: str, changes: Sequence[Change]) -> Iterator[Finding]:
     """At most one of each kind."""
     for kind, (problem, advice) in _WORDING.items():
-        names = [name for change in changes if change.finding == kind for name in change.details or [change.summary]]
-        if names:
-            yield Finding(kind, role, problem.format(role=role, names=listed(names, between="; ")), advice)
+        if found := [change for change in changes if change.finding == kind]:
+            names = listed((name for change in found for name in change.details or [change.summary]), between="; ")
+            tolerated = all(change.tolerated for change in found)
+            yield Finding(kind, role, problem.format(role=role, names=names), advice, tolerated)

@@ -34,10 +34,10 @@ def inspect(host: Host, tasks: Mapping[str, deploy.Task], timeout: int, key: str
 
 def plan_and_inspect(
     host: Host, tasks: Mapping[str, deploy.Task], timeout: int, state: Mapping[str, str] | None = None
-) -> tuple[dict[str, list[Change]], Inspection | None]:
+) -> tuple[deploy.Plan, Inspection | None]:
     """Saves a round trip on a canary that has nothing to do."""
-    pending = deploy.plan(host, tasks, state)
-    return pending, None if pending else inspect(host, tasks, timeout)
+    plan = deploy.plan(host, tasks, state)
+    return plan, None if plan.pending else inspect(host, tasks, timeout)
 
 
 class _Inspector:

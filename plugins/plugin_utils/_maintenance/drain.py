@@ -115,9 +115,9 @@ class Drain:
                 f"{node.api.last_failure(instance.id)}."
             )
         if moved and same_host(moved.host, node.name):
-            aborted = action == _LIVE and (last := node.api.last_migration(instance.id)) and last.status == "cancelled"
+            aborted = action == _LIVE and self._was_aborted(instance)
             why = _ABORTED if aborted else node.api.last_failure(instance.id)
-            self._fail(instance, why, certain=accepted or bool(aborted))
+            self._fail(instance, why, certain=accepted or aborted)
         elif moved:
             node.did(f"moved {instance} to {moved.host}")
 
@@ -133,6 +133,13 @@ class Drain:
         node.say(f"aborting the live migration of {instance}, which has not ended in {timeout} s")
         node.api.abort(migration)
         return node.idle(instance.id, _MARGIN_SECONDS)
+
+    def _was_aborted(self, instance: Instance) -> bool:
+        """Nova ends the instance's task before it has rolled the migration back."""
+        timer = Timer(self._node, _MARGIN_SECONDS)
+        while (last := self._node.api.last_migration(instance.id)) and last.in_flight and not last.abandoned:
+            timer.wait(f"the migration of {instance} is {last.status}")
+        return bool(last and last.status == "cancelled")
 
     def _fail(self, instance: Instance, why: str, *, certain: bool) -> None:
         """Unless it is certain, its owner may just have begun something else with it, so it is tried again."""

@@ -1,7 +1,7 @@
 """Checks the inputs of a whole fleet in one pass on the controller."""
 
 import contextlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
 from ...module_utils._core import OperatorError, listed
@@ -13,6 +13,11 @@ from . import machine
 
 _MAX_SHOWN = 20
 _UNIQUE = ("canonical_hostname", "ctlplane_ip")
+_GROUP = "edpm_verify_migration_group"
+_STRANGER = (
+    "it and its peers do not accept each other's certificates, so no guest could migrate. Put the CAs that signed "
+    f"them in every host's ca.crt. If guests are not meant to move between them, set {_GROUP}."
+)
 
 
 class Messages:
@@ -36,6 +41,7 @@ class Preflight:
         self.summaries: dict[str, None] = {}
         self._machines: dict[str, list[str]] = defaultdict(list)
         self._claims: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
+        self._trusts: dict[tuple[str, str], dict[str, catalog.Trust]] = defaultdict(dict)
 
     def check(self, host: str, roles: Sequence[str], look_up: LookUp) -> dict[str, Inputs]:
         """Resolve the roles as far as the controller can. Returns the inputs of those that are valid."""
@@ -44,7 +50,7 @@ class Preflight:
             self._machines[machine.identify(look_up)].append(host)
         for name in roles:
             try:
-                valid[name] = self._resolve(catalog.roles()[name], Inputs(host, look_up))
+                valid[name] = self._resolve(catalog.roles()[name], Inputs(host, look_up), look_up)
             except OperatorError as error:
                 self.errors.add(host, [str(error)])
         return valid
@@ -54,15 +60,22 @@ class Preflight:
         for first, *others in self._machines.values():
             for host in others:
                 self.errors.add(host, [f"it has the same address and port as {first}. Give each its own ansible_host."])
+        for group in self._trusts.values():
+            alike = Counter(group.values())
+            for host in catalog.strangers(group):
+                # Several hosts may be a site with a CA of its own.
+                (self.errors if alike[group[host]] == 1 else self.warnings).add(host, [_STRANGER])
         # No error, since two sites may use the same names and addresses.
         for (name, value), hosts in self._claims.items():
             for host in hosts if len(hosts) > 1 else ():
                 self.warnings.add(host, [f"{name} is {value} on each of these hosts. Give each its own."])
 
-    def _resolve(self, role: catalog.Role, inputs: Inputs) -> Inputs:
+    def _resolve(self, role: catalog.Role, inputs: Inputs, look_up: LookUp) -> Inputs:
         try:
-            if lines := role.summary(role.resolver.resolve(inputs)):
+            if lines := role.summary(settings := role.resolver.resolve(inputs)):
                 self.summaries["\n".join(lines)] = None
+            if trust := role.trust(settings):  # The group is read apart, since it is no input of the role.
+                self._trusts[role.name, Inputs(inputs.host, look_up).get(_GROUP) or "default"][inputs.host] = trust
         except NeedsHost as need:
             inputs.cannot_know(str(need))
             for name in spec.options_of(role.name):

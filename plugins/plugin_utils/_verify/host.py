@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from ansible.utils.display import Display
 
-from ...module_utils._core import UNCHANGED, Change, Finding, OperatorError
+from ...module_utils._core import UNCHANGED, Finding, OperatorError
 from ...module_utils._nova.interface import expected_service
 from ...module_utils._run import deploy
 from ...module_utils._verify.inspection import Inspection, inspect, plan_and_inspect
@@ -50,11 +50,11 @@ def check(action: Action, inputs: Inputs, key: str, survey: deploy.Survey | None
 
 def plan_canary(
     action: Action, inputs: Inputs, tasks: Mapping[str, deploy.Task], state: Mapping[str, str]
-) -> tuple[dict[str, list[Change]], list[dict[str, str]] | None]:
-    """The roles that have work to do, and if there are none, the fatal findings too. It takes one round trip."""
+) -> tuple[deploy.Plan, list[dict[str, str]] | None]:
+    """The plan, and if nothing is pending, the fatal findings too. It takes one round trip."""
     own = settings.resolve(inputs)
-    pending, inspection = action.call(plan_and_inspect, tasks, own.timeout, state)
-    return pending, fatal(inputs.host, _findings(inspection, own), own.ignored) if inspection else None
+    plan, inspection = action.call(plan_and_inspect, tasks, own.timeout, state)
+    return plan, fatal(inputs.host, _findings(inspection, own), own.ignored) if inspection else None
 
 
 def _findings(inspection: Inspection, own: settings.Settings) -> list[Finding]:

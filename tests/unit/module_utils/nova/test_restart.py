@@ -9,6 +9,7 @@ from ansible_collections.edpm.compute.plugins.module_utils._core.errors import O
 from ansible_collections.edpm.compute.plugins.module_utils._nova import interface, waits
 from ansible_collections.edpm.compute.plugins.module_utils._nova.component import Nova
 from ansible_collections.edpm.compute.plugins.module_utils._system import systemd
+from ansible_collections.edpm.compute.plugins.module_utils._verify import drift
 
 from tests.support import layouts, nova
 from tests.support.nova_machine import OURS
@@ -150,6 +151,15 @@ def test_an_older_unit_takes_up_how_it_stops_and_restarts_by_a_reload_alone(host
     assert [*host.findings().values()] == ["owed"]
     host.deploy()
     assert (host.read(DROP_IN), host.jobs, host.records.pending()) == (current, [("daemon-reload",)], set())
+
+
+@pytest.mark.parametrize(("old", "new", "tolerated"), [("=always", "=on-failure", True), ("=0022", "=0077", False)])
+def test_drift_that_needs_no_restart_does_not_keep_a_rebooted_host_out_of_service(host, tmp_path, old, new, tolerated):
+    (tmp_path / "key").write_text(nova.ssh_key()[0])
+    host.deploy(**(ssh := {"ssh_private_key": str(tmp_path / "key")}))
+    host.write({DROP_IN: host.read(DROP_IN).replace(old, new), "/etc/shadow": "nova:!:1::::::\n"})
+    (finding,) = drift.findings("edpm_nova", list(host.component(**ssh).drift(alone=False)))
+    assert finding.tolerated == tolerated
 
 
 def test_any_other_change_of_the_unit_restarts(host):

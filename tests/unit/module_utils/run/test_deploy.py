@@ -39,13 +39,13 @@ def task(*changes, obstacles=(), packages=(), depends_on=()):
 
 def test_a_role_is_pending_for_a_change_a_package_or_a_role_that_it_depends_on(tmp_path):
     tasks = {"a": task("write"), "b": task(), "c": task(depends_on=["a"]), "d": task(packages=["p"])}
-    assert list(deploy.plan(Host(tmp_path), tasks)) == ["a", "c", "d"]
+    assert list(deploy.plan(Host(tmp_path), tasks).pending) == ["a", "c", "d"]
     assert {role: each.wanted.log for role, each in tasks.items()} == {"a": [], "b": ["confirmed"], "c": [], "d": []}
 
 
 def test_check_mode_lists_every_change_and_applies_none(tmp_path):
     only = task("write", "restart", packages=["p"])
-    changes = deploy.plan(Host(tmp_path, check_mode=True), {"a": only})["a"]
+    changes = deploy.plan(Host(tmp_path, check_mode=True), {"a": only}).pending["a"]
     assert [change.summary for change in changes] == ["install p", "write", "restart"]
     assert (only.wanted.log, list(tmp_path.iterdir())) == ([], [])
 

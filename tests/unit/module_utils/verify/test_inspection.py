@@ -12,7 +12,7 @@ from ansible_collections.edpm.compute.plugins.module_utils._core.change import C
 from ansible_collections.edpm.compute.plugins.module_utils._core.component import Certificate, Component, Wanted
 from ansible_collections.edpm.compute.plugins.module_utils._core.errors import OperatorError, UnhealthyError
 from ansible_collections.edpm.compute.plugins.module_utils._core.host import Host
-from ansible_collections.edpm.compute.plugins.module_utils._run import components
+from ansible_collections.edpm.compute.plugins.module_utils._run import components, deploy
 from ansible_collections.edpm.compute.plugins.module_utils._run.deploy import Task
 from ansible_collections.edpm.compute.plugins.module_utils._verify import inspection
 from ansible_collections.edpm.compute.plugins.module_utils._verify.inspection import inspect, plan_and_inspect
@@ -130,4 +130,4 @@ def test_a_silent_libvirt_is_one_finding_for_all_roles_that_need_it(found, monke
 def test_the_plan_brings_an_inspection_only_if_nothing_is_pending(tmp_path):
     converged, behind = ({"a": Task(Script(plan), (), ())} for plan in ((), (Change("write"),)))
     assert plan_and_inspect(Host(tmp_path), converged, 60)[1].findings == []
-    assert plan_and_inspect(Host(tmp_path), behind, 60) == ({"a": [Change("write")]}, None)
+    assert plan_and_inspect(Host(tmp_path), behind, 60) == (deploy.Plan({"a": [Change("write")]}, {}), None)

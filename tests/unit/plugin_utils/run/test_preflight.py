@@ -7,6 +7,7 @@ from ansible.utils.display import Display
 from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import spec, typos
 from ansible_collections.edpm.compute.plugins.plugin_utils._run import machine
 
+from tests.support import ceph, certificates
 from tests.support.actions import action
 
 NO_CEPH = {"edpm_ceph_client_files_source": ""}
@@ -104,3 +105,22 @@ def test_no_name_that_our_tasks_use_is_taken_for_a_mistyped_one():
     names = {name for path in files for name in re.findall(r"\bedpm_\w+", path.read_text())}
     assert "edpm_nova_cells_resolved" in names
     assert typos.warnings(names) == []
+
+
+@pytest.mark.parametrize(("group", "refused"), [("default", True), ("apart", False)])
+def test_a_host_whose_ca_is_not_that_of_its_peers_is_refused(tmp_path, group, refused):
+    ours, other = certificates.Authority(), certificates.Authority()
+    for name, authority in {"a": ours, "b": other, "c": ours}.items():
+        ceph.write(tmp_path / name, authority.issue(name))
+    hosts = {name: {**certificates.tls_variables(tmp_path), "inventory_hostname": name} for name in "abc"}
+    hosts["b"]["edpm_verify_migration_group"] = group
+    result = preflight(hosts, roles=["edpm_libvirt"])
+    assert result.get("msg", "").startswith("b: it and its peers") == refused == bool(result.get("failed"))
+
+
+def test_two_sites_with_cas_of_their_own_are_not_refused(tmp_path):
+    ours, other = certificates.Authority(), certificates.Authority()
+    for name, authority in {"a": ours, "b": other, "c": ours, "d": other}.items():
+        ceph.write(tmp_path / name, authority.issue(name))
+    hosts = {name: {**certificates.tls_variables(tmp_path), "inventory_hostname": name} for name in "abcd"}
+    assert not preflight(hosts, roles=["edpm_libvirt"]).get("failed")
