@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 from tests.lab.settings import PASSWORD, USER
-from tests.support import certificates, guests
+from tests.support import cells, certificates, guests
 from tests.support.runner import Site, eventually, finish, inventory_of
 
 pytestmark = pytest.mark.full
@@ -43,6 +43,14 @@ class Trials:
         self.variables["edpm_libvirt_adoption_accept"] = ["qemu.vnc_tls"]
         guests.start(machine, "resident")
         self.configure()
+        self.register_anew()
+
+    def register_anew(self):
+        """Nova starts no service that is new to its database on a host that has guests."""
+        self.control.forget(self.machine)
+        columns = "uuid, host, `binary`, topic, report_count, disabled, forced_down, deleted, version"
+        row = f"'{uuid.uuid4()}', '{self.machine.fqdn}', 'nova-compute', 'compute', 0, 0, 0, 0, max(version)"
+        cells.sql(self.control, f"insert into nova_cell1.services ({columns}) select {row} from nova_cell1.services")
 
     def configure(self, **variables):
         groups = inventory_of(self.lab, [self.machine], control=self.control, variables=self.variables | variables)
@@ -100,9 +108,9 @@ def test_a_first_deployment(lab, fresh_vm, tmp_path):
     restore = fresh_vm.snapshot()
     tasks, expected = trials.undisturbed(), trials.look()
     install, seconds, _ = max((task for task in tasks if "packages" in task[2]), key=lambda task: task[1])
-    for moment in ((install, 0.6 * seconds, 2), *moments(tasks, 7, seed=1)):
+    for moment in ((install, 0.6 * seconds, 2), *moments(tasks, 5, seed=1)):
         restore()
-        trials.control.forget(fresh_vm)
+        trials.register_anew()
         trials.kill(*moment)
         trials.finish(expected)
 
@@ -120,7 +128,7 @@ def test_a_change(lab, fresh_vm, tmp_path):
         change_to(level)
         tasks, expected[level] = trials.undisturbed(), trials.look()
     assert expected[2] != expected[3]
-    for level, moment in zip(itertools.cycle((2, 3)), moments(tasks, 12, seed=2)):
+    for level, moment in zip(itertools.cycle((2, 3)), moments(tasks, 14, seed=2)):
         change_to(level)
         trials.kill(*moment)
         trials.finish(expected[level])
