@@ -10,6 +10,7 @@ import uuid
 import psutil
 import pytest
 
+from tests.lab.host import SITE_PACKAGES
 from tests.lab.settings import PASSWORD, USER
 from tests.support import cells, certificates, guests
 from tests.support.runner import Site, eventually, finish, inventory_of
@@ -48,9 +49,10 @@ class Trials:
     def register_anew(self):
         """Nova starts no service that is new to its database on a host that has guests."""
         self.control.forget(self.machine)
+        version = self.control.sh(f"sed -n 's/^SERVICE_VERSION = //p' {SITE_PACKAGES}/nova/objects/service.py")
         columns = "uuid, host, `binary`, topic, report_count, disabled, forced_down, deleted, version"
-        row = f"'{uuid.uuid4()}', '{self.machine.fqdn}', 'nova-compute', 'compute', 0, 0, 0, 0, max(version)"
-        cells.sql(self.control, f"insert into nova_cell1.services ({columns}) select {row} from nova_cell1.services")
+        row = f"'{uuid.uuid4()}', '{self.machine.fqdn}', 'nova-compute', 'compute', 0, 0, 0, 0, {version}"
+        cells.sql(self.control, f"insert into nova_cell1.services ({columns}) values ({row})")
 
     def configure(self, **variables):
         groups = inventory_of(self.lab, [self.machine], control=self.control, variables=self.variables | variables)
