@@ -50,8 +50,8 @@ class Trials:
         """Nova starts no service that is new to its database on a host that has guests."""
         self.control.forget(self.machine)
         version = self.control.sh(f"sed -n 's/^SERVICE_VERSION = //p' {SITE_PACKAGES}/nova/objects/service.py")
-        columns = "uuid, host, `binary`, topic, report_count, disabled, forced_down, deleted, version"
-        row = f"'{uuid.uuid4()}', '{self.machine.fqdn}', 'nova-compute', 'compute', 0, 0, 0, 0, {version}"
+        columns = "uuid, host, `binary`, topic, report_count, disabled, forced_down, deleted, version, created_at"
+        row = f"'{uuid.uuid4()}', '{self.machine.fqdn}', 'nova-compute', 'compute', 0, 0, 0, 0, {version}, now()"
         cells.sql(self.control, f"insert into nova_cell1.services ({columns}) values ({row})")
 
     def configure(self, **variables):
