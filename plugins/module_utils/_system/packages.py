@@ -65,4 +65,5 @@ def remove_leftover_policy(host: Host) -> Iterator[Change]:
     if host.records.names("manifests"):
         yield Change(f"remove {_POLICY}, which keeps updates from restarting any service", remove)
     else:
+        host.warn(f"{_POLICY} keeps updates from restarting any service. Remove it, unless it is yours.")
         yield bookkeeping(f"keep {_POLICY}", back_up)
