@@ -20,7 +20,7 @@ pytestmark = pytest.mark.full
 REMOVED = "python3-libvirt sasl2-bin nftables"
 PLACES = "/etc /usr/local /usr/sbin/policy-rc* /var/lib/edpm-compute"
 # Each run gives these a salt, a time or an ID of its own.
-UNIQUE = r".*/\(passwd.db\|login.json\|release.json\|secrets.json\|runner.json\|aux-cache\)"
+UNIQUE = r".*/\(passwd.db\|sasldb2\|login.json\|release.json\|secrets.json\|runner.json\|aux-cache\)"
 UNITS = "'*virt*.socket' 'libvirt-guests*' 'edpm*' 'nova*'"
 LOOK = f"""
     find {PLACES} -printf '%p %y %m %U %G %l\\n' 2> /dev/null
@@ -109,8 +109,9 @@ def test_a_first_deployment(lab, fresh_vm, tmp_path):
     fresh_vm.sh(f"dpkg --remove --force-depends {REMOVED}")
     restore = fresh_vm.snapshot()
     tasks, expected = trials.undisturbed(), trials.look()
-    install, seconds, _ = max((task for task in tasks if "packages" in task[2]), key=lambda task: task[1])
-    for moment in ((install, 0.6 * seconds, 2), *moments(tasks, 5, seed=1)):
+    longest = sorted(tasks, key=lambda task: -task[1])
+    install, nova = (next(task for task in longest if word in task[2]) for word in ("packages", "nova-compute"))
+    for moment in ((install[0], 0.6 * install[1], 2), (nova[0], 0.5 * nova[1], 2), *moments(tasks, 4, seed=1)):
         restore()
         trials.register_anew()
         trials.kill(*moment)
