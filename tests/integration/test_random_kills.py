@@ -119,19 +119,21 @@ def test_a_first_deployment(lab, fresh_vm, tmp_path):
 
 
 def test_a_change(lab, fresh_vm, tmp_path):
-    def change_to(level):
-        filters = {"virtqemud": f"{level}:qemu"}
+    def change_to(level, nova):
         trials.configure(
-            edpm_libvirt_log_filters_override=filters, edpm_nova_image_cache_max_age=level, **modules[level]
+            edpm_host_kernel_modules=["nbd", "tun"][: level - 1],
+            edpm_libvirt_log_filters_override={"virtqemud": f"{level}:qemu"},
+            edpm_nova_image_cache_max_age=nova,
         )
 
-    modules = {2: {"edpm_host_kernel_modules": ["nbd"]}, 3: {"edpm_host_kernel_modules": ["nbd", "tun"]}}
     trials, expected = Trials(lab, fresh_vm, tmp_path), {}
-    for level in (2, 3):
-        change_to(level)
-        tasks, expected[level] = trials.undisturbed(), trials.look()
-    assert expected[2] != expected[3]
-    for level, moment in zip(itertools.cycle((2, 3)), moments(tasks, 14, seed=2)):
-        change_to(level)
-        trials.kill(*moment)
-        trials.finish(expected[level])
+    # A restart of Nova takes most of a run's time, so only the first few changes need one.
+    for count, settings in ((4, [(2, 2), (3, 3)]), (10, [(3, 3), (2, 3)])):
+        for new in (each for each in settings if each not in expected):
+            change_to(*new)
+            tasks, expected[new] = trials.undisturbed(), trials.look()
+        assert expected[settings[0]] != expected[settings[1]]
+        for each, moment in zip(itertools.cycle(settings), moments(tasks, count, seed=2)):
+            change_to(*each)
+            trials.kill(*moment)
+            trials.finish(expected[each])
