@@ -5,7 +5,8 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 from . import images
-from .shell import LabError, run, step
+from .settings import CACHE
+from .shell import LabError, locked, run, step
 
 PROGRAMS = {
     "mmdebstrap": "mmdebstrap",
@@ -21,6 +22,16 @@ def prepare():
     """Install missing programs, and do all that needs a route out."""
     if os.geteuid():
         raise LabError("the lab makes namespaces and mounts, so it needs root: run the command under sudo")
+    with locked(CACHE / "lock-programs"):
+        _install_programs()
+    with ThreadPoolExecutor() as pool:
+        for built in [
+            pool.submit(image) for image in (images.compute_tree, images.control_tree, images.modular_daemons)
+        ]:
+            built.result()
+
+
+def _install_programs():
     if missing := [package for program, package in PROGRAMS.items() if not shutil.which(program)]:
         if not shutil.which("apt-get"):
             raise LabError(f"the lab needs these Debian packages, or their like: {' '.join(missing)}")
@@ -28,8 +39,3 @@ def prepare():
             run("apt-get", "update")
             install = ("apt-get", "install", "-y", "--no-install-recommends", "debian-archive-keyring", *missing)
             run(*install, env={**os.environ, "DEBIAN_FRONTEND": "noninteractive"})
-    with ThreadPoolExecutor() as pool:
-        for built in [
-            pool.submit(image) for image in (images.compute_tree, images.control_tree, images.modular_daemons)
-        ]:
-            built.result()
