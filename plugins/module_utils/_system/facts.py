@@ -1,6 +1,7 @@
 """What every role needs to know of a host: its distribution and its packages."""
 
 import platform
+import re
 import shlex
 from dataclasses import dataclass
 
@@ -8,8 +9,8 @@ from .._core import Host, OperatorError
 from . import systemd
 
 _PACKAGE_QUERIES = {
-    "Debian": ["dpkg-query", "--show", "--showformat", "${db:Status-Status} ${Package} ${Version}\n"],
-    "RedHat": ["rpm", "--query", "--all", "--queryformat", "installed %{NAME} %{EVR}\n"],
+    "Debian": ["dpkg-query", "--show", "--showformat", "${db:Status-Status} ${Package} ${Version} ${Provides}\n"],
+    "RedHat": ["rpm", "--query", "--all", "--queryformat", "installed %{NAME} %{EVR} [%{PROVIDENAME}, ]\n"],
 }
 
 
@@ -20,14 +21,16 @@ class System:
     architecture: str
     systemd: bool
     packages: dict[str, str]  # With their versions.
+    provided: frozenset[str] = frozenset()  # The names that they also go by, such as awk.
 
 
 def gather(host: Host) -> System:
     release = parse_os_release(host.read("/etc/os-release") or host.read("/usr/lib/os-release"))
     family = family_of(release)
-    rows = (line.split() for line in host.output(*_PACKAGE_QUERIES[family]).splitlines())
-    packages = {row[1]: row[2] for row in rows if row[0] == "installed"}
-    return System(family, release["ID"], platform.machine(), systemd.is_running(host), packages)
+    rows = re.findall(r"(?m)^installed (\S+) (\S+)(.*)", host.output(*_PACKAGE_QUERIES[family]))
+    packages = {name: version for name, version, _provides in rows}
+    provided = frozenset(name for row in rows for name in re.findall(r"(?:^|,) ([\w.+-]+)(?=[ ,]|$)", row[2]))
+    return System(family, release["ID"], platform.machine(), systemd.is_running(host), packages, provided)
 
 
 def parse_os_release(text: str) -> dict[str, str]:

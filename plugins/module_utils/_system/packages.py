@@ -17,7 +17,8 @@ _POLICY, _POLICY_TEXT = "/usr/sbin/policy-rc.d", "#!/bin/sh\nexit 101\n"
 
 def missing(wanted: Iterable[str], system: facts.System) -> list[str]:
     """A version after a name counts only when the package is installed, since none is ever upgraded."""
-    return [name for name in wanted if re.split(r"[\s<>=]", name)[0] not in system.packages]
+    names = {each: re.split(r"[\s<>=]", each)[0] for each in wanted}
+    return [each for each, name in names.items() if name not in system.packages and name not in system.provided]
 
 
 def install(host: Host, names: Sequence[str]) -> Iterator[Change]:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from ....module_utils._core import OperatorError
 from ....module_utils._libvirt.wanted import DAEMONS, MONOLITH, Adoption, HostCertificates, Layout, Libvirt
 from ....module_utils._system.files import File
+from ....module_utils._system.packages import missing
 from ..catalog import Trust
 from . import conf, daemons, files, nftables, tls
 from .daemons import Machine
@@ -41,7 +42,7 @@ def packages(settings: Settings, host: Machine) -> list[str]:
 
 def render(settings: Settings, host: Machine) -> Libvirt:
     _refuse_unsuited(settings, host)
-    installed = all(name in host.system.packages for name in packages(settings, host))
+    installed = not missing(packages(settings, host), host.system)
     layout = daemons.choose(settings.mode, settings.services, host, installing=not installed)
     qemu = files.qemu_settings(settings, host)
     qemu_group = str(qemu.get("group", host.platform["qemu_group"])).lstrip("+")

@@ -4,7 +4,7 @@ import types
 import pytest
 from ansible_collections.edpm.compute.plugins.module_utils._core.change import carry_out
 from ansible_collections.edpm.compute.plugins.module_utils._core.host import Host
-from ansible_collections.edpm.compute.plugins.module_utils._system import packages
+from ansible_collections.edpm.compute.plugins.module_utils._system import facts, packages
 
 LEFTOVER = "#!/bin/sh\nexit 101\n"
 
@@ -50,3 +50,16 @@ def test_an_install_first_repairs_what_a_killed_dpkg_left_and_writes_no_policy(h
         "apt-get install --fix-broken --reinstall torn",
         "apt-get install --fix-broken new",
     ]
+
+
+@pytest.mark.parametrize(
+    ("release", "rows"),
+    [
+        ("ID=debian", "installed mawk 1.3 awk\ninstalled qemu 1:10 kvm (= 1:10), vm\nconfig-files gone 1 ghost\n"),
+        ("ID=rhel VERSION_ID=9", "installed mawk 1.3 awk, \ninstalled qemu 1:10 ghost(x86-64), kvm, vm, \n"),
+    ],
+)
+def test_a_name_that_an_installed_package_provides_is_not_missing(host, release, rows):
+    host.read, host.output = lambda _path: release, lambda *_command: rows
+    wanted = ["awk", "kvm>=9", "vm", "qemu", "gone", "ghost"]
+    assert packages.missing(wanted, facts.gather(host)) == ["gone", "ghost"]
