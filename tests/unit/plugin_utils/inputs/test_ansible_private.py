@@ -115,7 +115,7 @@ def test_a_task_sees_the_defaults_of_the_plays_roles(loader, tmp_path):
     (tmp_path / "site/defaults/main.yml").write_text("own: 1")
     play = {"hosts": "all", "roles": [str(tmp_path / "site")], "tasks": [{"ansible.builtin.debug": {}}]}
     task = Play.load(play, VariableManager(loader, InventoryManager(loader)), loader).tasks[0].block[0]
-    with TaskContext(task):
+    with TaskContext.create(task, {}, "compute-1") if hasattr(TaskContext, "create") else TaskContext(task):
         assert ansible_private.role_defaults() == [{"own": 1}]
     assert ansible_private.role_defaults() == []
 
