@@ -93,6 +93,8 @@ class Installation:
         ours = ("ANSIBLE_", "EDPM_", "OS_", "PYTHON", "VIRTUAL_ENV", "XDG_")
         self._environment = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
         self._environment |= {"HOME": str(home), "PATH": f"{self.venv / 'bin'}:/usr/bin:/bin", "ANSIBLE_NOCOLOR": "1"}
+        # Under this home, a socket's path would be too long.
+        self._environment["ANSIBLE_SSH_CONTROL_PATH_DIR"] = str(home.parent / "cp")
 
     def pip(self, *words):
         """Under the real home, which has pip's configuration and cache."""
