@@ -78,8 +78,10 @@ def test_each_ceph_user_but_admin_has_a_secret_with_its_key(machine, control):
     assert dict(line.split() for line in machine.sh(listing).splitlines()) == keys
 
 
-def test_the_second_run_skips_the_host_and_starts_no_ssh(site, machine):
-    spy = site.write("bin/ssh", '#!/bin/sh\ntouch "$0.called"\nexit 255\n')
+def test_the_second_run_skips_the_host_and_opens_no_connection(site, machine):
+    # `ssh -G` only prints its settings.
+    script = f'#!/bin/sh\ntest "$1" = -G && exec {shutil.which("ssh")} "$@"\ntouch "$0.called"\nexit 255\n'
+    spy = site.write("bin/ssh", script)
     spy.chmod(0o755)
     path = {"PATH": f"{spy.parent}:{os.environ['PATH']}"}
     assert site.run(env=path).results == {machine.name: "skipped"}
