@@ -244,11 +244,11 @@ def test_twenty_instances_live_their_lives_while_restarts_of_nova_roll_over_both
     with workload.running(site.cloud, site.zone.name, instances=20) as lives:
         while not all(life.done() for life in lives):
             rolls, before = rolls + 1, started()
-            run(site, "nova", "-e", f"edpm_serial=1 edpm_verify_canary=false edpm_nova_image_cache_max_age={rolls}")
+            site.operator.write("group_vars/compute.yml", {"edpm_nova_image_cache_max_age": rolls})
+            run(site, "nova", "-e", "edpm_serial=1 edpm_verify_canary=false edpm_nova_migration_wait=1800")
             assert not {*before} & {*started()}
     assert [life.result() for life in lives] == [None] * 20
     assert rolls > 1, "the first restarts should have come while instances were still at work"
-    run(site, "nova")
 
 
 def test_a_killed_scale_in_is_finished_and_leaves_no_trace_and_the_machine_can_come_back(site):

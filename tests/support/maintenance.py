@@ -17,7 +17,7 @@ def placed(cloud, server):
         found = cloud.compute.get_server(server)
         return None if found.task_state or found.status == "BUILD" else (found.status, found.compute_host)
 
-    return wait_for(f"the instance {server} to settle", idle, 1200, 0.5)
+    return wait_for(f"the instance {server} to settle", idle, 1200, 1)
 
 
 def prepare(cloud, server, host, *actions):
