@@ -44,6 +44,8 @@ class ControlPlane:
         self.calls.append((method, url.path, body))
         answer = self.answers.get(url.path, 404)
         answer = answer(**dict(parse_qsl(url.query))) if callable(answer) else answer
+        if (method, url.path, answer) == ("PUT", "/os-services/1", {}):
+            self.service |= {"disabled_reason": None, **body}
         return transport.Response(*((answer, b"") if isinstance(answer, int) else (200, json.dumps(answer).encode())))
 
     def offers(self, service):

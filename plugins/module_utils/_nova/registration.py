@@ -11,14 +11,15 @@ from .._openstack.models import Aggregate, ComputeService
 from .._openstack.transport import ApiError
 from .wanted import ExpectedService
 
-# Marks a service that we disabled, so that one that an operator disabled is never enabled by us.
+# These mark a service that we disabled, so that one that an operator disabled is never enabled by us.
 DISABLED_REASON = "edpm_nova_schedulable is false"
+RESTART_REASON = "edpm.compute restarts nova-compute"
 RECORD = "nova/zone"
 
 
 def _status_change(service: ComputeService, schedulable: bool) -> Literal["enabled", "disabled"] | None:
     if schedulable:
-        return "enabled" if service.disabled_reason == DISABLED_REASON else None
+        return "enabled" if service.disabled_reason in (DISABLED_REASON, RESTART_REASON) else None
     return "disabled" if service.enabled else None
 
 
@@ -38,6 +39,26 @@ def plan(host: Host, api: Api, wanted: ExpectedService, service: ComputeService)
     if zone not in (None, service.zone) or ours not in (None, zone):
         summary = f"put the host in the zone {zone}" if zone else f"take the host out of the zone {service.zone}"
         yield Change(summary, lambda: _move(host, api, service.host, ours, zone))
+
+
+def disable_for_restart(host: Host, api: Api, name: str) -> None:
+    """Nova takes a stopped service for up for a minute, and sets the builds sent to it to ERROR when it starts.
+
+    `plan` enables the service again, also after a run that was killed.
+    """
+    try:
+        if (service := api.service(name)) and service.enabled and service.up:
+            api.disable(service, RESTART_REASON)
+    except ApiError as error:
+        host.warn(f"The service could not be disabled, so a build that reaches it as it restarts may fail. {error}")
+
+
+def enable_after_failure(host: Host, api: Api, name: str) -> None:
+    try:
+        if (service := api.service(name)) and service.disabled_reason == RESTART_REASON:
+            api.enable(service)
+    except ApiError as error:
+        host.warn(f"The service may stay disabled until the next run. {error}")
 
 
 def _move(host: Host, api: Api, name: str, ours: str | None, zone: str | None) -> None:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from .._core import UNCHANGED, Change, Host, OperatorError, carry_out, following
 from .._core.change import nothing
@@ -12,7 +13,7 @@ from .._openstack.models import ComputeService
 from .._openstack.transport import ApiError
 from .._system.service import Service, refresh, reload_units
 from .._system.systemd import Systemd, Unit
-from . import existing, ownership, units, waits
+from . import existing, ownership, registration, units, waits
 from .identity import Identity
 from .log import Log
 from .release import Release, last_good
@@ -25,7 +26,7 @@ Step = Callable[[], None]
 class Restarter:
     def __init__(self, host: Host, wanted: NovaWanted, api: Api, identity: Identity) -> None:
         self._host, self._wanted, self._api, self._identity = host, wanted, api, identity
-        self._touched = False
+        self._began = self._touched = False
         # The control plane's record of the service, once it has been seen up.
         self.service: ComputeService | None = None
 
@@ -39,13 +40,16 @@ class Restarter:
 
         def prepare() -> None:
             self._check_control_plane()
+            self._began = True
+            if self._wanted.enabled and self._is_running():
+                registration.disable_for_restart(self._host, self._api, self._wanted.service.name)
             self._wait_until_idle()
             waits.stop_if_cancelled()
             if good:  # Before anything that it needs is replaced.
                 good.remember(self._host, invocation)
 
         def apply() -> None:
-            with following(lambda: self._touched):
+            with following(lambda: self._touched), self._enabling_on_failure():
                 try:
                     switch.apply()
                 except NotUpError as error:
@@ -63,6 +67,16 @@ class Restarter:
         self._identity.remember()
         release.remember(self._host, invocation)
         return self.service
+
+    @contextlib.contextmanager
+    def _enabling_on_failure(self) -> Iterator[None]:
+        """A service that was left as it was, or that was rolled back, takes instances again."""
+        try:
+            yield
+        except (OperatorError, OSError):
+            if self._began and self._is_running():
+                registration.enable_after_failure(self._host, self._api, self._wanted.service.name)
+            raise
 
     def _predecessor(self) -> Release | None:
         """A service that someone else set up comes back when our files go."""

@@ -80,3 +80,50 @@ def test_a_build_that_begins_while_the_files_are_written_is_waited_for_too(host)
     host.cloud.answers["/servers/detail"] = servers
     host.before_job = lambda verb: verb != "stop" or sum(looks) >= 4 or pytest.fail("the build was broken")
     assert host.deploy(debug=True)
+
+
+def status(host):
+    return host.cloud.service["status"]
+
+
+def test_the_scheduler_is_kept_off_the_host_from_before_the_wait_until_the_service_is_up(host):
+    seen = []
+    host.cloud.answers["/os-migrations"] = lambda **_: seen.append(status(host)) or {"migrations": []}
+    host.before_job = host.after_start = lambda _verb: seen.append(status(host))
+    host.deploy(debug=True)
+    assert (set(seen), status(host)) == ({"disabled"}, "enabled")
+
+
+def test_a_restart_that_is_held_up_leaves_the_service_enabled(host):
+    run_on(host, server(task="image_uploading"))
+    assert_held_up(host, "image_uploading")
+    assert status(host) == "enabled"
+
+
+def test_a_rollback_leaves_the_service_enabled(host):
+    host.break_with("debug")
+    with pytest.raises(OperatorError, match="last good configuration is back"):
+        host.deploy(debug=True)
+    assert status(host) == "enabled"
+
+
+@pytest.mark.parametrize("variables", [{}, {"debug": True}])
+def test_a_service_that_a_killed_restart_left_disabled_is_drift_and_the_next_run_enables_it(host, variables):
+    host.kill_at("stop")
+    with pytest.raises(KeyboardInterrupt):
+        host.deploy(debug=True)
+    assert "enable the service" in host.findings(**variables)
+    host.deploy(**variables)
+    assert status(host) == "enabled"
+
+
+def test_a_restart_keeps_a_service_as_an_operator_disabled_it(host):
+    host.cloud.service |= {"status": "disabled", "disabled_reason": "a fan"}
+    host.deploy(debug=True)
+    assert (status(host), host.cloud.service["disabled_reason"]) == ("disabled", "a fan")
+
+
+def test_a_login_that_may_not_disable_the_service_still_restarts_it(host):
+    host.cloud.answers["/os-services/1"] = 403
+    assert host.deploy(debug=True)
+    assert "could not be disabled" in "".join(host.warnings)

@@ -164,7 +164,7 @@ def test_drift_that_needs_no_restart_does_not_keep_a_rebooted_host_out_of_servic
 
 def test_any_other_change_of_the_unit_restarts(host):
     host.write({DROP_IN: host.read(DROP_IN).replace("UMask=0022", "UMask=0077")})
-    assert [change.restarts for change in host.deploy()] == [(OURS,)]
+    assert [unit for change in host.deploy() for unit in change.restarts] == [OURS]
 
 
 @pytest.mark.parametrize("path", ["/etc/nova/edpm/zz.conf", "/etc/nova/edpm/providers/gold.yaml"])
