@@ -12,7 +12,7 @@ from tests.support import maintenance
 _AT_ONCE = 3
 # A restart needs a moment in which its host is idle.
 _LONGEST_PAUSE = 10
-_TRIES = 20
+_TRIES = 100
 
 
 def _live(cloud, zone, number, larger):
