@@ -8,4 +8,6 @@ short_description: Merge what the hosts want of Nova's cells (private to the col
 description: [Only the collection may call this action. Its options can change in any release.]
 author: [The edpm.compute maintainers (!UNKNOWN)]
 """
-EXAMPLES = "# See the playbooks and roles of the collection."
+EXAMPLES = r"""
+# See the playbooks and roles of the collection.
+"""

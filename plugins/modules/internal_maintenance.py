@@ -8,4 +8,6 @@ short_description: Run one step of the playbook reboot or scale_in (private to t
 description: [Only the collection may call this action. Its options can change in any release.]
 author: [The edpm.compute maintainers (!UNKNOWN)]
 """
-EXAMPLES = "# See the playbooks and roles of the collection."
+EXAMPLES = r"""
+# See the playbooks and roles of the collection.
+"""
