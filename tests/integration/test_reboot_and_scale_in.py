@@ -29,6 +29,7 @@ def site(lab, tmp_path_factory):
     operator.environment |= control.environment()
     for host in hosts:
         authority.write(operator.folder / "certificates", host)
+        workload.cache_ceph_answers(host)
     keys = (f"{host.fqdn},{host.address} {host.sh('cat /etc/ssh/ssh_host_ed25519_key.pub')}\n" for host in hosts)
     variables = {
         **certificates.tls_variables(operator.folder / "certificates"),
