@@ -20,7 +20,7 @@ pytestmark = pytest.mark.full
 REMOVED = "python3-libvirt sasl2-bin nftables"
 PLACES = "/etc /usr/local /usr/sbin/policy-rc* /var/lib/edpm-compute"
 # Each run gives these a salt, a time or an ID of its own.
-UNIQUE = r".*/\(passwd.db\|sasldb2\|login.json\|release.json\|secrets.json\|runner.json\|aux-cache\)"
+UNIQUE = r".*/\(passwd.db\|sasldb2\|login.json\|release.json\|secrets.json\|runner.json\|events.json\|aux-cache\)"
 UNITS = "'*virt*.socket' 'libvirt-guests*' 'edpm*' 'nova*'"
 LOOK = f"""
     find {PLACES} -printf '%p %y %m %U %G %l\\n' 2> /dev/null

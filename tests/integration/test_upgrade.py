@@ -48,16 +48,17 @@ def leave_record(machine, name, replace=("", "")):
     machine.sh(f"umask 077; mkdir -p $(dirname {STATE}/{name}); cat > {STATE}/{name}.json", input=content)
 
 
-def test_an_upgrade_restarts_nothing_and_finishes_what_was_begun(lab, control, machines, inventory, monkeypatch):
+def test_an_upgrade_restarts_only_for_a_fix_and_finishes_old_work(lab, control, machines, inventory, monkeypatch):
     canary, other = machines
     server = control.boot(f"upgrade-{canary.name}", canary)
     guests.start(other, "guest")
+    assert "does not support events" in canary.sh("cat /var/log/nova/nova-compute.log")
 
-    # The fixes that the changelog names: nova-compute's drop-in, and the account that peers log in to.
+    # The fixes that the changelog names: libvirt's events, Nova's drop-in, and the account that peers log in to.
     before = [machine.sh(FILES) for machine in machines]
     with disturbance.watching(canary) as on_first, disturbance.watching(other) as on_second:
         lab.playbook("edpm.compute.deploy", inventory)
-    assert (on_first.units, on_second.units) == (set(), set())
+    assert (on_first.units, on_second.units) == ({"nova-compute.service"}, set())
     for machine, earlier in zip(machines, before, strict=True):
         changed = {*machine.sh(FILES).splitlines()} - {*earlier.splitlines()}
         assert {line.split()[0] for line in changed} <= FIXED

@@ -71,6 +71,12 @@ def test_an_instance_boots_with_its_disk_in_ceph(server, machine, control):
 
 
 @pytest.mark.usefixtures("first")
+def test_nova_gets_libvirts_events_from_the_first_run_on(machine):
+    _, first_start, *later = machine.sh("cat /var/log/nova/nova-compute.log").split("Starting compute node")
+    assert ["does not support events" in start for start in (first_start, *later)] == [True, False]
+
+
+@pytest.mark.usefixtures("first")
 def test_each_ceph_user_but_admin_has_a_secret_with_its_key(machine, control):
     virsh = "virsh --quiet -c secret:///system"
     listing = f"{virsh} secret-list | while read id _ usage _; do echo $usage $({virsh} secret-get-value $id); done"

@@ -1,6 +1,7 @@
 """A host with real files, and a made-up systemd, Nova and control plane."""
 
 import json
+import subprocess
 import time
 from subprocess import CompletedProcess
 from types import SimpleNamespace
@@ -126,6 +127,8 @@ class Machine(layouts.Layout):
             return self._systemctl(words[0], words[words.index("--") + 1 :] if "--" in words else ())
         if program.endswith("python3"):
             return CompletedProcess([], 0, json.dumps(self.schema), "")
+        if program == "grep":
+            return subprocess.run([program, *words], capture_output=True, text=True, check=False)
         if program == "usermod":
             self.jobs.append((program, *words))
         return super().run(program, *words, **options)

@@ -63,6 +63,8 @@ class FrozenHost(Host):
             output = self.stored["nova/image"]["id"]
         elif parsers.SCRIPT in words:
             output = "{}"
+        elif program in ("grep", "journalctl"):
+            output = ""
         else:
             assert (program, words[0]) == ("systemctl", "show"), "a frozen record should have made this needless"
             output = "\n".join(map(self._shown, words[words.index("--") + 1 :]))

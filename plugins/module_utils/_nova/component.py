@@ -19,11 +19,12 @@ from .._openstack.models import ComputeService
 from .._openstack.transport import ApiError
 from .._system import accounts, files, routes
 from .._system.service import reload_units
-from .._system.systemd import Systemd
+from .._system.systemd import Systemd, Unit
 from . import (
     account,
     adoption,
     container,
+    events,
     identity,
     obstacles,
     ownership,
@@ -42,6 +43,7 @@ from .wanted import CONFIG, HOME, SERVICE, SYSTEM_KNOWN_HOSTS, UNIT_FILES, USER,
 
 _SSH_BATCH = "nova_ssh"
 _RECONFIGURED = "its configuration changed"
+_NO_EVENTS = "it gets no events from libvirt"
 _OUR_BARBICAN = re.compile(r"\n\[barbican\]\n((barbican_(endpoint_type|region_name)|verify_ssl_path) = .*\n)+(?=\n)")
 _READ_THE_LOG = "Read nova-compute's log on the host."
 
@@ -84,6 +86,10 @@ class Nova(Component[NovaWanted]):
         else:
             yield from self._maintain()
         if self.wanted.enabled and not (reasons and self.host.check_mode):
+            self._confirmed()
+            if reasons := self._missed_events():
+                yield self._restart(reasons)
+            events.note_checked(self.host, self._unit())
             yield from registration.plan(self.host, self._api, self.wanted.service, self._confirmed())
 
     def confirm(self) -> None:
@@ -92,7 +98,7 @@ class Nova(Component[NovaWanted]):
 
     def drift(self, *, alone: bool) -> Iterator[Change]:
         yield from self._prepare()
-        yield from self._reasons() or self._maintain()
+        yield from self._reasons() or (*self._maintain(), *self._missed_events())
         if installed := self.host.read(CONFIG):
             yield from (Change(f"the option {name}") for name in ini.differing(installed, self._release.config))
         with contextlib.suppress(ApiError):  # health() reports it.
@@ -100,7 +106,7 @@ class Nova(Component[NovaWanted]):
                 yield from registration.plan(self.host, self._api, self.wanted.service, service)
 
     def health(self, *, alone: bool) -> Iterable[Finding]:
-        if self.wanted.enabled and not self._restarter.units()[self._release.unit].running:
+        if self.wanted.enabled and not self._unit().running:
             advice = "Read its log for the cause, then run deploy on this host, which starts it."
             raise UnhealthyError("nova-compute is not running.", "daemon", advice)
         return super().health(alone=alone) if alone else ()
@@ -118,7 +124,7 @@ class Nova(Component[NovaWanted]):
         for path in files.manifest(host, _SSH_BATCH):
             if path.endswith("/authorized_keys") and host.path(path).exists():
                 yield Change(f"remove {path}", host.path(path).unlink, paths=(path,))
-        for record in (RECORD, registration.RECORD, identity.RECORD):
+        for record in (RECORD, registration.RECORD, identity.RECORD, events.RECORD):
             yield bookkeeping(f"forget {record}", functools.partial(host.records.remove, record))
 
     @functools.cached_property
@@ -183,6 +189,10 @@ class Nova(Component[NovaWanted]):
         add(not is_own, "its state directory is not its own", "drift")
         return reasons
 
+    def _missed_events(self) -> list[Change]:
+        reason = Change(_NO_EVENTS, details=(f"restart nova-compute, as {_NO_EVENTS}",), finding="owed", tolerated=True)
+        return [reason] * events.are_missed(self.host, self._unit(), self._release.log_file)
+
     def _restart(self, reasons: list[Change]) -> Change:
         causes = ", ".join(dict.fromkeys(reason.summary for reason in reasons))
         summary = f"nova-compute {'starts anew' if self.wanted.enabled else 'is off'}: {causes}"
@@ -198,16 +208,18 @@ class Nova(Component[NovaWanted]):
         """What is left to do for a service that stays as it is."""
         yield from (change.replace(tolerated=True) for change in self._release.plan_files(self.host))
         yield from reload_units(self.host, UNIT_FILES)
-        name = self._release.unit
-        if self.wanted.enabled and not self._restarter.units()[name].enabled:
-            yield Change("start nova-compute at boot", lambda: units.enable(Systemd(self.host), name))
+        if self.wanted.enabled and not (unit := self._unit()).enabled:
+            yield Change("start nova-compute at boot", lambda: units.enable(Systemd(self.host), unit.name))
+
+    def _unit(self) -> Unit:
+        return self._restarter.units()[self._release.unit]
 
     def _confirmed(self) -> ComputeService:
         """The control plane's record of a service that works. It is asked once."""
         release = self._release
         if not (service := self._restarter.service):
             log = Log(self.host, release.unit, release.log_file)
-            fresh = self._restarter.units()[release.unit].invocation != last_good(self.host)[1]
+            fresh = self._unit().invocation != last_good(self.host)[1]
             try:
                 service = self._restarter.confirm(release, log, fresh=fresh)
             except NotUpError as error:

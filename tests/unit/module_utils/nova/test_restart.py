@@ -224,3 +224,24 @@ def test_a_host_restarts_for_barbicans_options_only_in_a_cloud_that_has_one(host
     host.cloud.catalog.append("key-manager")
     host.deploy()
     assert "barbican" in host.starts[1]
+
+
+STARTED = "INFO nova.service [-] Starting compute node (version 31.0.0)"
+NO_EVENTS = "WARNING nova.virt.libvirt.host [-] URI qemu:///system does not support events: internal error"
+
+
+def test_a_first_start_that_gets_no_events_from_libvirt_is_followed_by_a_second(new_host):
+    new_host.after_start = lambda _: new_host.log(STARTED + f"\n{NO_EVENTS}" * (len(new_host.starts) == 1))
+    new_host.deploy()
+    assert (len(new_host.starts), new_host.cloud.service["status"]) == (2, "enabled")
+    new_host.path("/var/lib/edpm-compute/nova/events.json").unlink()
+    assert (new_host.findings(), new_host.deploy()) == ({}, [])
+
+
+def test_a_host_that_was_left_without_events_is_found_and_restarted_once(host):
+    host.path("/var/lib/edpm-compute/nova/events.json").unlink()
+    host.log(f"{STARTED}\n{NO_EVENTS}")
+    host.after_start = lambda _: host.log(f"{STARTED}\n{NO_EVENTS}")
+    assert host.findings() == {"restart nova-compute, as it gets no events from libvirt": "owed"}
+    assert [len(host.deploy()) for _ in range(2)] == [2, 0]
+    assert len(host.starts) == 2
