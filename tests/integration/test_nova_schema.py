@@ -13,9 +13,9 @@ from ansible_collections.edpm.compute.plugins.module_utils._nova.schema import L
 from ansible_collections.edpm.compute.plugins.module_utils._nova.wanted import ARGUMENTS, CONFIG_DIR
 from ansible_collections.edpm.compute.plugins.module_utils._openstack import ini
 from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import spec
-from ansible_collections.edpm.compute.plugins.plugin_utils._roles.nova import layers
+from ansible_collections.edpm.compute.plugins.plugin_utils._roles.nova import layers, resolver
 
-from tests.support import ceph, nova
+from tests.support import ceph, nova, operator
 
 # Prints each named option as Nova reads it, for each configuration.
 READ = """
@@ -264,13 +264,23 @@ def test_options_that_real_files_have_and_nova_ignores_get_one_warning(schema):
         "placement": {"os_region_name": "north"},
         "service_user": {"region_name": "north", "valid_interfaces": "internal"},
         "cinder": {"region_name": "north"},
-        "glance": {"auth_type": "password", "username": "nova", "password": "hush"},
-        "barbican": {"auth_url": "https://keystone.example.com", "region_name": "north", "project_name": "service"},
+        "libvirt": {"password": "hush"},
+        "barbican": {"region_name": "north"},
         "key_manager": {"insecure": False},
     }
     (warning,) = warnings_of(schema, {"config": ignored})
     assert all(ini.label(section, option) in warning for section in ignored for option in ignored[section])
     assert "hush" not in warning
+
+
+@pytest.mark.parametrize("tls", [True, False])
+@pytest.mark.parametrize("login", [operator.PASSWORD_LOGIN, operator.application_login("an-id", "a-secret")])
+def test_the_options_that_nova_operator_writes_get_no_warning(schema, tmp_path, login, tls):
+    (tmp_path / "01-nova.conf").write_text(operator.nova_conf(login))
+    variables = {"config_src": str(tmp_path), "edpm_tls_certs_enabled": tls}
+    resolver.resolve(inputs := nova.inputs(variables, {}))
+    wanted = nova.wanted(variables, {})
+    assert [*inputs.warnings, *check(schema, wanted.config, wanted.origins, ())] == []
 
 
 def test_the_installed_nova_counts_as_supported(schema):

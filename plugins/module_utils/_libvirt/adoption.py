@@ -25,6 +25,8 @@ _QEMU = """
 _PEERS = ["tls_allowed_dn_list", "sasl_allowed_username_list", "crl_file", "access_drivers"]
 _KEPT = {"qemu": _QEMU.split(), **dict.fromkeys(LISTENERS, _PEERS)}
 _WAYS = {"tls": "edpm_libvirt_tls_certs_enabled: true", "tcp": "edpm_libvirt_insecure_tcp: true"}
+_GUESTS_SCRIPTS = ("/usr/libexec/libvirt-guests.sh", "/usr/lib/libvirt/libvirt-guests.sh")
+_OTHER_WAYS = ("start", "suspend")
 _ITEM = r"""(?:"[^"\n]*"|'[^'\n]*'|-?\d+)"""
 _SETTING = re.compile(rf"^[ \t]*(\w+)[ \t]*=\s*(\[(?:{_ITEM}|#[^\n]*\n|[\s,])*\]|{_ITEM})", re.MULTILINE)
 
@@ -93,13 +95,20 @@ def _socket_group(group: str) -> _Found:
 
 
 def _at_boot(host: Host) -> _Found:
-    for path in ("/etc/default/libvirt-guests", "/etc/sysconfig/libvirt-guests"):
-        if found := re.search(r"""(?m)^[ \t]*(ON_BOOT=["']?start|ON_SHUTDOWN=["']?suspend)["']?""", host.read(path)):
-            yield (
-                "libvirt-guests",
-                f"{path} has {found[0].strip()}, but guests would shut down with the host, and only Nova would start "
-                "them again, if [DEFAULT] resume_guests_state_on_host_boot is true.",
-            )
+    """Upstream's script has other defaults than Debian's."""
+    scripts = _GUESTS_SCRIPTS if links_to(host, "libvirt-guests.service") else ()
+    in_force = {
+        name: (value, path)
+        for path in (*scripts, "/etc/default/libvirt-guests", "/etc/sysconfig/libvirt-guests")
+        for indent, name, value in re.findall(r"""(?m)^([ \t]*)(ON_BOOT|ON_SHUTDOWN)=["']?(\w*)""", host.read(path))
+        if not (indent and path in scripts)
+    }
+    if found := [f"{path} has {name}={value}" for name, (value, path) in in_force.items() if value in _OTHER_WAYS]:
+        yield (
+            "libvirt-guests",
+            f"{found[0]}, but guests would shut down with the host, and only Nova would start "
+            "them again, if [DEFAULT] resume_guests_state_on_host_boot is true.",
+        )
 
 
 def _listeners(host: Host, adoption: Adoption) -> _Found:

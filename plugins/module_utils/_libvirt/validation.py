@@ -48,7 +48,9 @@ def _qemu_complaint(host: Host, copy: Path) -> str:
         return ""
     with tempfile.TemporaryDirectory(prefix="edpm-trial-", dir="/run") as root:
         os.mkdir(f"{root}/etc")
-        shutil.copy(copy, f"{root}/etc/qemu.conf")
+        # The AppArmor driver starts only in a program that has a profile, and virsh has none.
+        text = re.sub(r"(?m)^security_driver .*", lambda line: line[0].replace("apparmor", "none"), copy.read_text())
+        Path(root, "etc/qemu.conf").write_text(text)
         done = host.run("virsh", "--connect", f"qemu:///embed?root={root}", "uri", env=_ENVIRONMENT)
     return _errors(done.stderr).replace(f"{root}/etc/qemu.conf", str(copy)) if done.returncode else ""
 

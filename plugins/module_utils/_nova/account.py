@@ -2,6 +2,7 @@
 
 import functools
 import grp
+import os
 import pwd
 from collections.abc import Callable, Iterator
 
@@ -32,6 +33,14 @@ def allow_login(host: Host, uid: int, gid: int) -> Iterator[Change]:
     if commands:
         summary = f"let the user {USER} log in for migrations"
         yield Change(summary, functools.partial(_run, host, commands), tolerated=tolerated)
+
+
+def join(host: Host, group: str) -> Iterator[Change]:
+    """For the user's logins. The service gets its groups from its unit."""
+    account, gid = accounts.user(USER), accounts.group_id(group)
+    if account and gid not in os.getgrouplist(USER, account.pw_gid):
+        command = ["usermod", "--append", "--groups", group, USER]
+        yield Change(f"add the user {USER} to the group {group}", functools.partial(_run, host, [command]))
 
 
 def give_name(host: Host, uid: int, gid: int) -> Iterator[Change]:

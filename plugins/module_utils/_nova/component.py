@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import os
 import re
 import stat
 from collections.abc import Iterable, Iterator
@@ -18,6 +19,7 @@ from .._openstack.client import Client
 from .._openstack.models import ComputeService
 from .._openstack.transport import ApiError
 from .._system import accounts, files, routes
+from .._system.facts import is_bootc
 from .._system.service import reload_units
 from .._system.systemd import Systemd, Unit
 from . import (
@@ -39,9 +41,22 @@ from .log import Log
 from .release import RECORD, Release, last_good, owned_by
 from .restart import Restarter
 from .waits import NotUpError
-from .wanted import CONFIG, HOME, SERVICE, SYSTEM_KNOWN_HOSTS, UNIT_FILES, USER, Facts, NovaWanted
+from .wanted import (
+    CONFIG,
+    HOME,
+    LIBEXEC,
+    LIBEXEC_IN_ETC,
+    SERVICE,
+    SYSTEM_KNOWN_HOSTS,
+    UNIT_FILES,
+    USER,
+    Facts,
+    NovaWanted,
+)
 
 _SSH_BATCH = "nova_ssh"
+# edpm-ansible's reboot-os takes a host without this directory for one that has no guests.
+_COMPUTE_MARK = "/var/lib/openstack/nova"
 _RECONFIGURED = "its configuration changed"
 _NO_EVENTS = "it gets no events from libvirt"
 _OUR_BARBICAN = re.compile(r"\n\[barbican\]\n((barbican_(endpoint_type|region_name)|verify_ssl_path) = .*\n)+(?=\n)")
@@ -66,7 +81,8 @@ class Nova(Component[NovaWanted]):
         closed = bool(found and found.st_uid == found.st_gid == 0 and not found.st_mode & stat.S_IXOTH)
         known_hosts = host.path(SYSTEM_KNOWN_HOSTS).resolve()
         peers = host.name_of(known_hosts) if known_hosts.is_file() else None
-        return Facts(host.path("/dev/kvm").exists(), user.pw_dir if user else HOME, closed, peers)
+        libexec = LIBEXEC_IN_ETC if is_bootc(host) and not os.access(host.path("/usr/local"), os.W_OK) else LIBEXEC
+        return Facts(host.path("/dev/kvm").exists(), user.pw_dir if user else HOME, closed, peers, libexec)
 
     def obstacles(self) -> Iterable[str]:
         refuse_contained_libvirt(self.host)
@@ -155,12 +171,21 @@ class Nova(Component[NovaWanted]):
             container.check_mounts(host, wanted.container)
         if not self._schema:
             host.warn("Nova is not on this host yet, so its options were not checked.")
+        if wanted.trusts_no_peer:
+            host.warn(
+                f"Migration over SSH trusts no peer, since this host has no {SYSTEM_KNOWN_HOSTS}. "
+                "Set edpm_nova_ssh_host_ca or edpm_nova_ssh_known_hosts."
+            )
         if uid >= 0:
             if conflicts := validation.user_conflicts(host, wanted, uid):
                 raise OperatorError(f"{conflicts[0]}{UNCHANGED}")
             yield from account.allow_login(host, uid, gid) if wanted.ssh else ()
+            yield from account.join(host, "libvirt") if wanted.ssh_to_libvirt else ()
             yield from account.give_name(host, uid, gid) if wanted.container else ()
         yield from files.plan(host, _SSH_BATCH, owned_by(wanted.ssh, uid, gid))
+        if not (mark := host.path(_COMPUTE_MARK)).exists():
+            create = functools.partial(mark.mkdir, parents=True)
+            yield Change(f"create {_COMPUTE_MARK}, or edpm-ansible would reboot the host", create, tolerated=True)
 
     @functools.cached_property
     def _schema(self) -> schema.Schema:

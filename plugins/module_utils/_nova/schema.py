@@ -68,6 +68,12 @@ _RUN_TIME_SECTIONS: Schema = {
 _PRIVSEP_SECTION = re.compile(r"nova_sys_admin|privsep_osbrick|vif_plug_\w+_privileged")
 # Deployment tools write these. They look like slips, and do no harm.
 _CUSTOMARY = ("placement.os_region_name", "oslo_messaging_notifications.notification_format")
+# The files of nova-operator have these, and their user cannot take them out.
+_DEPRECATED_IN_STOCK_FILES = ("oslo_messaging_rabbit.heartbeat_in_pthread", "libvirt.live_migration_uri")
+# Nova does not list application credentials, and it calls Glance and Barbican with the user's token.
+_LOGIN = re.compile(
+    r"auth_(type|url)|password|username|(user|project)_(domain_)?(id|name)|application_credential_(id|name|secret)"
+)
 _BOOLEANS = ("true", "false", "1", "0", "on", "off", "yes", "no")
 
 
@@ -94,6 +100,9 @@ def check(schema: Schema, text: str, origins: Mapping[str, str], allowed: Sequen
         name = ini.label(section, option)
         name += f" (from {origins[name]})" if name in origins else ""
         entry = _options_of(schema, section).get(option)
+        is_api = section in ("glance", "barbican") or "auth_type" in schema.get(section, {})
+        if entry is None and is_api and _LOGIN.fullmatch(option):
+            continue
         if entry is None and (meant := _meant(schema, section, option)):
             faults.append(f"{name} is not an option of the installed Nova. The nearest is {ini.label(*meant)}.")
         elif entry is None:
@@ -104,7 +113,7 @@ def check(schema: Schema, text: str, origins: Mapping[str, str], allowed: Sequen
             faults.append(f"{name} is an old name of {ini.label(*entry['now'])}, which is set too. Use the new name.")
         elif "now" in entry:
             warnings.append(f"{name} is an old name of {ini.label(*entry['now'])}.")
-        elif entry.get("deprecated"):
+        elif entry.get("deprecated") and f"{section}.{option}" not in _DEPRECATED_IN_STOCK_FILES:
             warnings.append(f"{name} is deprecated, and a later Nova will not have it.")
     if faults:
         raise OperatorError(

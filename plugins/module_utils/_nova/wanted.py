@@ -20,6 +20,8 @@ SERVICE = "nova-compute"
 # And a reload of systemd's units.
 UNIT_FILES = "nova-units"
 SYSTEM_KNOWN_HOSTS = "/etc/ssh/ssh_known_hosts"
+# Where our scripts go, and where they go if /usr is read-only, as under bootc.
+LIBEXEC, LIBEXEC_IN_ETC = "/usr/local/libexec", "/etc/edpm-compute/libexec"
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,7 @@ class Facts:
     home: str = HOME
     ceph_directory_closed: bool = False
     known_hosts: str | None = None
+    libexec: str = LIBEXEC
 
 
 @dataclass(frozen=True)
@@ -77,6 +80,8 @@ class NovaWanted(Wanted):
     files: tuple[File, ...] = field(default=(), repr=False)
     directories: tuple[Directory, ...] = ()
     ssh: tuple[File | Directory, ...] = field(default=(), repr=False)
+    ssh_to_libvirt: bool = False
+    trusts_no_peer: bool = False
 
     @property
     def config(self) -> str:

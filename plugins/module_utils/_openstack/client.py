@@ -17,6 +17,7 @@ from typing import Any
 
 from .transport import ApiError, Response
 
+APPLICATION_CREDENTIAL = "v3applicationcredential"
 _TIMEOUT = 60
 
 
@@ -24,7 +25,7 @@ _TIMEOUT = 60
 class Login:
     """options is the rest of Nova's [placement] section. ca_bundle stands for its cafile, which may not exist yet."""
 
-    password: str = field(repr=False)
+    secret: str = field(repr=False)
     options: dict[str, str]
     ca_bundle: str | None = None
 
@@ -62,17 +63,26 @@ class Client:
             key = "id" if f"{kind}_domain_id" in options else "name"
             return {"name": options.get(name_option), "domain": {key: options.get(f"{kind}_domain_{key}")}}
 
-        user = {**named("user", "username"), "password": self._login.password}
-        identity = {"methods": ["password"], "password": {"user": user}}
-        body = {"auth": {"identity": identity, "scope": {"project": named("project", "project_name")}}}
-        url = options["auth_url"].rstrip("/").removesuffix("/v3") + "/v3/auth/tokens"
-        response, token = self._send("POST", url, {}, body)
-        if response.status == 401:
-            raise ApiError(
-                f"Keystone at {options['auth_url']} refuses the user {options.get('username')} in the project "
-                f"{options.get('project_name')}. Check edpm_nova_password, edpm_nova_username and the user's roles.",
-                401,
+        user, secret = named("user", "username"), self._login.secret
+        auth: dict[str, object]
+        if options.get("auth_type") == APPLICATION_CREDENTIAL:
+            method = "application_credential"
+            key, name = options.get(f"{method}_id"), options.get(f"{method}_name")
+            credential = {"id": key} if key else {"name": name, "user": user}
+            auth = {"identity": {"methods": [method], method: {**credential, "secret": secret}}}
+            refused = f"the application credential {key or name}. Check its secret, and that it has not expired"
+        else:
+            identity = {"methods": ["password"], "password": {"user": {**user, "password": secret}}}
+            auth = {"identity": identity, "scope": {"project": named("project", "project_name")}}
+            refused = (
+                f"the user {options.get('username')} in the project {options.get('project_name')}. "
+                "Check edpm_nova_password, edpm_nova_username and the user's roles"
             )
+        url = options["auth_url"].rstrip("/").removesuffix("/v3") + "/v3/auth/tokens"
+        response, token = self._send("POST", url, {}, {"auth": auth})
+        # Keystone answers 404 for an application credential that was deleted.
+        if response.status == 401 or (response.status == 404 and b"Application Credential" in response.body):
+            raise ApiError(f"Keystone at {options['auth_url']} refuses {refused}.", 401)
         try:
             answer = response.content(f"{url} answered the login")
         except ApiError as error:  # Keystone's 404 must not pass for Nova's.

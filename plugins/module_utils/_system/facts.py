@@ -22,6 +22,7 @@ class System:
     systemd: bool
     packages: dict[str, str]  # With their versions.
     provided: frozenset[str] = frozenset()  # The names that they also go by, such as awk.
+    bootc: bool = False
 
 
 def gather(host: Host) -> System:
@@ -30,7 +31,13 @@ def gather(host: Host) -> System:
     rows = re.findall(r"(?m)^installed (\S+) (\S+)(.*)", host.output(*_PACKAGE_QUERIES[family]))
     packages = {name: version for name, version, _provides in rows}
     provided = frozenset(name for row in rows for name in re.findall(r"(?:^|,) ([\w.+-]+)(?=[ ,]|$)", row[2]))
-    return System(family, release["ID"], platform.machine(), systemd.is_running(host), packages, provided)
+    kind = family, release["ID"], platform.machine()
+    return System(*kind, systemd.is_running(host), packages, provided, is_bootc(host))
+
+
+def is_bootc(host: Host) -> bool:
+    """Whether the host boots an image, which alone brings packages."""
+    return host.path("/run/ostree-booted").exists()
 
 
 def parse_os_release(text: str) -> dict[str, str]:

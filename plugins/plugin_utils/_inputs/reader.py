@@ -91,6 +91,10 @@ class Inputs:
         self.read.update({f"{os.path.join(below, entry)} in {name}": file.text for entry, file in files.items()})
         return dict(files)
 
+    def aside(self) -> "Inputs":
+        """For reading what only a warning or a check depends on. It stays out of the input hash."""
+        return Inputs(self.host, self._look_up)
+
     def cannot_know(self, reason: str) -> None:
         """Say that the role depends on something that the controller cannot see, so it must always run."""
         self.unknowable.append(reason)

@@ -1,13 +1,15 @@
-"""Finds variables that look like a typo for one of ours.
+"""Finds variables that have no effect: typos for one of ours, and those of edpm-ansible's roles that ours replace.
 
-edpm-ansible has roles of the same names, whose other variables get no warning. So a role's meta/typos.yml may list
-under `ignore` those that are as near to ours as a typo, or say by `own_prefix` that no other role has its name.
+A role's meta/typos.yml may list `prefixes`, all of whose other names get a warning, and map patterns of such names to
+what to do `instead`. With `own_prefix`, a name need be less like one of the role's to count as a typo.
 """
 
 import difflib
+import fnmatch
 import functools
 import re
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 from . import spec
 
@@ -24,12 +26,23 @@ def warnings(names: Iterable[str]) -> list[str]:
 def _warning(name: str) -> str | None:
     if name == _LOOSE_WORDS:
         return """Part of an -e has no effect, since a value ends at the first space. Quote it: -e "name='a b'"."""
-    if name in spec.options() or str(name).startswith("ansible_"):
+    if name in spec.options() or str(name).startswith("ansible_") or not (advice := _advice(str(name))):
         return None
-    nearest = _nearest(re.sub(r"[\W_]+", "_", str(name).lower()).strip("_"))
-    if nearest and name not in _ignored():
-        return f"{ascii(name)[1:-1]} is not a variable of edpm.compute, and has no effect. Did you mean {nearest}?"
-    return None
+    return (
+        None
+        if name in _ours()
+        else f"{ascii(name)[1:-1]} is not a variable of edpm.compute, and has no effect. {advice}"
+    )
+
+
+def _advice(name: str) -> str | None:
+    for pattern, advice in (item for hints in _hints().values() for item in hints.get("instead", {}).items()):
+        if fnmatch.fnmatchcase(name, pattern):
+            return str(advice)
+    if nearest := _nearest(re.sub(r"[\W_]+", "_", name.lower()).strip("_")):
+        return f"Did you mean {nearest}?"
+    roles = (role for role, hints in _hints().items() if name.startswith(tuple(hints.get("prefixes", ()))))
+    return next((f"See `ansible-doc -t role edpm.compute.{role}`." for role in roles), None)
 
 
 def _nearest(name: str) -> str | None:
@@ -55,14 +68,13 @@ def _misremembered() -> dict[frozenset[str], str]:
 
 
 @functools.cache
-def _hints() -> dict[str, dict[str, list[str]]]:
+def _hints() -> dict[str, dict[str, Any]]:
     return {path.parents[1].name: spec.load_yaml(path) for path in spec.ROLES_DIR.glob("*/meta/typos.yml")}
 
 
 @functools.cache
-def _ignored() -> frozenset[str]:
-    """Also what our own tasks set, which the next playbook of the same run sees."""
+def _ours() -> frozenset[str]:
+    """What our own tasks set, which the next playbook of the same run sees."""
     files = (*spec.ROLES_DIR.glob("*/tasks/*.yml"), *spec.ROLES_DIR.glob("*/vars/*.yml"))
     text = "".join(path.read_text() for path in (*files, *spec.ROLES_DIR.parent.glob("playbooks/*.yml")))
-    listed = (name for hints in _hints().values() for name in hints.get("ignore", ()))
-    return frozenset((*listed, *re.findall(r"\bedpm_\w+", text)))
+    return frozenset(re.findall(r"\bedpm_\w+", text))

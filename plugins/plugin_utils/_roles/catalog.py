@@ -7,7 +7,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, Protocol, TypeVar, cast
 
-from ...module_utils._core import OperatorError, Wanted
+from ...module_utils._core import UNCHANGED, OperatorError, Wanted
 from ...module_utils._run.deploy import Survey, Task
 from ...module_utils._system import packages
 from ...module_utils._system.facts import System
@@ -70,6 +70,8 @@ class Role:
     playbook: str
     optional: bool = False
     depends_on: Sequence[str] = ()
+    # Those of them whose first run may come after this role's, with no need for a rerun.
+    prepares_for: Sequence[str] = ()
     # The variables whose values no two hosts should share.
     unique: Sequence[str] = ()
     # It works on the control plane, so edpm-runner never sends it to an execution node.
@@ -96,6 +98,8 @@ class Role:
                 platform.update(load_yaml(path)[f"{self.name}_platform"])
         target = Target(survey.system, survey.roles[self.name], platform)
         missing = packages.missing(self.resolver.packages(settings, target), survey.system)
+        if missing and survey.system.bootc:
+            raise OperatorError(f"This bootc host lacks {', '.join(missing)}. Add them to its image.{UNCHANGED}")
         return Task(self.resolver.render(settings, target), missing, self.depends_on)
 
 

@@ -50,7 +50,7 @@ class Preflight:
             self._machines[machine.identify(look_up)].append(host)
         for name in roles:
             try:
-                valid[name] = self._resolve(catalog.roles()[name], Inputs(host, look_up), look_up)
+                valid[name] = self._resolve(catalog.roles()[name], Inputs(host, look_up))
             except OperatorError as error:
                 self.errors.add(host, [str(error)])
         return valid
@@ -70,12 +70,12 @@ class Preflight:
             for host in hosts if len(hosts) > 1 else ():
                 self.warnings.add(host, [f"{name} is {value} on each of these hosts. Give each its own."])
 
-    def _resolve(self, role: catalog.Role, inputs: Inputs, look_up: LookUp) -> Inputs:
+    def _resolve(self, role: catalog.Role, inputs: Inputs) -> Inputs:
         try:
             if lines := role.summary(settings := role.resolver.resolve(inputs)):
                 self.summaries["\n".join(lines)] = None
-            if trust := role.trust(settings):  # The group is read apart, since it is no input of the role.
-                self._trusts[role.name, Inputs(inputs.host, look_up).get(_GROUP) or "default"][inputs.host] = trust
+            if trust := role.trust(settings):
+                self._trusts[role.name, inputs.aside().get(_GROUP) or "default"][inputs.host] = trust
         except NeedsHost as need:
             inputs.cannot_know(str(need))
             for name in spec.options_of(role.name):

@@ -1,3 +1,2 @@
 ---
-# edpm-ansible has no role of this name.
 own_prefix: true

@@ -87,6 +87,7 @@ argument_specs:
         description:
           - A directory on the controller. It holds one for each host, under its inventory name or its full name,
             with C(tls.crt), C(tls.key) and C(ca.crt).
+          - Or it holds the files themselves, as openstack-operator mounts them, each with the full name and a hyphen in front.
         type: path
       edpm_libvirt_tls_cert_src_dir:
         description: The directory on the host that holds those three files, if C(edpm_libvirt_tls_cert_source) is not set.

@@ -8,6 +8,7 @@ edpm_nova_project_domain_name: "Default"
 edpm_nova_interfaces: ["internal", "public"]
 edpm_nova_send_service_token: "{{ true }}"
 edpm_nova_cinder_service_type: "volumev3"
+edpm_nova_ca_bundle: "/var/lib/openstack/cacerts/nova/tls-ca-bundle.pem"
 edpm_nova_virt_type: "auto"
 edpm_nova_images_type: "qcow2"
 edpm_nova_rbd_pool: "vms"

@@ -92,6 +92,7 @@ argument_specs:
       edpm_nova_ca_bundle:
         description: A PEM file on the controller with the authorities of the APIs and the brokers.
         type: path
+        default: /var/lib/openstack/cacerts/nova/tls-ca-bundle.pem
       edpm_nova_memcached_servers:
         description: The memcached servers for Nova's cache, each as C(host:port).
         type: list

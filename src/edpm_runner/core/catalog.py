@@ -23,6 +23,8 @@ class Role:
     playbook: str
     # It reruns after any of these.
     depends_on: Sequence[str]
+    # But not after the first run of one of these, for which it has left all that is needed.
+    prepares_for: Sequence[str]
     # It works on the control plane in a host's name, once before the host's other roles and once after them.
     control_plane: bool
 
@@ -95,8 +97,8 @@ class Catalog:
 
 def _role(path: Path) -> Role:
     meta = yaml.safe_load(path.read_bytes())
-    name, depends_on = path.parents[1].name, meta.get("depends_on", ())
-    return Role(name, meta["order"], meta["playbook"], depends_on, meta.get("control_plane", False))
+    others = meta.get("depends_on", ()), meta.get("prepares_for", ())
+    return Role(path.parents[1].name, meta["order"], meta["playbook"], *others, meta.get("control_plane", False))
 
 
 def _sole_import(path: Path) -> str:

@@ -184,6 +184,8 @@ def _hints(text: str) -> Iterator[str]:
     source = re.search(r"failed to parse inventory source (/.*)", text)
     if source and not os.path.exists(source[1]):
         yield f"{source[1]} does not exist."
+    if theirs := re.search(r"playbook: osp\.edpm\.(libvirt|nova|ceph_client) could not be found", text):
+        yield f"That playbook is edpm-ansible's. {COLLECTION}.{theirs[1]} takes its place."
     if "constructor for the tag" in text:
         yield "A value begins with !, which YAML takes for a tag. Put it in quotes."
     if "host variable assignment" in text:

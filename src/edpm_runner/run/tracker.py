@@ -127,6 +127,10 @@ class Tracker:
                 after = summaries_for(role, {**before, **new})
                 digests, serial = host.read[role.name][0], secrets.token_hex(8)
                 new[role.name] = Record(digests, after, host.place, time.time(), run_id, serial=serial)
+            elif role.name in before.keys() - host.begun:
+                for other in {*role.prepares_for} & (new.keys() - before.keys()):
+                    old = new.get(role.name, before[role.name])
+                    new[role.name] = replace(old, after={**old.after, other: new[other].summary})
         return new
 
     def untouched(self, name: str, role: str) -> bool:

@@ -36,15 +36,15 @@ def read_tls(inputs: Inputs, name: str) -> Tls | None:
         return None
     password = _password(inputs)
     if (found := _host_directory(inputs, name)) is not None:
-        below, files = found
-        return Tls(_checked(tuple(files.items()), name, f"the directory {below} in {_SOURCE}"), password)
+        place, files = found
+        return Tls(_checked(tuple(files.items()), name, f"{place} in {_SOURCE}"), password)
     directory = inputs.require("edpm_libvirt_tls_cert_src_dir", f"Set it, or {_SOURCE}.")
     inputs.cannot_know(f"its certificates are in {directory} on the host")
     return Tls(directory, password)
 
 
 def _host_directory(inputs: Inputs, name: str) -> tuple[str, dict[str, SourceFile]] | None:
-    """The directory under the host's inventory name, or else under its full name."""
+    """The directory under the host's inventory name, or its full name. Or else the files that begin with the latter."""
     problems = []
     for below in dict.fromkeys((inputs.other("inventory_hostname"), name)):
         try:
@@ -52,7 +52,10 @@ def _host_directory(inputs: Inputs, name: str) -> tuple[str, dict[str, SourceFil
         except OperatorError as error:
             problems.append(str(error))
         else:
-            return None if files is None else (below, files)
+            return None if files is None else (f"the directory {below}", files)
+    with contextlib.suppress(OperatorError):
+        if files := inputs.directory(_SOURCE, *(f"{name}-{file}" for file in certificates.NAMES)):
+            return f"the files {name}-*", {entry.removeprefix(f"{name}-"): file for entry, file in files.items()}
     raise OperatorError(f"{' '.join(problems)} Each host needs a directory with {', '.join(certificates.NAMES)}.")
 
 

@@ -9,7 +9,7 @@ from urllib.parse import quote, unquote
 from ....module_utils._core import OperatorError, pem
 from ....module_utils._core.secrecy import is_secret
 from ....module_utils._openstack import ini
-from ....module_utils._openstack.client import Login
+from ....module_utils._openstack.client import APPLICATION_CREDENTIAL, Login
 from ..._inputs import addresses
 from ..._inputs.reader import Inputs, SourceFile
 from .layers import Key, Layer, Value, literal, text_of
@@ -17,6 +17,9 @@ from .layers import Key, Layer, Value, literal, text_of
 TRANSPORT_URLS = (("DEFAULT", "transport_url"), ("oslo_messaging_notifications", "transport_url"))
 _CREDENTIALS = ("auth_url", "username", "password", "project_name", "user_domain_name", "project_domain_name")
 _IDS = ("user_id", "project_id", "user_domain_id", "project_domain_id")
+_APPLICATION = ("application_credential_id", "application_credential_name", "application_credential_secret")
+# The option that holds the secret, for each auth_type with which the role can log in.
+_SECRETS = {"password": "password", "v3password": "password", APPLICATION_CREDENTIAL: "application_credential_secret"}
 _TLS = ("cafile", "certfile", "keyfile", "insecure")
 _CATALOG = ("region_name", "valid_interfaces", "endpoint_override")
 _ADDRESS = r"(?:[\w.-]+|\[[0-9A-Fa-f:.]+\])(?::\d{1,5})?"
@@ -43,9 +46,13 @@ def options(inputs: Inputs, theirs: Mapping[Key, Value], ca_path: str | None) ->
     def put(section: str, option: str, value: object, origin: str) -> None:
         layer[section, option] = literal((section, option), value, origin)
 
+    usual = APPLICATION_CREDENTIAL if credentials.keys() & _APPLICATION else "password"
     for section in ("placement", "neutron", "cinder", *["service_user"] * send_token):
-        layer.update({(section, option): value for option, value in credentials.items()})
-        put(section, "auth_type", "password", "the role")
+        # Keystone refuses an application credential that comes with a project.
+        by_application = (text_of(theirs, (section, "auth_type")) or usual) == APPLICATION_CREDENTIAL
+        unfit = ("project_", "password") if by_application else _APPLICATION
+        layer.update({(section, name): value for name, value in credentials.items() if not name.startswith(unfit)})
+        put(section, "auth_type", usual, "the role")
     for section in ("placement", "neutron", "glance"):
         layer[section, "region_name"] = region
         put(section, "valid_interfaces", interfaces, "edpm_nova_interfaces")
@@ -97,12 +104,12 @@ def _with_port(host: str, port: int) -> str:
 
 
 def _credentials(inputs: Inputs, theirs: Mapping[Key, Value]) -> dict[str, Value]:
-    """What no variable gives is taken from the first of the operator's sections that has a password."""
+    """What no variable gives is taken from the operator's first section with a password, or else with a credential."""
     sections = ("placement", "service_user", "keystone_authtoken", "neutron", "cinder")
-    lender = next((section for section in sections if (section, "password") in theirs), "")
-    if inputs.given("edpm_nova_password"):
-        lender = ""
-    found = {option: theirs[lender, option] for option in _IDS if (lender, option) in theirs}
+    lenders = ((section, secret) for secret in _SECRETS.values() for section in sections if (section, secret) in theirs)
+    lender, secret = ("", "") if inputs.given("edpm_nova_password") else next(lenders, ("", ""))
+    lent = (*_IDS, *(_APPLICATION if secret in _APPLICATION else ()))
+    found = {option: theirs[lender, option] for option in lent if (lender, option) in theirs}
     for option in (*_CREDENTIALS, "region_name"):
         name = f"edpm_nova_{option}"
         if (lender, option) in theirs and not inputs.given(name):
@@ -113,11 +120,20 @@ def _credentials(inputs: Inputs, theirs: Mapping[Key, Value]) -> dict[str, Value
 
 
 def check(merged: Layer) -> None:
+    if not (secret := _SECRETS.get(text_of(merged, ("placement", "auth_type")) or "")):
+        raise OperatorError(
+            f"[placement] auth_type must be password or {APPLICATION_CREDENTIAL}: the role logs in with it to see the "
+            "host come up."
+        )
+    if secret != "password":
+        for option, other in (_APPLICATION[:2], (secret, secret)):
+            if not (text_of(merged, ("placement", option)) or text_of(merged, ("placement", other))):
+                raise OperatorError(f"[placement] has the auth_type {APPLICATION_CREDENTIAL}, but no {option}.")
     needs = {
         TRANSPORT_URLS[0]: "edpm_nova_transport_url is not set. Give the URL of the cell's broker there, or give "
         "edpm_nova_rabbit_hosts",
         ("placement", "auth_url"): "edpm_nova_auth_url is not set. Give Keystone's URL there",
-        ("placement", "password"): "edpm_nova_password is not set. Give the password of Nova's Keystone user there",
+        ("placement", secret): "edpm_nova_password is not set. Give the password of Nova's Keystone user there",
     }
     for key, message in needs.items():
         if not text_of(merged, key):
@@ -142,16 +158,15 @@ def check(merged: Layer) -> None:
                 f"{merged[key].origin} is not a URL like https://api.example.com:5000/v3 or "
                 f"https://[2001:db8::1]:5000/v3, which {ini.label(*key)} must be."
             )
-    if text_of(merged, ("placement", "auth_type")) not in ("password", "v3password"):
-        raise OperatorError("[placement] auth_type must be password: the role logs in with it to see the host come up.")
 
 
 def login(merged: Layer, ca_path: str, ca_bundle: str | None) -> Login:
     """The role asks the control plane with what Nova itself will use for Placement."""
-    names = (*_CREDENTIALS, *_IDS, *_TLS, *_CATALOG)
+    names = ("auth_type", *_CREDENTIALS, *_IDS, *_APPLICATION, *_TLS, *_CATALOG)
     found = {name: text for name in names if (text := text_of(merged, ("placement", name)))}
     bundle = ca_bundle if found.get("cafile") == ca_path else None
-    return Login(found.pop("password"), found, bundle)
+    options = {name: text for name, text in found.items() if name not in _SECRETS.values()}
+    return Login(found[_SECRETS[found["auth_type"]]], options, bundle)
 
 
 def secrets(merged: Layer) -> tuple[str, ...]:

@@ -41,6 +41,8 @@ _OTHER_SERVICES = re.compile(
     r"|DEFAULT\.(osapi_compute_\w+|metadata_(listen|listen_port|workers)|enabled_(ssl_)?apis)"
     r"|neutron\.(service_metadata_proxy|metadata_proxy_shared_secret)"
 )
+# Tools that write one file for all of Nova's services always have these, and nobody expects an effect of them.
+_EXPECTED = re.compile(r"(keystone_authtoken|oslo_limit)\..*|neutron\.service_metadata_proxy")
 _DATABASE_OPTION = re.compile(r"(api_|placement_)?database\..*|DEFAULT\.sql_\w+")
 _DATABASE_URL = re.compile(r"(mysql|mariadb|postgres(ql)?)(\+\w+)?://")
 _TEMPLATE = re.compile(r"\{\{.{0,200}?\}\}|\{%.{0,200}?%\}|<%=.{0,200}?%>")
@@ -141,8 +143,8 @@ def for_compute(layer: Mapping[Key, Value], warn: Callable[[str], None], allowed
     }
     # Keystone's client would look for its login in a section that is gone, and not in the one that the role fills.
     unused |= {key for key in layer if key[1] == "auth_section" and (text_of(layer, key), "auth_type") in unused}
-    if unused:
-        warn(f"Left out, as nova-compute has no use for it: {', '.join(ini.label(*key) for key in sorted(unused))}.")
+    if named := [ini.label(*key) for key in sorted(unused) if not _EXPECTED.fullmatch(".".join(key))]:
+        warn(f"Left out, as nova-compute has no use for it: {', '.join(named)}.")
     return {key: value for key, value in layer.items() if key not in unused}
 
 

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import TypedDict
 
@@ -14,12 +15,14 @@ from ..._inputs.identity import given_uuid, host_name
 from ..._inputs.reader import Inputs, SourceFile
 from ..catalog import Target
 from ..ceph_client import interface as ceph
+from ..libvirt.interface import tls_enabled
 from . import connections, layers, rbd, service, sources, ssh
-from .layers import Layer, Value, literal, text_of
+from .layers import Key, Layer, Value, literal, text_of
 from .options import from_variables
 
 _CA_PATH = f"{CONFIG_DIR}/ca-bundle.crt"
 _VIRT_TYPE = ("libvirt", "virt_type")
+_MIGRATION_URI = ("libvirt", "live_migration_uri")
 _SHARED_DIRS = ("/var/lib", "/var/log", "/usr/lib", "/usr/local")
 
 
@@ -48,6 +51,9 @@ class Settings:
 def resolve(inputs: Inputs) -> Settings:
     files, allowed = sources.read(inputs), _allowed(inputs)
     from_files = layers.from_files(tuple(file for name, file in files.items() if name.endswith(".conf")))
+    # nova-operator's file always asks for SSH, and leaves it to the deployment to say otherwise.
+    if _is_over_ssh(from_files) and tls_enabled(inputs):
+        from_files = {key: value for key, value in from_files.items() if key != _MIGRATION_URI}
     theirs = {**from_files, **layers.from_map(inputs.get("edpm_nova_config"), inputs.warn)}
     texts = {f"{PROVIDERS_DIR}/{name}": text for name, text in sources.providers(inputs, files).items()}
     if ca_file := inputs.file("edpm_nova_ca_bundle"):
@@ -86,8 +92,15 @@ def resolve(inputs: Inputs) -> Settings:
         migration_wait=inputs.get("edpm_nova_migration_wait"),
         foreign_secret=rbd.foreign_secret(inputs, options) if checks_secret else None,
     )
-    key, users = ssh.resolve(inputs, files.get("ssh-privatekey")), tuple(ceph.users(inputs))
+    key = ssh.resolve(inputs, files.get("ssh-privatekey"), to_libvirt=_is_over_ssh(options))
+    users = tuple(ceph.users(inputs))
     return Settings(wanted, options, texts, key, images_type == "rbd" or bool(users), users)
+
+
+def _is_over_ssh(layer: Mapping[Key, Value]) -> bool:
+    """Whether live migration logs in to peers as the user whose keys the role keeps."""
+    written = layer[_MIGRATION_URI].written[-1] if _MIGRATION_URI in layer else ""
+    return ini.unescape(written).startswith(f"qemu+ssh://{USER}@")
 
 
 def _expected_service(inputs: Inputs, options: Layer) -> ExpectedService:
@@ -153,10 +166,10 @@ def render(settings: Settings, target: Target[Facts, Platform]) -> NovaWanted:
         directories.append(Directory("/etc/ceph", group="ceph", mode="0750"))
     groups = ("libvirt", *["ceph"] * settings.uses_ceph)
     if container := wanted.container:
-        for_ssh = ssh.mounts(facts.home, facts.known_hosts) if settings.ssh else []
+        for_ssh = ssh.mounts(facts) if settings.ssh else []
         container = service.with_mounts(replace(container, groups=groups), wanted, for_ssh)
     else:
-        files.append(service.drop_in(unit, groups, wanted.stop_timeout))
+        files.append(service.drop_in(unit, groups, wanted.stop_timeout, ssh.scp_directory(facts)))
     return replace(
         wanted,
         package_unit=unit,
@@ -165,5 +178,7 @@ def render(settings: Settings, target: Target[Facts, Platform]) -> NovaWanted:
         container=container,
         files=tuple(files),
         directories=tuple(directories),
-        ssh=ssh.render(settings.ssh, facts.home, wanted.instances_path, facts.known_hosts if container else None),
+        ssh=ssh.render(settings.ssh, facts, wanted.instances_path, contained=bool(container)) if settings.ssh else (),
+        ssh_to_libvirt=bool(settings.ssh and settings.ssh.to_libvirt),
+        trusts_no_peer=bool(settings.ssh and not (settings.ssh.known_hosts or facts.known_hosts)),
     )

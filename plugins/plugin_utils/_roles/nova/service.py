@@ -18,7 +18,6 @@ from ....module_utils._nova.wanted import (
 )
 from ....module_utils._system.files import File
 from ..._inputs.reader import Inputs
-from . import ssh
 from .layers import Layer, text_of
 
 # The packages that bring Nova's code or its options.
@@ -47,6 +46,11 @@ TimeoutStopSec={stop}
 
 def container(inputs: Inputs) -> Container | None:
     if inputs.get("edpm_nova_deployment") != "container":
+        if inputs.aside().get("edpm_nova_compute_image") and not inputs.aside().given("edpm_nova_deployment"):
+            inputs.warn(
+                "edpm_nova_compute_image has no effect, since Nova comes from packages. "
+                "Set edpm_nova_deployment to container, or to package."
+            )
         return None
     image = inputs.require("edpm_nova_compute_image", "edpm_nova_deployment: container needs an image.")
     if not _IMAGE.fullmatch(image):
@@ -91,8 +95,8 @@ def file(path: str, text: str) -> File:
     return File(path, text, group=USER, mode="0640", secret=path == CONFIG, notify=(SERVICE,))
 
 
-def drop_in(unit: str, groups: tuple[str, ...], stop_timeout: int) -> File:
-    text = _DROP_IN.format(groups=" ".join(groups), scp=ssh.SCP_DIR, arguments=" ".join(ARGUMENTS), stop=stop_timeout)
+def drop_in(unit: str, groups: tuple[str, ...], stop_timeout: int, scp: str) -> File:
+    text = _DROP_IN.format(groups=" ".join(groups), scp=scp, arguments=" ".join(ARGUMENTS), stop=stop_timeout)
     # Drop-ins apply in order of name, and this one must win over an adopted host's override.conf.
     return File(f"/etc/systemd/system/{unit}.d/zz-edpm-nova.conf", text, notify=(UNIT_FILES,))
 

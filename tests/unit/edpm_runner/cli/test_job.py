@@ -1,6 +1,7 @@
 """The AnsibleEE job contract, and the files that ship for it."""
 
 import json
+import re
 import shutil
 import subprocess
 
@@ -10,7 +11,8 @@ import yaml
 
 from edpm_runner import HostReport, Result, RunnerError
 from edpm_runner.cli import arguments, job
-from tests.support.runner import CHECKOUT
+from tests.support import libvirt_role, operator
+from tests.support.runner import CATALOG, CHECKOUT
 
 
 @pytest.fixture
@@ -104,3 +106,20 @@ def test_ansible_builder_accepts_the_execution_environment(tmp_path):
     subprocess.run(["ansible-builder", "create", "--output-filename", "Containerfile"], cwd=tmp_path, check=True)
     assert '"edpm-runner", "job"]' in (tmp_path / "context/Containerfile").read_text()
     assert (tmp_path / "context/_build/wheels/edpm_compute.whl").exists()
+
+
+def test_the_operators_services_have_only_its_fields_and_our_playbooks():
+    """The fields are those of the CRD in openstack-operator 84322c7, less the deprecated."""
+    fields = {"addCertMounts", "caCerts", "containerImageFields", "dataSources", "deployOnAllNodeSets", "role"}
+    fields |= {"edpmServiceType", "openStackAnsibleEERunnerImage", "playbook", "playbookContents", "tlsCerts"}
+    services = operator.services()
+    assert {field for spec in services.values() for field in spec} <= fields
+    for kind in ("ceph-client", "libvirt", "nova"):
+        assert CATALOG.find(services[kind]["playbook"], CHECKOUT).roles == [f"edpm_{kind.replace('-', '_')}"]
+        assert kind not in operator.node_set()["services"]
+
+
+def test_the_node_set_opens_the_ports_that_libvirt_uses():
+    (rule,) = yaml.safe_load(operator.node_set()["nodeTemplate"]["ansible"]["ansibleVars"]["edpm_nftables_user_rules"])
+    (table,) = (file for file in libvirt_role.render(**libvirt_role.TLS).files if file.path.endswith(".nft"))
+    assert {*re.search(r"elements = \{ (.*) \}", table.content)[1].split(", ")} == {*rule["rule"]["dport"]}

@@ -31,9 +31,12 @@ class Model:
                 touched.setdefault(host, {})[rest[0]] = rest[1]
                 continue
             for role, inputs in touched.pop(host).items():
+                is_first = (host, role) not in self.completed
                 self.completed[host, role] = inputs, self.dependencies(host, role), object()
                 self.spoiled.discard((host, role))
                 self.doubtful.discard((host, role))
+                if is_first and role == "edpm_libvirt" and (ceph := self.completed.get((host, "edpm_ceph_client"))):
+                    ceph[1][:] = self.dependencies(host, "edpm_ceph_client")
 
     def dependencies(self, host, role):
         return [self.completed.get((host, other), (None,))[-1] for other in DEPENDS_ON[role]]

@@ -71,3 +71,13 @@ def test_the_plans_table_for_cinder_is_reported_once(fleet, monkeypatch):
     plan = executor.plan
     monkeypatch.setattr(executor, "plan", lambda self: dataclasses.replace(plan(self), summary=["UUIDs", "UUIDs"]))
     assert fleet.run().summary == ["UUIDs"]
+
+
+def test_ceph_client_before_libvirt_reruns_after_any_run_of_libvirt_but_the_first(fleet):
+    def jobs():
+        return [fleet.run(playbook).hosts["a"].result.value for playbook in ("ceph_client", "libvirt", "nova")]
+
+    assert "skipped" not in jobs()
+    assert jobs() == ["skipped"] * 3
+    fleet.run("libvirt", force=True)
+    assert [result == "skipped" for result in jobs()] == [False, True, False]

@@ -56,8 +56,22 @@ def test_a_libvirt_setting_that_would_be_lost_stops_the_run(host, file, line, ad
 
 def test_guests_that_libvirt_started_at_boot_are_not_left_off_in_silence(host):
     write(host, {"/etc/default/libvirt-guests": '#ON_SHUTDOWN=suspend\nON_BOOT="start"\n'})
-    assert 'has ON_BOOT="start"' in the_obstacle(host)
+    assert "has ON_BOOT=start" in the_obstacle(host)
     assert obstacles(host, adoption_accept=["libvirt-guests"]) == []
+
+
+def test_nor_are_those_that_upstreams_defaults_started(host):
+    script = 'ON_BOOT="start"\nON_SHUTDOWN="suspend"\nshutdown() {\n    ON_SHUTDOWN="shutdown"\n}\n'
+    write(host, {"/usr/libexec/libvirt-guests.sh": script})
+    assert obstacles(host) == []
+    link = host.path("/etc/systemd/system/multi-user.target.wants/libvirt-guests.service")
+    link.parent.mkdir(parents=True)
+    link.symlink_to("/usr/lib/systemd/system/libvirt-guests.service")
+    assert "libvirt-guests.sh has ON_BOOT=start" in the_obstacle(host)
+    write(host, {"/etc/sysconfig/libvirt-guests": "ON_BOOT=ignore\n"})
+    assert "libvirt-guests.sh has ON_SHUTDOWN=suspend" in the_obstacle(host)
+    write(host, {"/etc/sysconfig/libvirt-guests": "ON_BOOT=ignore\n ON_SHUTDOWN=shutdown\n"})
+    assert obstacles(host) == []
 
 
 @settings(derandomize=True, database=None, deadline=None)

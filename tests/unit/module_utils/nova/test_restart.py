@@ -245,3 +245,26 @@ def test_a_host_that_was_left_without_events_is_found_and_restarted_once(host):
     assert host.findings() == {"restart nova-compute, as it gets no events from libvirt": "owed"}
     assert [len(host.deploy()) for _ in range(2)] == [2, 0]
     assert len(host.starts) == 2
+
+
+def test_edpm_ansible_can_tell_that_the_host_may_have_guests(host):
+    host.path("/var/lib/openstack/nova").rmdir()
+    assert len(host.findings()) == 1
+    host.deploy()
+    assert (host.path("/var/lib/openstack/nova").is_dir(), host.jobs) == (True, [])
+
+
+def test_a_key_with_no_peer_to_trust_gets_a_warning(host, tmp_path):
+    (tmp_path / "key").write_text(nova.ssh_key()[0])
+    host.deploy(ssh_private_key=str(tmp_path / "key"))
+    assert "trusts no peer" in host.warnings[0]
+
+
+def test_a_bootc_host_gets_no_file_under_usr(host, tmp_path):
+    (tmp_path / "key").write_text(nova.ssh_key()[0])
+    host.write({"/run/ostree-booted": ""})
+    host.user.pw_dir = "/var/lib/nova"
+    variables = {"ssh_private_key": str(tmp_path / "key")}
+    files = nova.files(nova.wanted(variables, libexec=Nova.survey(host).libexec))
+    assert [path for path, text in files.items() if "/usr/local" in path + text] == []
+    assert "/etc/edpm-compute/libexec/edpm-nova/scp" in files

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 from ansible_collections.edpm.compute.plugins.module_utils._core.errors import OperatorError
 from ansible_collections.edpm.compute.plugins.plugin_utils._roles.libvirt import conf, resolver
@@ -241,3 +243,23 @@ def test_a_revocation_list_is_copied_to_where_libvirt_reads_it(path, copied):
 def test_lockd_gets_its_packages_where_libvirts_own_do_not_bring_it(host, expected):
     missing = task(survey(packages={}, **host), config={"qemu": {"lock_manager": "lockd"}}).missing_packages
     assert [name for name in missing if "-lock" in name] == expected
+
+
+def test_a_bootc_host_gets_no_package():
+    host = survey(packages={})
+    with pytest.raises(OperatorError, match=r"bootc host lacks qemu-system-x86, .* Add them to its image"):
+        task(replace(host, system=replace(host.system, bootc=True)))
+
+
+def test_certificates_can_lie_side_by_side_as_the_operator_mounts_them(tmp_path):
+    authority = certificates.Authority()
+    texts = {name: authority.issue(name) for name in (HOST.fqdn, f"a-{HOST.fqdn}")}
+    for name, files in texts.items():
+        for file, text in files.items():
+            (tmp_path / f"{name}-{file}").write_text(text)
+    given = inputs(**TLS, tls_cert_source=str(tmp_path))
+    assert resolver.resolve(given).tls.source.certificate == texts[HOST.fqdn]["tls.crt"]
+    assert given.unknowable == []
+    (tmp_path / f"{HOST.fqdn}-tls.key").unlink()
+    with pytest.raises(OperatorError, match=r"tls\.key"):
+        resolver.resolve(inputs(**TLS, tls_cert_source=str(tmp_path)))

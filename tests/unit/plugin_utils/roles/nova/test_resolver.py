@@ -94,7 +94,7 @@ def test_credentials_in_files_count_as_given(source):
     variables = source({"01-nova.conf": text})
     found, login = nova.options(variables, base={}), nova.wanted(variables, base={}).login
     assert found["neutron.username"] == found["service_user.username"] == "compute"
-    assert (login.password, login.options["project_domain_id"]) == ("a$b$c", "default")
+    assert (login.secret, login.options["project_domain_id"]) == ("a$b$c", "default")
 
 
 def test_nothing_of_the_control_planes_is_written(source):
