@@ -22,6 +22,8 @@ CONTROL = """
 """
 # The lab's package source offers these, so that a test can take them off a host.
 REMOVABLE = "python3-libvirt sasl2-bin libvirt-clients nftables ceph-common nova-compute nova-compute-qemu"
+# And these, with all that they need, which no host has at first.
+INSTALLABLE = "apparmor firewalld"
 
 
 def public_key():

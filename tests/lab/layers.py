@@ -46,12 +46,22 @@ def compute(stock=False):
     return layers if stock else [images.modular_daemons() / "root", *layers]
 
 
-def package_source():
+def _installable():
     tree = images.compute_tree()
+    download = f"apt-get install --yes --download-only --no-install-recommends {images.INSTALLABLE}"
+
+    def build(folder):
+        in_overlay(folder, [tree / "root"], f"chroot merged sh -ec 'apt-get update; {download}'")
+
+    return cached("installable", build, tree.name, download) / "root/var/cache/apt/archives"
+
+
+def package_source():
+    tree, more = images.compute_tree(), _installable()
 
     def build(folder):
         entries = []
-        for number, package in enumerate(sorted((tree / "packages").glob("*.deb"))):
+        for number, package in enumerate(sorted([*tree.glob("packages/*.deb"), *more.glob("*.deb")])):
             shutil.copy(package, folder / f"{number}.deb")
             digest = hashlib.sha256(package.read_bytes()).hexdigest()
             fields = run("dpkg-deb", "--field", package)
@@ -60,7 +70,7 @@ def package_source():
             raise LabError(f"{tree} holds no packages; remove that folder and try again")
         (folder / "Packages").write_text("\n".join(entries))
 
-    return cached("packages", build, tree.name)
+    return cached("packages", build, tree.name, more)
 
 
 def disk(stock):

@@ -62,7 +62,7 @@ class Hypervisor(Component[Libvirt]):
         return certificates.installed(self.host) if "tls" in self.wanted.ports else ()
 
     def traits(self, key: str) -> Traits:
-        return Traits(self.wanted.ports)
+        return Traits(self.wanted.ports, self.wanted.last_migration_port)
 
     @staticmethod
     def retire(host: Host) -> Iterator[Change]:

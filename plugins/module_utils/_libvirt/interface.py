@@ -20,6 +20,7 @@ class Traits:
     """ports has tls and then tcp, each only where the host listens for peers that way."""
 
     ports: dict[str, int]
+    last_migration_port: int = 0
 
 
 def manages_daemons(wanted: Wanted) -> bool:

@@ -71,5 +71,7 @@ class Libvirt(Wanted):
     access: list[SocketAccess]
     tls_uri: str | None  # Where the host reaches its own TLS socket.
     arrangement: str  # The mode and the listeners, as one text to compare.
-    firewall: bool
+    firewall_ports: list[str]  # And ranges. There are none if the firewall is not ours to keep.
+    address: str | None  # The one on the control plane's network.
+    last_migration_port: int  # 0 if peers must not knock at it.
     job_timeout: int

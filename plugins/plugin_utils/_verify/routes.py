@@ -17,6 +17,7 @@ class _End:
     address: str
     live: bool
     migration: nova.Migration | None
+    port: int
 
 
 def probes(group: Mapping[str, Member]) -> dict[str, list[Probe]]:
@@ -40,20 +41,22 @@ def _end(member: Member) -> _End | None:
     """With either role in doubt, so is the way to the host."""
     if not (moving := member.traits.keys() & {"edpm_libvirt", "edpm_nova"}) or not all(map(member.traits.get, moving)):
         return None
-    ports = listening.ports if (listening := member.traits_of(libvirt.Traits)) else {}
+    listening = member.traits_of(libvirt.Traits) or libvirt.Traits({})
+    ports, port = listening.ports, listening.last_migration_port
     if traits := member.traits_of(nova.Traits):
         migration = traits.migration
         # Without TLS, Nova is set to plain TCP even where nothing listens for it.
         live = bool(ports) or not migration.uri.startswith("qemu+tcp:")
-        return _End(migration.uri, migration.live_address, live, migration)
-    uri = next((f"qemu+{scheme}://%s:{port}/system" for scheme, port in ports.items()), "qemu+tcp://%s/system")
-    return _End(uri, member.name, bool(ports), None)
+        return _End(migration.uri, migration.live_address, live, migration, port)
+    uri = next((f"qemu+{scheme}://%s:{number}/system" for scheme, number in ports.items()), "qemu+tcp://%s/system")
+    return _End(uri, member.name, bool(ports), None, port)
 
 
 def _between(here: _End, there: _End, peer: str) -> Iterator[Probe]:
     """A way is tried if either end is set up for it, since a guest may be sent to any host of the group."""
     if here.live or there.live:
         address = f"[{there.address}]" if ":" in there.address else there.address
-        yield Probe(peer, "libvirt", here.uri.replace("%s", address))
+        memory = (there.address, there.port) if there.port else None
+        yield Probe(peer, "libvirt", here.uri.replace("%s", address), memory=memory)
     if here.migration and there.migration and (here.migration.has_ssh_key or there.migration.has_ssh_key):
         yield Probe(peer, "ssh", there.migration.cold_address, here.migration.instances_path, there.migration.name)

@@ -117,7 +117,7 @@ argument_specs:
         type: int
         default: 16509
       edpm_libvirt_firewall:
-        description: Whether to keep an nftables table for the ports of VNC, migration and the sockets.
+        description: Whether to keep an nftables table for the ports of VNC, migration and the sockets, and to open them in firewalld.
         type: bool
         default: true
       edpm_libvirt_firewall_sources:

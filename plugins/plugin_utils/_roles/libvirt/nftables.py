@@ -34,8 +34,12 @@ def files(settings: Settings, qemu: Mapping[str, Value]) -> list[File]:
     return [table, unit_file(UNIT, _SERVICE), unit_file("nftables.service.d/zz-edpm-libvirt.conf", _AFTER_FLUSH)]
 
 
-def _table(settings: Settings, qemu: Mapping[str, Value]) -> str:
+def ports(settings: Settings, qemu: Mapping[str, Value]) -> list[str]:
     ranges = [f"{qemu[f'{use}_port_min']}-{qemu[f'{use}_port_max']}" for use in ("remote_display", "migration")]
+    return [*ranges, *map(str, settings.ports.values())]
+
+
+def _table(settings: Settings, qemu: Mapping[str, Value]) -> str:
     admit = f"meta mark set meta mark | {MARK} accept"
     rules = [f"tcp dport @ports {admit}"]
     if settings.firewall_sources:
@@ -53,7 +57,7 @@ def _table(settings: Settings, qemu: Mapping[str, Value]) -> str:
         f"table inet {TABLE} {{",
         "\tset ports {",
         "\t\ttype inet_service; flags interval; auto-merge",
-        f"\t\telements = {{ {', '.join([*ranges, *map(str, settings.ports.values())])} }}",
+        f"\t\telements = {{ {', '.join(ports(settings, qemu))} }}",
         "\t}",
         "\tchain input {",
         "\t\ttype filter hook input priority filter - 10; policy accept",

@@ -15,6 +15,9 @@ from .settings import Settings, concerns_peers, resolve
 
 __all__ = ["packages", "render", "resolve", "trust"]
 
+# libvirt hands migration ports out from the first. With so many, `verify` can knock at the last and break no migration.
+_SPARE_PORTS = 16
+
 
 def trust(settings: Settings) -> Trust | None:
     return tls.trust(settings.tls.source) if settings.tls and not isinstance(settings.tls.source, str) else None
@@ -56,6 +59,7 @@ def render(settings: Settings, host: Machine) -> Libvirt:
         *(nftables.files(settings, qemu) if settings.firewall else ()),
         *([*drop_ins, files.shutdown_order()] if settings.manage_services else ()),
     ]
+    first, last = (int(str(qemu[f"migration_port_{end}"])) for end in ("min", "max"))
     source = settings.tls and settings.tls.source
     return Libvirt(
         installed=installed,
@@ -71,7 +75,9 @@ def render(settings: Settings, host: Machine) -> Libvirt:
         access=access,
         tls_uri=_own_tls_uri(settings) if settings.tls else None,
         arrangement=_arrangement(settings, layout, listeners),
-        firewall=settings.firewall,
+        firewall_ports=nftables.ports(settings, qemu) if settings.firewall else [],
+        address=settings.address,
+        last_migration_port=last if last - first >= _SPARE_PORTS else 0,
         job_timeout=settings.job_timeout,
     )
 

@@ -41,6 +41,7 @@ class Settings:
     security_driver: str
     host_uuid: str | None
     tls: Tls | None
+    address: str | None
     listen_address: str | None
     ports: dict[str, int]  # For tls and tcp, where they are on.
     firewall: bool
@@ -76,6 +77,7 @@ def resolve(inputs: Inputs) -> Settings:
         security_driver=inputs.get("edpm_libvirt_security_driver"),
         host_uuid=given_uuid(inputs, "edpm_libvirt_host_uuid", "Correct it."),
         tls=tls,
+        address=inputs.get("ctlplane_ip"),
         listen_address=addresses.address("edpm_libvirt_listen_address", address) if address else None,
         ports=ports,
         firewall=inputs.get("edpm_libvirt_firewall"),
