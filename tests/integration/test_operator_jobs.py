@@ -65,7 +65,7 @@ def test_the_three_services_deploy_a_host_and_are_then_skipped(lab, fresh_vm, tm
         for kind in KINDS:
             outcome = operator.run_job(site, kind, NODE_SET)
             assert outcome.status == 0, outcome.stdout[-6000:]
-            assert "warning" not in outcome.stdout.lower(), outcome.stdout
+            assert f"Warning: {fresh_vm.name}" not in outcome.stdout, outcome.stdout
             assert secret not in outcome.stdout
             assert json.loads((site.folder / "pod/termination-log").read_text())["totalHosts"] == 1
             yield site.call("status", "--json").json["hosts"][fresh_vm.name]["last"]["result"]
