@@ -1,7 +1,9 @@
 ---
 # The roles whose records in edpm-runner each day-two playbook outdates. One that is not listed outdates them all.
 outdates:
+  drain: []
   reboot: []
   rotate_ceph_key: [edpm_ceph_client, edpm_nova]
   scale_in: []  # It has a host forgotten before it changes that host.
+  undrain: []
   verify: []

@@ -7,7 +7,7 @@ minor_changes:
   - A team can share a state directory that is setgid and writable for its group. A run warns of a host that another state
     directory deployed last.
   - The report of edpm-runner run shows the UUIDs for Cinder, in JSON as summary.
-  - The state directory of edpm-runner becomes format 2 at first use, which earlier releases refuse. Each host runs once more.
+  - The state directory of edpm-runner becomes format 3 at first use, which earlier releases refuse. Each host runs once more.
 bugfixes:
   - Two compute hosts with the same address, port and way there are refused. Both were deployed to one machine.
   - A host is no longer skipped for the record of another site's host of the same name and address.

@@ -1,4 +1,4 @@
-"""Runs one step of the playbook reboot or scale_in."""
+"""Runs one step of the playbook drain, undrain, reboot or scale_in."""
 
 from collections.abc import Callable, Mapping
 from typing import Any, Concatenate, ParamSpec, TypeVar
@@ -8,15 +8,16 @@ from ansible.utils.display import Display
 
 from ..module_utils._core import Host, OperatorError, wire
 from ..plugin_utils._inputs.variables import inputs_for, plain
-from ..plugin_utils._maintenance import reboot, reboot_order, scale_in
+from ..plugin_utils._maintenance import drain_steps, reboot, reboot_order, room, scale_in
 from ..plugin_utils._maintenance.node import Node, UnreachableError
+from ..plugin_utils._openstack import sdk
 from ..plugin_utils._run.remote import Action
-from ..plugin_utils._run.settings import warn
+from ..plugin_utils._run.settings import show_summary, warn
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
-_PLAYBOOKS = {"reboot": reboot, "scale_in": scale_in}
+_PLAYBOOKS = {"drain": drain_steps, "reboot": reboot, "scale_in": scale_in}
 
 
 class ActionModule(Action):
@@ -25,7 +26,8 @@ class ActionModule(Action):
     def perform(self, args: Mapping[str, Any]) -> Mapping[str, object]:
         self._inputs = inputs_for(self._templar, self.variables)
         playbook, step = args["step"].split(".")
-        if for_all_hosts := {"order": self._order, "names": self._check_names}.get(step):
+        self._playbook = playbook
+        if for_all_hosts := {"order": self._order, "names": self._check_names, "room": self._room}.get(step):
             return for_all_hosts()
         node = Node(playbook, self._inputs, self.call, check_mode=self._task.check_mode)
         if "node" in args:
@@ -34,7 +36,7 @@ class ActionModule(Action):
             result = getattr(_PLAYBOOKS[playbook], step)(node) or {}
         except OperatorError as error:
             raise OperatorError(str(error), changed=error.changed or bool(node.done)) from None
-        result = {"changed": bool(node.done), "done": node.done, "node": node.dumps(), **result}
+        result = {"changed": bool(node.done), "changes": node.done, "node": node.dumps(), **result}
         return {**result, **self._reboot()} if result.get("reboot") else result
 
     def call(self, function: Callable[Concatenate[Host, P], R], *args: P.args, **kwargs: P.kwargs) -> R:
@@ -46,8 +48,9 @@ class ActionModule(Action):
     def _order(self) -> Mapping[str, object]:
         hostvars, hosts = self.variables["hostvars"], plain(self.variables["ansible_play_hosts"])
         checked = {host: plain(hostvars[host]["edpm_reboot_checked"]) for host in hosts}
-        needs = {host: (result["strategy"], wire.loads(result["need"])) for host, result in checked.items()}
+        needs = {host: (each["strategy"], wire.loads(each["need"])) for host, each in checked.items() if "need" in each}
         order = reboot_order.order(self._inputs, needs)
+        order.reasons |= dict.fromkeys(checked.keys() - needs.keys(), "It is drained, and cannot be reached.")
         if order.spared:
             Display().warning(
                 f"This continues the forced run of {order.round}, and leaves out the hosts that it rebooted: "
@@ -60,7 +63,17 @@ class ActionModule(Action):
         # A value in the inventory is nobody's choice for this run.
         override = self._task.get_variable_manager().extra_vars.get("edpm_override_hosts")
         patterns, groups = plain([self.variables.get("ansible_limit"), override]), self.variables["groups"]
-        scale_in.check_named(plain(self.variables["ansible_play_hosts_all"]), patterns, set(groups["all"]), groups)
+        chosen = plain(self.variables["ansible_play_hosts_all"])
+        scale_in.check_named(chosen, patterns, set(groups["all"]), groups, self._playbook)
+        return {}
+
+    def _room(self) -> Mapping[str, object]:
+        hostvars, hosts = self.variables["hostvars"], plain(self.variables["ansible_play_hosts"])
+        checked = {host: plain(hostvars[host]["edpm_drain_checked"]) for host in hosts}
+        sources = {host: room.Source(each["name"], each["zone"], each["moving"]) for host, each in checked.items()}
+        api = sdk.connect(self._inputs.get("edpm_cloud") or "")
+        if lines := [f"{host}: {verdict}." for host, verdict in room.verdicts(api, sources)]:
+            show_summary("\n".join(lines))
         return {}
 
     def _reboot(self) -> Mapping[str, object]:

@@ -4,7 +4,7 @@
 
 DOCUMENTATION = r"""
 module: internal_maintenance
-short_description: Run one step of the playbook reboot or scale_in (private to the collection)
+short_description: Run one step of the playbook drain, undrain, reboot or scale_in (private to the collection)
 description: [Only the collection may call this action. Its options can change in any release.]
 author: [The edpm.compute maintainers (!UNKNOWN)]
 """

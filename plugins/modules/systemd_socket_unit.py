@@ -88,6 +88,12 @@ changed_units:
   elements: str
   returned: success
   sample: [virtproxyd-tls.socket]
+restarts:
+  description: The services that were restarted for them, or that would be.
+  type: list
+  elements: str
+  returned: success
+  sample: [virtproxyd.service]
 """
 
 from ansible.module_utils.basic import AnsibleModule
@@ -124,12 +130,14 @@ def main() -> None:
         requests = validated(Request(**{option: item[option] for option in SOCKET}) for item in items)
         with host.records.locked():
             sockets = Sockets(host, requests, module.params["job_timeout"])
-            carry_out(host, sockets.plan())
+            restarts = [unit for change in carry_out(host, sockets.plan()) for unit in change.restarts]
     diff = [
         {"before_header": step.name, "after_header": step.name, "before": str(step.before), "after": str(step.after)}
         for step in sockets.steps
     ]
-    module.exit_json(changed=bool(diff), changed_units=[step.name for step in sockets.steps], diff=diff)
+    module.exit_json(
+        changed=bool(diff), changed_units=[step.name for step in sockets.steps], restarts=restarts, diff=diff
+    )
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""scale_in, and the drain that it shares with reboot, against the real control plane."""
+"""drain, undrain, reboot and scale_in against the real control plane."""
 
 import dataclasses
 import json
@@ -10,6 +10,7 @@ import pytest
 from ansible_collections.edpm.compute.plugins.module_utils._core.errors import OperatorError
 from ansible_collections.edpm.compute.plugins.module_utils._maintenance import state
 from ansible_collections.edpm.compute.plugins.module_utils._nova.interface import ExpectedService
+from ansible_collections.edpm.compute.plugins.module_utils._openstack import reasons
 from ansible_collections.edpm.compute.plugins.plugin_utils._inputs.reader import Inputs
 from ansible_collections.edpm.compute.plugins.plugin_utils._maintenance import reboot
 from ansible_collections.edpm.compute.plugins.plugin_utils._maintenance.node import Node
@@ -22,6 +23,7 @@ from tests.support.maintenance import placed, traces
 
 EVERYWHERE = {"services", "compute_nodes", "host_mappings", "aggregate_hosts", "resource_providers"}
 DRAIN = ("-e", "edpm_scale_in_drain=true")
+CHEAP_VERIFY = {"edpm_verify_roles": ["edpm_ceph_client"], "edpm_ceph_client_files_source": ""}
 
 
 class Site:
@@ -156,18 +158,62 @@ def test_a_host_is_drained_and_removed_without_a_trace_through_an_api_that_often
 
 def test_a_run_that_was_killed_after_the_reboot_is_finished(site):
     stopped = site.boot("off", "os-stop")
-    site.disable(site.old, reboot.REASON)
+    site.disable(site.old, reasons.REBOOT)
     leave_job(site.old, boot_id="earlier", enable=True, stopped=[stopped])
-    site.write_inventory(variables={"edpm_verify_roles": ["edpm_ceph_client"], "edpm_ceph_client_files_source": ""})
+    site.write_inventory(variables=CHEAP_VERIFY)
     outcome = site.operator.run("reboot")
     assert outcome.results == {site.old.name: "changed", site.new.name: "unchanged"}, outcome.stderr
     assert (site.placed(stopped), site.status(site.old)) == ([("ACTIVE", site.old.fqdn)], ("enabled", None))
     assert site.old.sh("ls /var/lib/edpm-compute/reboot") == ""
 
 
+def test_a_drained_host_stays_out_of_service_and_may_be_off_until_it_is_undrained(site):
+    def run(*words):
+        outcome = site.operator.run(*words)
+        assert outcome.status == ("--check" in words), outcome.stdout + outcome.stderr
+        return outcome
+
+    old, new, only = site.old, site.new, ("-l", site.old.name)
+    wishes = {name: site.boot(name, metadata={"edpm_on_drain": name}) for name in ("stop", "leave")}
+    servers = site.boot("on"), wishes["stop"], wishes["leave"]
+    preview = run("drain", *only, "--check").json
+    steps = [step.partition(" (")[0] for step in preview["hosts"][old.name]["changes"]]
+    assert steps[1:] == ["would live-migrate 'on'", "would shut down 'stop'", "would leave 'leave'"]
+    assert "have room for all that would move" in preview["summary"][0]
+    assert site.status(old) == ("enabled", None)
+
+    run("drain", *only, "-e", "edpm_drain_reason='a bad fan'")
+    assert site.placed(*servers) == [("ACTIVE", new.fqdn), ("SHUTOFF", old.fqdn), ("ACTIVE", old.fqdn)]
+    site.write_inventory(host_variables={old.name: {"ansible_port": 1}})
+    assert run("reboot").results == {old.name: "unchanged", new.name: "unchanged"}
+    assert site.status(old) == ("disabled", "edpm.compute drained the host: a bad fan")
+
+    site.write_inventory(variables=CHEAP_VERIFY)
+    assert run("undrain").results == {old.name: "changed", new.name: "unchanged"}
+    assert (site.placed(wishes["stop"]), site.status(old)) == ([("ACTIVE", old.fqdn)], ("enabled", None))
+    assert old.sh("ls /var/lib/edpm-compute/drain") == ""
+
+
+@pytest.mark.full
+def test_a_drain_can_be_repeated_and_undrain_puts_an_operators_reason_back(site):
+    stopped, only = site.boot("off", "os-stop"), ("-l", site.old.name)
+    site.write_inventory(variables=CHEAP_VERIFY)
+    assert "drain takes no group" in site.operator.run("drain").json["hosts"][site.old.name]["message"]
+    both = site.operator.run("drain", "--check", "-l", f"{site.old.name},{site.new.name}")
+    assert "have no room for 'off'" in both.json["summary"][0]
+
+    site.disable(site.old, "bad fan")
+    assert [site.operator.run("drain", *only).results[site.old.name] for _ in range(2)] == ["changed", "unchanged"]
+    assert (site.placed(stopped), site.status(site.old)) == ([("SHUTOFF", site.new.fqdn)], ("disabled", reasons.DRAIN))
+    failing = site.operator.run("undrain", *only, "-e", '{"edpm_verify_roles": ["edpm_libvirt"]}')
+    assert (failing.results, site.status(site.old)) == ({site.old.name: "failed"}, ("disabled", reasons.DRAIN))
+    assert site.operator.run("undrain", *only).status == 0
+    assert site.status(site.old) == ("disabled", "bad fan")
+
+
 @pytest.mark.full
 def test_the_playbook_undoes_a_failed_host_and_begins_no_other(site):
-    site.disable(site.new, reboot.REASON)
+    site.disable(site.new, reasons.REBOOT)
     leave_job(site.new, boot_id=site.new.sh("cat /proc/sys/kernel/random/boot_id"), enable=True)
     outcome = site.operator.run("reboot", "-e", "edpm_reboot_strategy=force")
     assert outcome.results == {site.new.name: "failed", site.old.name: "not_reached"}
@@ -208,7 +254,7 @@ def test_an_instance_that_cannot_move_stops_a_reboot_and_the_host_goes_back_into
         host.step(reboot.disable)
     host.change(guests={pinned: state.Guest("instance-1", running=True)})
     host.step(reboot.disable)
-    assert site.status(site.old) == ("disabled", reboot.REASON)
+    assert site.status(site.old) == ("disabled", reasons.REBOOT)
     with pytest.raises(OperatorError, match=r"pinned.*did not move: Nova found no host"):
         host.step(reboot.empty)
     host.step(reboot.give_up)
@@ -360,7 +406,7 @@ def test_a_cell_that_is_down_is_not_taken_for_empty_and_holds_up_no_other(lab, m
         host.step(reboot.disable)
     host.change(compute_id=box.sh("cat /var/lib/nova/compute_id").strip())
     host.step(reboot.disable)
-    assert host.step(Node.service).disabled_reason == reboot.REASON
+    assert host.step(Node.service).disabled_reason == reasons.REBOOT
     assert host.step(reboot.empty) == {"reboot": True}
     host.step(reboot.finish)
     assert host.step(Node.service).enabled

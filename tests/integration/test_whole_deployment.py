@@ -133,3 +133,28 @@ def test_a_later_play_can_read_the_result_of_a_role_that_had_nothing_to_do(lab, 
     plays = [{"import_playbook": "edpm.compute.host"}, {"hosts": "compute", "gather_facts": False, "tasks": [check]}]
     (tmp_path / "play.yml").write_text(json.dumps(plays))
     assert "All assertions passed" in lab.playbook(tmp_path / "play.yml", inventory).stdout
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"edpm_host_kernel_modules": ["nbd"]},
+        {"edpm_libvirt_log_filters_override": {"virtqemud": "2:qemu", "virtlogd": "2:util"}},
+        {"edpm_ceph_client_exclude_users": ["admin", "cinder"]},
+        {"edpm_nova_image_cache_max_age": 7},
+    ],
+    ids=lambda change: next(iter(change)),
+)
+def test_a_dry_run_names_exactly_the_units_that_the_run_then_disturbs(site, machine, server, change):
+    restore = machine.snapshot()
+    site.write(f"host_vars/{machine.name}.yml", change)
+    try:
+        said = site.run("--check").json["hosts"][machine.name]
+        with disturbance.watching(machine) as disturbed:
+            done = site.run().json["hosts"][machine.name]
+    finally:
+        restore()
+    assert (bool(said["changes"]), done["result"]) == (True, "changed")
+    assert (said["restarts"], said["reloads"]) == (done["restarts"], done["reloads"])
+    assert {*said["restarts"], *said["reloads"]} == {unit for unit in disturbed.units if unit.endswith(".service")}

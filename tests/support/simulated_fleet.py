@@ -18,6 +18,7 @@ from ansible_collections.edpm.compute.plugins.plugin_utils._run import machine
 from edpm_runner.core.catalog import Catalog
 from edpm_runner.core.decide import HostPlan, RolePlan
 from edpm_runner.core.model import Request
+from edpm_runner.execution.configuration import Configuration
 from edpm_runner.execution.events import FAILED, OK, STARTED, UNREACHABLE, Event
 from edpm_runner.execution.executor import Job, Plan
 from edpm_runner.execution.process import Exit
@@ -104,7 +105,7 @@ class Fleet:
     def _executor(self, playbook, hosts, fate, options):
         request, found = Request(playbook=playbook, **options), self.catalog.find(playbook, self.folder)
         with tempfile.TemporaryDirectory(dir=self.folder) as scratch:
-            job = Job(request, found, None, Path(scratch), self.state.key_file())
+            job = Job(request, found, Configuration({}, self.folder), Path(scratch), self.state.key_file())
             yield _Executor(self, job, list(self.variables) if hosts is None else hosts, fate or Fate())
 
 

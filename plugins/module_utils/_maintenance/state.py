@@ -1,4 +1,4 @@
-"""What reboot and scale_in must know of a host, and what the host remembers for a run that may be killed."""
+"""What drain, reboot and scale_in must know of a host, and what the host remembers for a run that may be killed."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from .._system import systemd
 from .._virt import guests
 from .._virt.connection import Domain, connect, ignoring
 
-REBOOT, SCALE_IN = "reboot", "scale_in"
+REBOOT, SCALE_IN, DRAIN = "reboot", "scale_in", "drain"
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,8 @@ class Job:
     # The boot in which a reboot began, and whether the service is to be enabled after it.
     boot_id: str | None = None
     enable: bool | None = None
+    # Why the service was disabled before a drain, if it was.
+    reason: str | None = None
     # The IDs of the instances that were shut down, and of those that were migrated cold.
     stopped: Sequence[str] = ()
     moved_cold: Sequence[str] = ()
@@ -65,7 +67,7 @@ def gather(host: Host, playbook: str, state_path: str) -> State:
         compute_id=nova.compute_id(host, state_path),
         nova_runs=nova.is_running(host),
         foreign_units=nova.foreign_unit_files(host),
-        guests=_guests(host, for_good=playbook == SCALE_IN),
+        guests=_guests(host, for_good=playbook != REBOOT),
     )
 
 

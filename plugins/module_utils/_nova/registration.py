@@ -6,20 +6,18 @@ from collections.abc import Iterator
 from typing import Literal
 
 from .._core import Change, Host, OperatorError
+from .._openstack import reasons
 from .._openstack.api import Api
 from .._openstack.models import Aggregate, ComputeService
 from .._openstack.transport import ApiError
 from .wanted import ExpectedService
 
-# These mark a service that we disabled, so that one that an operator disabled is never enabled by us.
-DISABLED_REASON = "edpm_nova_schedulable is false"
-RESTART_REASON = "edpm.compute restarts nova-compute"
 RECORD = "nova/zone"
 
 
 def _status_change(service: ComputeService, schedulable: bool) -> Literal["enabled", "disabled"] | None:
     if schedulable:
-        return "enabled" if service.disabled_reason in (DISABLED_REASON, RESTART_REASON) else None
+        return "enabled" if service.disabled_reason in (reasons.UNSCHEDULABLE, reasons.RESTART) else None
     return "disabled" if service.enabled else None
 
 
@@ -34,7 +32,7 @@ def plan(host: Host, api: Api, wanted: ExpectedService, service: ComputeService)
     if (status := _status_change(service, wanted.schedulable)) == "enabled":
         yield Change("enable the service", lambda: api.enable(service))
     elif status:
-        yield Change("disable the service", lambda: api.disable(service, DISABLED_REASON))
+        yield Change("disable the service", lambda: api.disable(service, reasons.UNSCHEDULABLE))
     ours, zone = host.records.read(RECORD).get("zone"), wanted.zone
     if zone not in (None, service.zone) or ours not in (None, zone):
         summary = f"put the host in the zone {zone}" if zone else f"take the host out of the zone {service.zone}"
@@ -48,14 +46,14 @@ def disable_for_restart(host: Host, api: Api, name: str) -> None:
     """
     try:
         if (service := api.service(name)) and service.enabled and service.up:
-            api.disable(service, RESTART_REASON)
+            api.disable(service, reasons.RESTART)
     except ApiError as error:
         host.warn(f"The service could not be disabled, so a build that reaches it as it restarts may fail. {error}")
 
 
 def enable_after_failure(host: Host, api: Api, name: str) -> None:
     try:
-        if (service := api.service(name)) and service.disabled_reason == RESTART_REASON:
+        if (service := api.service(name)) and service.disabled_reason == reasons.RESTART:
             api.enable(service)
     except ApiError as error:
         host.warn(f"The service may stay disabled until the next run. {error}")

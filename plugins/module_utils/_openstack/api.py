@@ -11,6 +11,7 @@ from urllib.parse import urlencode
 from .._core import OperatorError
 from .models import (
     MIGRATION_ENDED,
+    ON_DRAIN,
     Aggregate,
     ComputeService,
     Hypervisor,
@@ -155,9 +156,19 @@ class Api:
     def delete_provider(self, provider: str) -> None:
         self._find("placement", "DELETE", f"/resource_providers/{provider}")
 
-    def consumers(self, provider: str) -> list[str]:
+    def consumers(self, provider: str) -> dict[str, dict[str, int]]:
+        """Each with its amount of each resource class there."""
         found = self._find("placement", "GET", f"/resource_providers/{provider}/allocations")
-        return list(found.get("allocations", ()))
+        return {consumer: held["resources"] for consumer, held in found.get("allocations", {}).items()}
+
+    def candidates(self, resources: Mapping[str, int]) -> dict[str, dict[str, int]]:
+        """The providers that could give these, each with what it has free."""
+        asked = ",".join(f"{name}:{amount}" for name, amount in resources.items())
+        summaries = self._get("placement", "/allocation_candidates", resources=asked)["provider_summaries"]
+        return {
+            provider: {name: each["capacity"] - each["used"] for name, each in summary["resources"].items()}
+            for provider, summary in summaries.items()
+        }
 
     def release(self, consumer: str, providers: set[str]) -> None:
         """Take a consumer's allocations off these providers, and leave it those that it has on others."""
@@ -220,7 +231,8 @@ def _instance(server: Mapping[str, Any]) -> Instance:
     flavor = server.get("flavor", {})
     sizes = (flavor.get("ram", 0) / 1024, flavor.get("disk"), flavor.get("ephemeral"), (flavor.get("swap") or 0) / 1024)
     gib = sum(max(size, 2) for size in sizes if size)
-    return Instance(server["id"], server["name"], server[_HOST], state, task, seconds_since(server["updated"]), gib)
+    idle, on_drain = seconds_since(server["updated"]), server.get("metadata", {}).get(ON_DRAIN, "").strip().lower()
+    return Instance(server["id"], server["name"], server[_HOST], state, task, idle, gib, on_drain)
 
 
 def _migration(item: Mapping[str, Any]) -> Migration:

@@ -6,9 +6,13 @@ import time
 from dataclasses import dataclass
 from datetime import datetime, timezone
 
+from . import reasons
+
 MIGRATION_ENDED = frozenset(("confirmed", "reverted", "error", "failed", "completed", "cancelled", "done"))
 # Nova leaves the record of a migration that died as it was, for ever.
 ABANDONED_AFTER = 24 * 3600
+# The key in an instance's metadata.
+ON_DRAIN = "edpm_on_drain"
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,10 @@ class ComputeService:
     def auto_disabled(self) -> bool:
         """Nova disables a service that lost libvirt, and undoes that by itself, at a moment of its own choosing."""
         return (self.disabled_reason or "").startswith("AUTO:")
+
+    @property
+    def drained(self) -> bool:
+        return not self.enabled and (self.disabled_reason or "").startswith(reasons.DRAIN)
 
     @property
     def problem(self) -> str | None:
@@ -78,6 +86,8 @@ class Instance:
     idle: float = 0
     # The most that a live migration copies, as Nova counts it: memory and each local disk, none under 2 GiB.
     gib: float = 0
+    # What its metadata asks for in place of a migration.
+    on_drain: str = ""
 
     def __str__(self) -> str:
         return f"{self.name!r} ({self.id})"

@@ -23,7 +23,8 @@ class Drain:
     """The variable says for how long nothing may happen."""
 
     def __init__(self, node: Node, policy: Policy, variable: str) -> None:
-        self._node, self._policy, self._timeout = node, policy, node.seconds(variable)
+        self._node, self._timeout = node, node.seconds(variable)
+        self._policy = dataclasses.replace(policy, heeds_metadata=node.inputs.get("edpm_drain_heed_metadata"))
         self._timeout_is_given = node.inputs.given(variable)
         self._failed: dict[str, str] = {}
         self._tries: list[str] = []
@@ -75,6 +76,27 @@ class Drain:
                 timer.wait(", and ".join(steps.waits[:5]))
             else:
                 return
+
+    def start_again(self) -> None:
+        """One instance that does not start keeps no other down."""
+        node, timeout, started, problems = self._node, self._timeout, [], {}
+        for instance in node.state.job.stopped:
+            try:
+                if (found := node.idle(instance, timeout)) and found.state == "stopped":
+                    node.act(found, "os-start")
+                    started.append(instance)
+                elif found and found.state == "error":
+                    problems[instance] = f"{found} is in ERROR"
+            except OperatorError as error:
+                problems[instance] = f"{instance}: {str(error).rstrip('.')}"
+        for instance in started:
+            if (found := node.idle(instance, timeout)) and found.state != "active":
+                problems[instance] = f"{found}: {node.api.last_failure(instance)}"
+            elif found:
+                node.did(f"started {found} again")
+        if node.state.job.stopped:
+            node.store(stopped=sorted(problems))
+        refuse(problems.values(), "These instances were shut down, and did not start. The next run tries again:")
 
     def _take(self, steps: Plan) -> None:
         node = self._node
@@ -169,4 +191,5 @@ class Drain:
         for instance in instances:
             if (found := node.idle(instance.id, self._timeout)) and found.state != "stopped":
                 raise OperatorError(f"{instance} did not shut down. {node.api.last_failure(instance.id)}.")
-            node.did(f"shut down {instance}, which did not move: {self._failed[instance.id]}")
+            why = f"which did not move: {self._failed[instance.id]}" if instance.id in self._failed else "as it asks"
+            node.did(f"shut down {instance}, {why}")

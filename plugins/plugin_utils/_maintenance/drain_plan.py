@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ...module_utils._maintenance.state import Guest
-from ...module_utils._openstack.models import Instance, Migration, same_host
+from ...module_utils._openstack.models import ON_DRAIN, Instance, Migration, same_host
 
 _AT_REST = frozenset(("stopped", "suspended", "shelved", "soft-delete", "error"))
 _OWNER = "Only its owner can read the key, so have them"
@@ -22,12 +22,15 @@ _ADVICE = {
 class Policy:
     """for_good: nothing may stay. shut_down: an instance that did not move may be stopped.
 
-    With a refusal, no instance may move, and that is said of each.
+    With a refusal, no instance may move, and that is said of each. With heeds_metadata, an instance may ask to be
+    stopped or left, and with may_stay it can then remain, even where all others must go for good.
     """
 
     for_good: bool
     shut_down: bool = False
     refusal: str = ""
+    heeds_metadata: bool = False
+    may_stay: bool = False
 
 
 @dataclass(frozen=True)
@@ -44,12 +47,13 @@ class Snapshot:
 
 @dataclass
 class Plan:
-    """waits and obstacles are sentences. Instances that may stay are in no list."""
+    """waits and obstacles are sentences. left stay at their own wish. Others that may stay are in no list."""
 
     live: list[Instance] = field(default_factory=list)
     cold: list[Instance] = field(default_factory=list)
     confirm: list[str] = field(default_factory=list)
     stop: list[Instance] = field(default_factory=list)
+    left: list[Instance] = field(default_factory=list)
     waits: list[str] = field(default_factory=list)
     obstacles: list[str] = field(default_factory=list)
 
@@ -59,6 +63,7 @@ class Plan:
             *(f"migrate the stopped instance {instance}" for instance in self.cold),
             *(f"confirm the migration of {instance}" for instance in self.confirm),
             *(f"shut down {instance}" for instance in self.stop),
+            *(f"leave {instance}, as its metadata asks" for instance in self.left),
             *(f"wait while {wait}" for wait in self.waits),
         ]
 
@@ -89,12 +94,24 @@ def _place(result: Plan, instance: Instance, snapshot: Snapshot, policy: Policy,
     running, locked = guest.running, "a vTPM" if guest.tpm else "an encrypted volume" * guest.encrypted
     if instance.state in _AT_REST and not (instance.task or running or policy.for_good):
         return
-    if policy.refusal:
+    wish = instance.on_drain if policy.heeds_metadata and instance.on_drain in ("stop", "leave") else ""
+    at_rest = instance.state in _AT_REST and not (instance.task or running)
+    if policy.may_stay and (wish == "leave" or (wish and at_rest)):
+        result.left.append(instance)
+    elif policy.refusal:
         result.obstacles.append(f"{instance} {policy.refusal}")
     elif not snapshot.service_up:
         result.obstacles.append(f"{instance} cannot move while nova-compute is down. Bring that up first")
     elif instance.task or instance.state == "building":
         result.waits.append(f"{instance} is {instance.task or instance.state}")
+    elif wish == "stop" and instance.state == "active" and not locked and (policy.may_stay or not policy.for_good):
+        result.stop.append(instance)
+    elif wish:
+        why = f", and has {locked}, so an administrator could not start it again" * bool(locked and wish == "stop")
+        result.obstacles.append(
+            f"{instance} is {instance.state}, and asks not to be moved ({ON_DRAIN}={wish}){why}. "
+            "Have its owner deal with it, or set edpm_drain_heed_metadata: false"
+        )
     elif locked and instance.state == "stopped" and not running:
         result.obstacles.append(f"{instance} has {locked}, so an administrator cannot migrate it. {_OWNER} move it")
     elif locked and instance.state in ("active", "paused") and (guest.tpm or failure):

@@ -11,6 +11,7 @@ from ansible.utils.display import Display
 
 from ...module_utils._core import Change, Host, OperatorError, wire
 from ...module_utils._maintenance import state
+from ...module_utils._openstack import reasons
 from ...module_utils._openstack.api import Api
 from ...module_utils._openstack.models import ComputeService, Instance, same_host
 from ...module_utils._openstack.transport import PAUSES, ApiError
@@ -66,7 +67,7 @@ class Node:
     def hypervisors(self) -> dict[str, str]:
         """Their names by their IDs, which are those of their resource providers too."""
         if self._hypervisors is None:
-            without_nova = self.playbook == state.REBOOT and self.api.hosts_of_down_cells()
+            without_nova = self.playbook != state.SCALE_IN and self.api.hosts_of_down_cells()
             self._hypervisors = self._own_provider() if without_nova else self.api.nodes(self.name)
         return self._hypervisors
 
@@ -196,4 +197,4 @@ def refuse(obstacles: Iterable[str], heading: str) -> None:
 
 def may_disable(service: ComputeService) -> bool:
     """Whether no person has disabled the service."""
-    return service.enabled or service.auto_disabled
+    return service.enabled or service.auto_disabled or service.disabled_reason == reasons.RESTART

@@ -3,19 +3,21 @@
 from ...module_utils._core import OperatorError, wire
 from ...module_utils._maintenance import reboot
 from ...module_utils._maintenance.state import Job
+from ...module_utils._openstack import reasons
 from ...module_utils._openstack.models import seconds_since
 from .drain import Drain
 from .drain_plan import Policy
-from .node import Node, Timer, UnreachableError, may_disable, refuse
+from .node import Node, Timer, UnreachableError, may_disable
 
-# Marks the service as ours to enable again. One that a person disabled keeps their reason, and stays disabled.
-REASON = "edpm.compute is rebooting the host"
 # A starting service may save its record once before it is ready.
 _REPORTS_OF_A_START = 2
 
 
 def check(node: Node) -> dict[str, object]:
-    """Validate the inputs and ask the host. `away` is set for a host that an earlier run may have just rebooted."""
+    """Validate the inputs and ask the host. `away` is set for a host that an earlier run may have just rebooted.
+
+    A drained host may be off. It then has no `need`.
+    """
     timeout = node.seconds("edpm_reboot_timeout")
     settings = {"strategy": node.inputs.get("edpm_reboot_strategy"), "timeout": timeout}
     _drain(node)
@@ -23,10 +25,12 @@ def check(node: Node) -> dict[str, object]:
         return {**settings, "away": False, "need": wire.dumps(node.call(reboot.need, node.state_path))}
     except UnreachableError as error:
         service = node.api.service(node.name)
+        if service and service.drained:
+            return {**settings, "away": False}
         if service and not service.enabled and service.updated_at:
             # A service that a person disabled has no mark of ours, so its last report must tell.
             just_left = seconds_since(service.updated_at) < timeout
-            if just_left or service.disabled_reason == REASON:
+            if just_left or service.disabled_reason == reasons.REBOOT:
                 return {**settings, "away": True}
         raise OperatorError(f"{error} No host is rebooted while one is missing: fix it, or use --limit.") from None
 
@@ -45,13 +49,13 @@ def disable(node: Node) -> None:
     service = node.service()
     steps = _drain(node).check(registered=bool(service), heading="was not rebooted")
     enabled = bool(service and may_disable(service))
-    ours = enabled or bool(service and service.disabled_reason == REASON)
+    ours = enabled or bool(service and service.disabled_reason == reasons.REBOOT)
     node.store(boot_id=node.state.boot_id, enable=ours)
     if node.check_mode:
         node.would(*["disable the service"] * enabled, *steps.lines())
         node.would("reboot and verify the host", *["enable the service"] * ours)
     elif service and enabled:
-        node.api.disable(service, REASON)
+        node.api.disable(service, reasons.REBOOT)
         node.did("disabled the service")
 
 
@@ -73,7 +77,7 @@ def resume(node: Node) -> None:
     if not node.check_mode:
         if (node.call(reboot.booted) or job.stopped) and node.api.service(node.name):
             _await_reports(node)
-        _start_again(node)
+        _drain(node).start_again()
     elif node.state.has_rebooted:
         node.would(*(f"start the instance {instance} again" for instance in job.stopped))
         node.would("verify the host, which has rebooted", *["enable the service"] * bool(job.enable))
@@ -92,7 +96,7 @@ def give_up(node: Node) -> None:
     node.refresh()
     if node.state.job.boot_id and not node.state.has_rebooted:
         try:
-            _start_again(node)
+            _drain(node).start_again()
         finally:
             _enable(node)
         node.store(**vars(Job()))
@@ -113,29 +117,7 @@ def _await_reports(node: Node) -> None:
         timer.wait("nova-compute has not reported since the boot (edpm_nova_start_timeout)")
 
 
-def _start_again(node: Node) -> None:
-    """One instance that does not start keeps no other down."""
-    timeout, started, problems = node.seconds("edpm_reboot_drain_timeout"), [], {}
-    for instance in node.state.job.stopped:
-        try:
-            if (found := node.idle(instance, timeout)) and found.state == "stopped":
-                node.act(found, "os-start")
-                started.append(instance)
-            elif found and found.state == "error":
-                problems[instance] = f"{found} is in ERROR"
-        except OperatorError as error:
-            problems[instance] = f"{instance}: {str(error).rstrip('.')}"
-    for instance in started:
-        if (found := node.idle(instance, timeout)) and found.state != "active":
-            problems[instance] = f"{found}: {node.api.last_failure(instance)}"
-        elif found:
-            node.did(f"started {found} again")
-    if node.state.job.stopped:
-        node.store(stopped=sorted(problems))
-    refuse(problems.values(), "These instances were shut down, and did not start. The next run tries again:")
-
-
 def _enable(node: Node) -> None:
-    if node.state.job.enable and (service := node.api.service(node.name)) and service.disabled_reason == REASON:
+    if node.state.job.enable and (service := node.api.service(node.name)) and service.disabled_reason == reasons.REBOOT:
         node.api.enable(service)
         node.did("enabled the service")

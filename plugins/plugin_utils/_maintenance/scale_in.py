@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 from ...module_utils._core import OperatorError
 from ...module_utils._maintenance import retire
+from ...module_utils._openstack import reasons
 from ...module_utils._openstack.models import ComputeService, Provider, same_host
 from .._roles import catalog
 from .._roles.nova_cells import interface as cells
@@ -13,14 +14,17 @@ from .drain import Drain
 from .drain_plan import Policy
 from .node import Node, UnreachableError, may_disable, refuse
 
-REASON = "edpm.compute is removing the host"
 # Three of Nova's default intervals between reports.
 _SILENCE_SECONDS = 30
 _HOW = "Name each host in full, as in --limit compute-7.example.com,compute-8.example.com. No host was touched."
 
 
 def check_named(
-    chosen: Sequence[str], patterns: Iterable[object], hosts: Collection[str], groups: Collection[str]
+    chosen: Sequence[str],
+    patterns: Iterable[object],
+    hosts: Collection[str],
+    groups: Collection[str],
+    playbook: str = "scale_in",
 ) -> None:
     """Each chosen host must be spelled out in one of the patterns, and no word there may be a slip."""
     words = {
@@ -32,7 +36,7 @@ def check_named(
     }
     unnamed = Messages()
     for host in chosen:
-        unnamed.add(host, ["scale_in takes no group and no pattern."] * (host not in words))
+        unnamed.add(host, [f"{playbook} takes no group and no pattern."] * (host not in words))
     if lines := unnamed.lines():
         raise OperatorError(f"{lines[0]} {_HOW}")
     if strays := sorted(word for word in words if word not in chosen and word not in groups):
@@ -63,7 +67,7 @@ def check(node: Node) -> dict[str, object]:
 
 def disable(node: Node) -> None:
     if not node.check_mode and (service := node.api.service(node.name)) and may_disable(service):
-        node.api.disable(service, REASON)
+        node.api.disable(service, reasons.SCALE_IN)
         node.did("disabled the service")
 
 

@@ -1,9 +1,11 @@
 """Reports, the history and the status, as text."""
 
+import re
 import textwrap
 import time
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import TypeVar
 
 from rich.console import Console
 from rich.text import Text
@@ -12,29 +14,33 @@ from ..core.model import HostReport, HostStatus, Report, Result, Run, RunDetails
 
 STYLES = {
     **dict.fromkeys(("unchanged", "ok"), "green"),
-    **dict.fromkeys(("changed", "pending", "not_reached", "running"), "yellow"),
+    **dict.fromkeys(("changed", "would change", "pending", "not_reached", "running"), "yellow"),
     **dict.fromkeys(("failed", "unreachable", "killed"), "red"),
     "skipped": "cyan",
 }
-_MAX_SKIPPED_SHOWN = 10
+_MOST_APART = 10
+
+Key = TypeVar("Key", bound=Hashable)
 
 
 def report(console: Console, shown: Report) -> None:
-    counts = _counts(Counter(host.result for host in shown.hosts.values()))
+    counts = _counts(Counter(host.result for host in shown.hosts.values()), check=shown.check)
     for text in shown.summary:
         console.out(f"{text}\n")
-    _hosts(console, shown.hosts)
-    console.out(f"Run {shown.run_id}: {counts}." if shown.run_id else f"Plan for {shown.playbook}: {counts}.")
+    _hosts(console, shown.hosts, check=shown.check)
     if _failures(console, shown.hosts, shown.error):
-        console.out(f"For Ansible's output: edpm-runner logs {shown.run_id}")
+        console.out(f"For Ansible's output: edpm-runner logs {shown.run_id}\n")
+    what = f"Dry run {shown.run_id}, which changed nothing" if shown.check else f"Run {shown.run_id}"
+    console.out(f"{what if shown.run_id else f'Plan for {shown.playbook}'}: {counts}.")
 
 
 def details(console: Console, shown: RunDetails) -> None:
     run = shown.run
     console.out(shown.output, end="\n" if shown.output else "")
-    _hosts(console, shown.hosts)
-    console.out(f"Run {run.run_id} of {run.playbook}, started {_when(run.started)}: {run.outcome}.")
+    _hosts(console, shown.hosts, check=run.check)
     _failures(console, shown.hosts, run.error)
+    what = "Dry run" if run.check else "Run"
+    console.out(f"{what} {run.run_id} of {run.playbook}, started {_when(run.started)}: {run.outcome}.")
 
 
 def history(console: Console, runs: Sequence[Run]) -> None:
@@ -45,13 +51,13 @@ def history(console: Console, runs: Sequence[Run]) -> None:
             f"{run.ended - run.started:.0f} s" if run.ended else "",
             run.playbook + " (check)" * run.check,
             run.outcome,
-            _counts(run.counts) + " (preserved)" * run.preserved,
+            _counts(run.counts, check=run.check) + " (preserved)" * run.preserved,
+            *(text or "" for text in (run.user, run.revision, run.limit)),
         )
         for run in runs
     ]
-    _table(
-        console, [("RUN", "STARTED", "TOOK", "PLAYBOOK", "OUTCOME", "HOSTS"), *rows] if rows else [("No runs yet.",)]
-    )
+    headings = "RUN", "STARTED", "TOOK", "PLAYBOOK", "OUTCOME", "HOSTS", "USER", "REVISION", "LIMIT"
+    _table(console, [headings, *rows] if rows else [("No runs yet.",)])
 
 
 def status(console: Console, hosts: Mapping[str, HostStatus]) -> None:
@@ -65,29 +71,63 @@ def status(console: Console, hosts: Mapping[str, HostStatus]) -> None:
     _failures(console, {name: host.last for name, host in hosts.items() if host.last}, "")
 
 
-def _hosts(console: Console, hosts: Mapping[str, HostReport]) -> None:
-    many = sum(host.result is Result.SKIPPED for host in hosts.values()) > _MAX_SKIPPED_SHOWN
+def _hosts(console: Console, hosts: Mapping[str, HostReport], *, check: bool) -> None:
+    """Hosts that are alike share a line, once there are many."""
     ordered = sorted(hosts.items(), key=lambda item: list(Result).index(item[1].result))
-    rows = [(name, host.result, "; ".join(host.reasons)) for name, host in ordered]
-    _table(console, [row for row in rows if not (many and row[1] is Result.SKIPPED)])
+    cells = ((name, (_word(host.result, check=check), "; ".join(host.reasons))) for name, host in ordered)
+    rows = []
+    for rest, names in _grouped(cells).items():
+        rows += [(_named(names), *rest)] if len(names) > _MOST_APART else [(name, *rest) for name in names]
+    _table(console, rows)
+    plans = ((name, (tuple(host.changes), tuple(host.reloads), tuple(host.restarts))) for name, host in ordered)
+    for (changes, reloads, restarts), names in _grouped(plans).items() if check else ():
+        if changes:
+            lines = (
+                f"would {verb} {', '.join(units)}"
+                for verb, units in (("reload", reloads), ("restart", restarts))
+                if units
+            )
+            console.print(Text(f"\n{', '.join(names)}:", "bold"), soft_wrap=True)
+            console.out(textwrap.indent("\n".join([*changes, *lines]), "  "))
+    if check and any(host.changes for host in hosts.values()):
+        console.out("")
 
 
 def _failures(console: Console, hosts: Mapping[str, HostReport], error: str) -> bool:
     failed = {name: host for name, host in hosts.items() if host.result in (Result.FAILED, Result.UNREACHABLE)}
-    _findings(console, hosts)
-    for name, host in ((name, host) for name, host in failed.items() if not host.findings):
-        console.print(Text(f"\n{name}: {host.result} at '{host.task}'", "red"), soft_wrap=True)
-        console.out(textwrap.indent(host.message, "  "))
+    found = _grouped(
+        (name, (one.kind, one.problem, one.advice)) for name, host in hosts.items() for one in host.findings
+    )
+    if found:
+        console.out("")
+        rows = [(_named(names), *finding) for finding, names in found.items()]
+        _table(console, [("HOST", "FINDING", "PROBLEM", "WHAT TO DO"), *rows])
+    causes = (
+        (name, (host.result, host.task, _cause(name, host))) for name, host in failed.items() if not host.findings
+    )
+    for (result, task, _), names in _grouped(causes).items():
+        console.print(Text(f"\n{', '.join(names)}: {result} at '{task}'", "red"), soft_wrap=True)
+        example = f"As on {names[0]}: " * (len({hosts[name].message for name in names}) > 1)
+        console.out(textwrap.indent(example + hosts[names[0]].message, "  "))
     if error:
         console.print(Text(f"\n{error}", "red"), soft_wrap=True)
     return bool(failed or error)
 
 
-def _findings(console: Console, hosts: Mapping[str, HostReport]) -> None:
-    rows = [(name, one.kind, one.problem, one.advice) for name, host in hosts.items() for one in host.findings]
-    if rows:
-        console.out("")
-        _table(console, [("HOST", "FINDING", "PROBLEM", "WHAT TO DO"), *rows])
+def _cause(name: str, host: HostReport) -> str:
+    """Its message, less what differs between hosts that failed alike: their names, and the address that SSH tried."""
+    return re.sub(r"host \S+ port \d+|hostname \S+", "", host.message).replace(name, "")
+
+
+def _grouped(pairs: Iterable[tuple[str, Key]]) -> dict[Key, list[str]]:
+    groups = defaultdict(list)
+    for name, key in pairs:
+        groups[key].append(name)
+    return groups
+
+
+def _named(names: Sequence[str]) -> str:
+    return ", ".join(names) if len(names) <= 2 else f"{names[0]} and {len(names) - 1} more"
 
 
 def _table(console: Console, rows: Sequence[Sequence[str]]) -> None:
@@ -101,8 +141,13 @@ def _table(console: Console, rows: Sequence[Sequence[str]]) -> None:
         console.print(line, soft_wrap=True)
 
 
-def _counts(counts: Mapping[Result, int] | Mapping[str, int]) -> str:
-    return ", ".join(f"{counts[result]} {result.replace('_', ' ')}" for result in Result if result in counts)
+def _counts(counts: Mapping[Result, int] | Mapping[str, int], *, check: bool) -> str:
+    words = {result: _word(result, check=check).replace("_", " ") for result in Result if result in counts}
+    return ", ".join(f"{counts[result]} {word}" for result, word in words.items())
+
+
+def _word(result: Result, *, check: bool) -> str:
+    return "would change" if check and result is Result.CHANGED else result
 
 
 def _when(moment: float) -> str:

@@ -78,6 +78,11 @@ class HostReport:
     findings: Sequence[Finding] = ()
     # The host was scaled in, and its records are gone.
     removed: bool = False
+    # The units that the run restarted and reloaded, or in a dry run would.
+    restarts: Sequence[str] = ()
+    reloads: Sequence[str] = ()
+    # In a dry run, each file that differs and each step that would be taken.
+    changes: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -93,6 +98,8 @@ class Report:
     error: str = ""
     # What the roles have to tell the operator, such as a table of values for another service.
     summary: Sequence[str] = ()
+    # It was a dry run.
+    check: bool = False
 
 
 @dataclass(frozen=True)
@@ -108,6 +115,10 @@ class Run:
     error: str
     preserved: bool
     counts: Mapping[str, int]
+    # Each is None where it is not known.
+    user: str | None = None
+    limit: str | None = None
+    revision: str | None = None
 
 
 @dataclass(frozen=True)

@@ -54,6 +54,9 @@ class Configuration:
         entries = (self.get(variable, key) or default.format(home=home)).split(separator)
         return [base / os.path.expandvars(os.path.expanduser(entry.strip())) for entry in entries if entry]
 
+    def inventories(self, options: AnsibleOptions) -> list[Path]:
+        return list(map(self.located, options.inventory)) or self.paths("ANSIBLE_INVENTORY", "inventory", "", ",")
+
     def collections(self) -> list[Path]:
         """Every copy of the collection, in the order of Ansible's search. The first is used."""
         roots = self.paths(

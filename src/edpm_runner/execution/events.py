@@ -20,6 +20,10 @@ class Event:
     message: str = ""
     output: Sequence[str] = ()
     warnings: Sequence[str] = ()
+    # What one of the collection's tasks did, or would do: in words, and to which units.
+    changes: Sequence[str] = ()
+    restarts: Sequence[str] = ()
+    reloads: Sequence[str] = ()
 
     @property
     def failed(self) -> bool:

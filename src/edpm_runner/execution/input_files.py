@@ -31,7 +31,7 @@ def _errors(request: Request, configuration: Configuration) -> Iterator[str]:
     options, get, located = request.ansible, configuration.get, configuration.located
     settings = {"ANSIBLE_INVENTORY_IGNORE": "ignore_extensions", "ANSIBLE_INVENTORY_IGNORE_REGEX": "ignore_patterns"}
     ignores_more = any(get(name, f"inventory_{key}") or get(name, key, "inventory") for name, key in settings.items())
-    sources = list(map(located, options.inventory)) or configuration.paths("ANSIBLE_INVENTORY", "inventory", "", ",")
+    sources = configuration.inventories(options)
     for path in (path for source in sources for path in _files(source)):
         if path in sources or not ignores_more or path.suffix in ("", ".ini", *_NOT_INI):
             yield from _inventory_errors(path)

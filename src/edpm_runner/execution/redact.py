@@ -14,7 +14,7 @@ from pathlib import Path
 
 import yaml
 
-from ..core.catalog import Catalog
+from ..core.catalog import COLLECTION, Catalog
 from ..core.model import AnsibleOptions
 from .events import FAILED, UNREACHABLE, Event
 from .process import RawEvent
@@ -73,18 +73,27 @@ class Redactor:
         if kind in (FAILED, UNREACHABLE):
             items = [item for item in result.get("results") or () if isinstance(item, dict) and item.get("failed")]
             parts = [part.get(key) for part in (result, *items) for key in ("msg", "stderr", "censored")]
+        action = data.get("resolved_action") or ""
+
+        def texts(key: str) -> list[str]:
+            given = result.get(key) if key == "warnings" or action.startswith(f"{COLLECTION}.") else None
+            return [self.text(text) for text in given or () if isinstance(text, str)]
+
         return Event(
             kind,
             host=data.get("host", ""),
             task=data.get("task", ""),
             role=data.get("resolved_role") or data.get("role") or "",
-            action=data.get("resolved_action") or "",
+            action=action,
             # A task with no_log hides its result, but not the first word of its line.
             changed=bool(result.get("changed")) or any(line.startswith("changed: [") for line in output),
             ignore_errors=bool(data.get("ignore_errors")),
             message=self.text("\n".join(str(part).strip() for part in parts if part)),
             output=output,
-            warnings=[self.text(text) for text in result.get("warnings") or () if isinstance(text, str)],
+            warnings=texts("warnings"),
+            changes=texts("changes"),
+            restarts=texts("restarts"),
+            reloads=texts("reloads"),
         )
 
 

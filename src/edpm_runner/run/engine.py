@@ -24,6 +24,7 @@ from ..state import history, records
 from ..state.directory import State
 from ..state.runlog import RunLog
 from .dispatch import Dispatch
+from .origin import origin_of
 from .tracker import Tracker
 
 _POLL_SECONDS = 0.5
@@ -83,6 +84,7 @@ class _Run:
 
     def start(self, resources: contextlib.ExitStack) -> set[str]:
         """Decide, claim the hosts and invalidate their records, in one step. Returns the runs that are in the way."""
+        origin = origin_of(self._job)
         with self._state.transaction() as db:
             self._hosts = _decide(self._job, self._planned, db)
             self._due = {host: report for host, report in self._hosts.items() if report.result is Result.PENDING}
@@ -91,7 +93,7 @@ class _Run:
             names = {f"host {host}" for host in self._due} | {f"place {place}" for place in places}
             if holders := records.holders(db, self._state, names):
                 return holders
-            self._id = history.begin(db, self._job.request, self._playbook.name)
+            self._id = history.begin(db, self._job.request, self._playbook.name, origin)
             resources.callback(os.close, self._state.hold(self._id))
             records.claim(db, self._id, names)
             self._tracker = Tracker(self._playbook, self._due, check=self._check)
@@ -125,9 +127,8 @@ class _Run:
         for text in summary:
             self._log.write(text)
         warnings = [*self._planned.warnings, *self._tracker.warnings(), *unrecorded, self._log.cut_short]
-        return Report(
-            self._id, self._playbook.name, ok, hosts, list(dict.fromkeys(filter(None, warnings))), error, summary
-        )
+        warnings = list(dict.fromkeys(filter(None, warnings)))
+        return Report(self._id, self._playbook.name, ok, hosts, warnings, error, summary, self._check)
 
     def _apply(self) -> Exit:
         job, lock = self._job, self._state.lock_of(self._id)

@@ -34,6 +34,9 @@ class _Host:
     had_failure: bool = False
     findings: list[Finding] = field(default_factory=list)
     removed: bool = False
+    changes: list[str] = field(default_factory=list)
+    restarts: set[str] = field(default_factory=set)
+    reloads: set[str] = field(default_factory=set)
     # Another state directory deployed it last.
     other_state: bool = False
     # The role or playbook in which it is, and its last task there. Empty until its batch has begun.
@@ -82,6 +85,9 @@ class Tracker:
         self._read_progress(host, role, event)
         if event.changed and event.kind in (OK, FAILED):
             host.changed = True
+            host.changes += event.changes if self._check else ()
+            host.restarts.update(event.restarts)
+            host.reloads.update(event.reloads)
             in_role = role in (*self._catalog.roles, "edpm_common")
             ours = event.action.startswith(f"{COLLECTION}.")
             host.changed_outside_roles |= ours and not in_role and not self._playbook.roles
@@ -95,6 +101,7 @@ class Tracker:
     def report(self, name: str) -> HostReport:
         host = self._hosts[name]
         report = replace(self._due[name], findings=list(host.findings), removed=host.removed)
+        report = replace(report, changes=[*host.changes], restarts=sorted(host.restarts), reloads=sorted(host.reloads))
         if host.completed:
             return replace(report, result=Result.CHANGED if host.changed else Result.UNCHANGED)
         if failure := host.failure:

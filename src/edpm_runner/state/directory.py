@@ -13,7 +13,7 @@ from pathlib import Path
 from ..core.errors import RunnerError
 
 # Of the whole directory: the database, the key, and the names of the logs and locks.
-FORMAT = 2
+FORMAT = 3
 _SCHEMA = (
     "CREATE TABLE records (host TEXT, role TEXT, body TEXT NOT NULL, seal TEXT NOT NULL, PRIMARY KEY (host, role))",
     "CREATE TABLE places (host TEXT PRIMARY KEY, place TEXT NOT NULL)",
@@ -170,8 +170,9 @@ class State:
             raise RunnerError(f"{self._database} has format {found}, from a newer edpm-runner. Upgrade this one.")
         for statement in () if found else _SCHEMA:
             db.execute(statement)
-        # Format 2 only adds to format 1: the result "running", and a record's serial.
+        # Later formats only add: format 2 the result "running" and a record's serial, format 3 this table.
         if found < FORMAT:
+            db.execute("CREATE TABLE origins (run_id TEXT PRIMARY KEY, user TEXT, hosts TEXT, revision TEXT)")
             db.execute(f"PRAGMA user_version = {FORMAT}")
 
     def _unusable(self, cause: str | None) -> str:

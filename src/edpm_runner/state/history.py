@@ -22,7 +22,7 @@ def check_id(run_id: str | None) -> None:
         raise RunnerError(f"The run id {run_id!r} must be at most 200 letters, digits, dots, dashes and underscores.")
 
 
-def begin(db: Connection, request: Request, playbook: str) -> str:
+def begin(db: Connection, request: Request, playbook: str, origin: Mapping[str, str | None]) -> str:
     """Returns the run's id. A job that is retried under one id gets a number after it."""
     run_id = first = request.run_id or f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{secrets.token_hex(2)}"
     attempt = 1
@@ -31,6 +31,7 @@ def begin(db: Connection, request: Request, playbook: str) -> str:
         run_id = f"{first}-{attempt}"
     row = (run_id, playbook, request.check, time.time(), request.preserve)
     db.execute("INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, NULL, 'running', '', ?)", row)
+    db.execute("REPLACE INTO origins VALUES (:id, :user, :limit, :revision)", {"id": run_id, **origin})
     return run_id
 
 
@@ -47,15 +48,17 @@ def end(db: Connection, run_id: str, outcome: str, error: str) -> None:
 def runs(db: Connection, state: State) -> list[Run]:
     """The newest first."""
     found = []
-    for _, run_id, playbook, check, started, ended, outcome, error, preserved in db.execute(
-        "SELECT * FROM runs ORDER BY number DESC"
+    for _, run_id, playbook, check, started, ended, outcome, error, preserved, *origin in db.execute(
+        "SELECT * FROM runs LEFT JOIN origins USING (run_id) ORDER BY number DESC"
     ):
         counts = dict(db.execute("SELECT result, count(*) FROM results WHERE run_id = ? GROUP BY result", (run_id,)))
         if outcome == "running" and not state.is_alive(run_id):
             outcome = "killed"
             if at_work := counts.pop(Result.RUNNING, 0):
                 counts[Result.FAILED.value] = counts.get(Result.FAILED, 0) + at_work
-        found.append(Run(run_id, playbook, bool(check), started, ended, outcome, error, bool(preserved), counts))
+        found.append(
+            Run(run_id, playbook, bool(check), started, ended, outcome, error, bool(preserved), counts, *origin)
+        )
     return found
 
 
@@ -116,8 +119,8 @@ def prune(db: Connection, state: State, keep: int, older_than: float | None = No
     for run_id in removed:
         records.release(db, run_id)
         _supersede(db, run_id)
-        db.execute("DELETE FROM results WHERE run_id = ?", (run_id,))
-        db.execute("DELETE FROM runs WHERE run_id = ?", (run_id,))
+        for table in ("results", "origins", "runs"):
+            db.execute(f"DELETE FROM {table} WHERE run_id = ?", (run_id,))
     return removed
 
 

@@ -26,7 +26,8 @@ def refusal(tmp_path, monkeypatch, capsys):
         assert cli.main([*words, "--json"]) == 2
         shown = json.loads(capsys.readouterr().out)
         error = shown.pop("error")
-        assert shown == {"run_id": None, "playbook": "", "ok": False, "hosts": {}, "warnings": [], "summary": []}
+        empty = {"run_id": None, "playbook": "", "hosts": {}, "warnings": [], "summary": []}
+        assert shown == {**empty, "ok": False, "check": False}
         return error
 
     return call

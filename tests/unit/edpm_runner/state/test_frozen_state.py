@@ -62,14 +62,15 @@ def test_with_the_same_inputs_only_the_withdrawn_roles_and_their_dependents_are_
     }
 
 
-def test_it_becomes_format_2_with_every_row_as_it_was(state):
+def test_it_becomes_format_3_with_every_row_as_it_was(state):
     def dump():
         with contextlib.closing(sqlite3.connect(state.directory / "state.db")) as db:
             return db.execute("PRAGMA user_version").fetchone()[0], list(db.iterdump())
 
     version, rows = dump()
     Runner(state.directory).status()
-    assert (version, dump()) == (1, (2, rows))
+    later, kept = dump()
+    assert (version, later, [row for row in kept if "TABLE origins" not in row]) == (1, 3, rows)
 
 
 def test_its_records_name_no_site_and_so_never_cause_a_skip(state):

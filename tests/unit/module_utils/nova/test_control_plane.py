@@ -2,7 +2,7 @@
 
 import pytest
 from ansible_collections.edpm.compute.plugins.module_utils._core.errors import OperatorError, UnhealthyError
-from ansible_collections.edpm.compute.plugins.module_utils._nova.registration import DISABLED_REASON
+from ansible_collections.edpm.compute.plugins.module_utils._openstack.reasons import UNSCHEDULABLE
 
 from tests.support import layouts, nova
 from tests.support.nova_machine import OURS, ControlPlane, stamp
@@ -76,7 +76,7 @@ def test_only_living_migrations_hold_up_a_restart(host):
     assert host.deploy(debug=True, migration_wait=-1)
 
 
-@pytest.mark.parametrize(("reason", "calls"), [("repair", 0), (DISABLED_REASON, 1)])
+@pytest.mark.parametrize(("reason", "calls"), [("repair", 0), (UNSCHEDULABLE, 1)])
 def test_only_a_service_that_we_disabled_is_enabled(host, reason, calls):
     host.cloud.service |= {"status": "disabled", "disabled_reason": reason}
     assert len(host.findings()) == len(host.deploy()) == calls

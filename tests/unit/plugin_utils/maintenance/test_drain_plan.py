@@ -1,6 +1,7 @@
 """What happens to each kind of instance, which hosts a reboot takes, and which names scale_in accepts."""
 
 import time
+from dataclasses import replace
 
 import pytest
 from ansible_collections.edpm.compute.plugins.module_utils._core.errors import OperatorError
@@ -161,3 +162,23 @@ def test_scale_in_takes_only_names(chosen, limit, override, fault):
     else:
         with pytest.raises(OperatorError, match=fault):
             scale_in.check_named(*arguments)
+
+
+@pytest.mark.parametrize(
+    ("wish", "state", "tpm", "expected"),
+    [
+        ("stop", "active", False, "stop stop obstacles live"),
+        ("stop", "active", True, "obstacles obstacles obstacles obstacles"),
+        ("stop", "paused", False, "obstacles obstacles obstacles live"),
+        ("stop", "stopped", False, "left - obstacles cold"),
+        ("leave", "active", False, "left obstacles obstacles live"),
+        ("leave", "stopped", False, "left - obstacles cold"),
+        ("anything else", "active", False, "live live live live"),
+    ],
+)
+def test_what_an_instance_asks_for_in_a_drain_a_reboot_a_removal_and_where_nobody_heeds_it(wish, state, tpm, expected):
+    instance, guest = Instance("id", "web", "here", state, on_drain=wish), Guest("one", state != "stopped", tpm)
+    drain = Policy(for_good=True, may_stay=True)
+    policies = (*(replace(policy, heeds_metadata=True) for policy in (drain, REBOOT, REMOVAL)), drain)
+    plans = (vars(plan(Snapshot("here", [instance], guests={"id": guest}), each, {}, ())) for each in policies)
+    assert " ".join("+".join(name for name in steps if steps[name]) or "-" for steps in plans) == expected

@@ -11,8 +11,8 @@ from ansible_collections.edpm.compute.plugins.module_utils._core.errors import O
 from ansible_collections.edpm.compute.plugins.module_utils._core.finding import Finding
 from ansible_collections.edpm.compute.plugins.module_utils._libvirt import interface as libvirt
 from ansible_collections.edpm.compute.plugins.module_utils._nova import interface as nova
-from ansible_collections.edpm.compute.plugins.module_utils._nova.registration import DISABLED_REASON
 from ansible_collections.edpm.compute.plugins.module_utils._openstack.models import ComputeService
+from ansible_collections.edpm.compute.plugins.module_utils._openstack.reasons import UNSCHEDULABLE
 from ansible_collections.edpm.compute.plugins.module_utils._verify.peers import Probe
 from ansible_collections.edpm.compute.plugins.plugin_utils._inputs.reader import Inputs
 from ansible_collections.edpm.compute.plugins.plugin_utils._verify import cloud, compare, report, routes, settings
@@ -143,7 +143,7 @@ def test_certificates_count_by_the_chain_in_use_and_by_every_authority_that_libv
         ({}, {}, None, [("unmapped", "edpm_nova_cells")]),
         ({}, {"a": "other"}, None, [("service", "edpm_nova")]),
         ({}, {"a": "id"}, "east", [("drift", "edpm_nova")]),
-        ({"enabled": False, "disabled_reason": DISABLED_REASON}, {"a": "id"}, None, [("drift", "edpm_nova")]),
+        ({"enabled": False, "disabled_reason": UNSCHEDULABLE}, {"a": "id"}, None, [("drift", "edpm_nova")]),
     ],
 )
 def test_what_the_control_plane_says_becomes_findings(service, hypervisors, zone, expected):

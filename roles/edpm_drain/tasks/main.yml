@@ -1,0 +1,6 @@
+---
+- name: Check and disable
+  ansible.builtin.import_tasks: hold.yml
+
+- name: Empty the host
+  ansible.builtin.import_tasks: empty.yml

@@ -1,0 +1,44 @@
+"""A report as text."""
+
+from rich.console import Console
+
+from edpm_runner import HostReport, Report, Result
+from edpm_runner.cli import views
+
+NOVA = {"changes": ["/etc/nova/nova-edpm.conf"], "restarts": ["nova-compute.service"]}
+
+
+def lines(hosts, **fields):
+    console = Console(width=80)
+    with console.capture() as shown:
+        views.report(console, Report("1", "edpm.compute.deploy", False, hosts, **fields))
+    return [" ".join(line.split()) for line in shown.get().splitlines() if line]
+
+
+def test_a_dry_run_groups_the_hosts_that_have_the_same_plan_and_says_that_it_was_one():
+    hosts = {name: HostReport(Result.CHANGED, **NOVA) for name in "ac"}
+    hosts |= {"b": HostReport(Result.CHANGED, changes=["/etc/libvirt/virtlogd.conf"], reloads=["virtlogd.service"])}
+    assert lines(hosts, check=True)[3:] == [
+        *("a, c:", "/etc/nova/nova-edpm.conf", "would restart nova-compute.service"),
+        *("b:", "/etc/libvirt/virtlogd.conf", "would reload virtlogd.service"),
+        "Dry run 1, which changed nothing: 3 would change.",
+    ]
+
+
+def test_hosts_that_failed_alike_are_told_once_and_the_totals_come_last():
+    hosts = {
+        f"h{n}": HostReport(
+            Result.UNREACHABLE, task="Reach", message=f"ssh: connect to host 192.0.2.{n} port 22: No route"
+        )
+        for n in range(100)
+    }
+    shown = lines(hosts | {"odd": HostReport(Result.UNREACHABLE, task="Reach", message="Permission denied")})
+    assert len(shown) == 7
+    assert shown[1] == f"{', '.join(hosts)}: unreachable at 'Reach'"
+    assert shown[2:5] == [f"As on h0: {hosts['h0'].message}", "odd: unreachable at 'Reach'", "Permission denied"]
+    assert shown[-1] == "Run 1: 101 unreachable."
+
+
+def test_one_different_reason_stands_out_among_many():
+    hosts = {f"h{n}": HostReport(Result.PENDING, ["a changed" if n else "b changed"]) for n in range(1000)}
+    assert lines(hosts)[:-1] == ["h0 pending b changed", "h1 and 998 more pending a changed"]
