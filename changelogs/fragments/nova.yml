@@ -6,7 +6,8 @@ minor_changes:
 bugfixes:
   - edpm_nova - A restart waits for builds, rebuilds, resizes, snapshots, shelving and attachments as well as migrations.
     The service is disabled meanwhile, since a build that was scheduled to it during the restart went to ERROR.
-  - edpm_nova - nova-compute has 200 seconds to stop, and systemd starts it again after a failed start, with which Nova 31
+  - edpm_nova - nova-compute has 200 seconds to stop, in which the programs that it has started are left to finish, and
+    systemd starts it again after a failed start, with which Nova 31
     exits 0. The next run changes the unit's file on every host and reloads systemd's units. It restarts nothing for this.
   - edpm_nova - A 500, 502, 503 or 504 from an API is tried again and rolls no configuration back, and an expired token is
     renewed.

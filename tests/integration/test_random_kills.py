@@ -12,7 +12,7 @@ import pytest
 
 from tests.lab.host import SITE_PACKAGES
 from tests.lab.settings import PASSWORD, USER
-from tests.support import cells, certificates, guests
+from tests.support import cells, certificates, guests, workload
 from tests.support.runner import Site, eventually, finish, inventory_of
 
 pytestmark = pytest.mark.full
@@ -43,6 +43,7 @@ class Trials:
         self.variables["edpm_nova_compute_id"] = str(uuid.uuid4())
         self.variables["edpm_libvirt_adoption_accept"] = ["qemu.vnc_tls"]
         guests.start(machine, "resident")
+        workload.cache_ceph_answers(machine)
         self.configure()
         self.register_anew()
 

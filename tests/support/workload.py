@@ -14,15 +14,15 @@ _AT_ONCE = 3
 _LONGEST_PAUSE = 10
 _TRIES = 100
 _CACHING_CEPH = """#!/bin/sh
-case "$1 $2" in "df "* | "mon dump") ;; *) exec /usr/bin/ceph "$@" ;; esac
+case "$1 $2" in "df "* | "mon dump") ;; *) exec /usr/bin/ceph.uncached "$@" ;; esac
 answer="/var/tmp/ceph-$1-$(id -u)"
-[ -s "$answer" ] || { /usr/bin/ceph "$@" > "$answer.$$" && mv "$answer.$$" "$answer"; } && cat "$answer"
+[ -s "$answer" ] || { /usr/bin/ceph.uncached "$@" > "$answer.$$" && mv "$answer.$$" "$answer"; } && cat "$answer"
 """
 
 
 def cache_ceph_answers(host):
     """Nova runs `ceph df` or `ceph mon dump` at every step, and each costs an emulated machine 17 s of CPU."""
-    host.sh("install -m 755 /dev/stdin /usr/local/bin/ceph", input=_CACHING_CEPH)
+    host.sh("mv /usr/bin/ceph /usr/bin/ceph.uncached && install -m 755 /dev/stdin /usr/bin/ceph", input=_CACHING_CEPH)
 
 
 def _live(cloud, zone, number, larger):

@@ -9,7 +9,7 @@ PACKAGE_UNITS = ("nova-compute.service", "openstack-nova-compute.service")
 CONTAINER_UNIT = "edpm_nova_compute.service"
 CONTAINER_UNIT_FILE = f"{UNIT_DIR}/{CONTAINER_UNIT}"
 # The lines that count for a running service once systemd has reloaded its units.
-_RELOADED = re.compile(r"^(#|Restart|ExecStop|TimeoutStopSec).*\n", re.MULTILINE)
+_RELOADED = re.compile(r"^(#|Restart|KillMode|ExecStop|TimeoutStopSec).*\n", re.MULTILINE)
 
 
 def start_alike(one: str, other: str) -> bool:

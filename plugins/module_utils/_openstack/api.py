@@ -124,10 +124,10 @@ class Api:
             return f"Nova's logs say why under {action['request_id']}"
         return "Nova gives no reason"
 
-    def migrations(self, host: str) -> list[Migration]:
-        """Those from or to the host that have not ended."""
-        listed = self._pages("/os-migrations", "migrations", "uuid", host=host)
-        return [_migration(item) for item in listed if item["status"] not in MIGRATION_ENDED]
+    def migrations(self, host: str, ended_within: int = 0) -> list[Migration]:
+        """Those from or to the host that have not ended, or that did in the last seconds."""
+        listed = map(_migration, self._pages("/os-migrations", "migrations", "uuid", host=host))
+        return [each for each in listed if each.status not in MIGRATION_ENDED or max(each.idle, 0) < ended_within]
 
     def last_migration(self, instance: str) -> Migration | None:
         return next(map(_migration, self._get("compute", "/os-migrations", instance_uuid=instance)["migrations"]), None)

@@ -39,7 +39,8 @@ ExecStart=/usr/bin/nova-compute {arguments}
 # Nova exits with 0 when its start fails.
 Restart=always
 RestartSec=10
-# Nova finishes what it was doing.
+# Nova finishes what it was doing, and so must the programs that it has started.
+KillMode=mixed
 TimeoutStopSec={stop}
 """
 

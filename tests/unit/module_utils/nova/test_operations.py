@@ -41,7 +41,7 @@ def test_a_task_holds_up_a_restart(host, state, task):
 
 
 def test_a_build_that_is_on_its_way_to_the_host_holds_up_a_restart(host):
-    host.cloud.answers[ALLOCATIONS] = {"allocations": {"1": {}, "a-migration": {}}}
+    host.cloud.answers[ALLOCATIONS] = {"allocations": {key: {"resources": {"VCPU": 1}} for key in ("1", "a-migration")}}
     host.cloud.answers["/servers/1"] = {"server": server("building", "scheduling", on=None)}
     assert_held_up(host, "scheduling")
 
@@ -53,6 +53,19 @@ def test_an_attachment_holds_up_a_restart_though_it_is_no_task(host, action):
     host.cloud.answers["/servers/1/os-instance-actions"] = {"instanceActions": [{"action": action, "request_id": "r"}]}
     host.cloud.answers["/servers/1/os-instance-actions/r"] = {"instanceAction": {"events": [event]}}
     assert_held_up(host, action)
+    event["finish_time"] = stamp()
+    assert host.deploy(debug=True)
+
+
+@pytest.mark.parametrize(("status", "action"), [("confirmed", "confirmResize"), ("reverted", "revertResize")])
+def test_the_end_of_a_resize_holds_up_a_restart_of_the_host_that_the_instance_has_left(host, status, action):
+    migration = {"instance_uuid": "1", "migration_type": "resize", "source_compute": nova.HOST, "status": status}
+    event = {"event": "compute_confirm_resize", "finish_time": None}
+    host.cloud.answers["/os-migrations"] = {"migrations": [{**migration, "updated_at": stamp()}]}
+    host.cloud.answers["/servers/1/os-instance-actions"] = {"instanceActions": [{"action": action, "request_id": "r"}]}
+    host.cloud.answers["/servers/1/os-instance-actions/r"] = {"instanceAction": {"events": [event]}}
+    with pytest.raises(OperatorError, match=f"would break the action {action} of 1"):
+        host.deploy(debug=True)
     event["finish_time"] = stamp()
     assert host.deploy(debug=True)
 

@@ -143,8 +143,9 @@ def test_a_module_whose_run_is_gone_gives_up():
 
 def test_an_older_unit_takes_up_how_it_stops_and_restarts_by_a_reload_alone(host):
     current = host.read(DROP_IN)
-    assert {"Restart=always", "TimeoutStopSec=200"} <= {*current.splitlines()}
-    host.write({DROP_IN: current.replace("=always", "=on-failure").replace("Sec=200", "Sec=75\n# Another comment.")})
+    assert {"Restart=always", "KillMode=mixed", "TimeoutStopSec=200"} <= {*current.splitlines()}
+    older = current.replace("=always", "=on-failure").replace("KillMode=mixed\n", "")
+    host.write({DROP_IN: older.replace("Sec=200", "Sec=75\n# Another comment.")})
     host.kill_at("daemon-reload")
     with pytest.raises(KeyboardInterrupt):
         host.deploy()
