@@ -126,9 +126,9 @@ class Rebooting:
         return self.state
 
 
-def leave_job(box, **record):
+def leave_job(box, playbook="reboot", **record):
     """As a killed run of any release leaves it."""
-    script = "mkdir -p /var/lib/edpm-compute/reboot; cat > /var/lib/edpm-compute/reboot/job.json"
+    script = f"mkdir -p /var/lib/edpm-compute/{playbook}; cat > /var/lib/edpm-compute/{playbook}/job.json"
     box.sh(script, input=json.dumps({"format": 1, "record": record}))
 
 
@@ -178,11 +178,12 @@ def test_a_drained_host_stays_out_of_service_and_may_be_off_until_it_is_undraine
     servers = site.boot("on"), wishes["stop"], wishes["leave"]
     preview = run("drain", *only, "--check").json
     steps = [step.partition(" (")[0] for step in preview["hosts"][old.name]["changes"]]
-    assert steps[1:] == ["would live-migrate 'on'", "would shut down 'stop'", "would leave 'leave'"]
+    assert steps[1:] == ["would live-migrate 'on'", "would shut down 'stop'"]
     assert "have room for all that would move" in preview["summary"][0]
     assert site.status(old) == ("enabled", None)
 
-    run("drain", *only, "-e", "edpm_drain_reason='a bad fan'")
+    warnings = run("drain", *only, "-e", "edpm_drain_reason='a bad fan'").json["warnings"]
+    assert f"({wishes['leave']}) stays on the host" in " ".join(warnings)
     assert site.placed(*servers) == [("ACTIVE", new.fqdn), ("SHUTOFF", old.fqdn), ("ACTIVE", old.fqdn)]
     site.write_inventory(host_variables={old.name: {"ansible_port": 1}})
     assert run("reboot").results == {old.name: "unchanged", new.name: "unchanged"}
@@ -209,6 +210,18 @@ def test_a_drain_can_be_repeated_and_undrain_puts_an_operators_reason_back(site)
     assert (failing.results, site.status(site.old)) == ({site.old.name: "failed"}, ("disabled", reasons.DRAIN))
     assert site.operator.run("undrain", *only).status == 0
     assert site.status(site.old) == ("disabled", "bad fan")
+
+
+@pytest.mark.full
+def test_undrain_confirms_what_a_killed_drain_moved_and_heeds_the_inventory(site):
+    server = site.boot("off", "os-stop")
+    site.disable(site.old, reasons.DRAIN)
+    site.cloud.compute.migrate_server(server)
+    leave_job(site.old, "drain", enable=True, moved_cold=[server])
+    site.write_inventory(variables={**CHEAP_VERIFY, "edpm_nova_schedulable": False})
+    assert site.operator.run("undrain", "-l", site.old.name).status == 0
+    assert site.placed(server) == [("SHUTOFF", site.new.fqdn)]
+    assert site.status(site.old) == ("disabled", reasons.UNSCHEDULABLE)
 
 
 @pytest.mark.full

@@ -287,9 +287,8 @@ def test_a_host_halted_in_an_own_playbook_is_not_called_done(site, names):
     outcome = site.call("run", "halt.yml", env={"WEAK_PASSWORD": "box-"})
     assert outcome.status == 1
     assert "\x1b" not in outcome.stdout
-    summary, failures = outcome.stdout.split(": 1 not reached, 1 failed.\n")
-    assert "on purpose" in failures
-    assert "on purpose" not in summary
+    assert outcome.stdout.endswith(": 1 not reached, 1 failed.\n")
+    assert outcome.stdout.count("on purpose") == 1
 
 
 @pytest.mark.full

@@ -14,7 +14,7 @@ from .._system import files
 
 _BACKUPS = f"{STATE_DIR}/backups"
 # The job goes last: it tells a later run which providers were this host's.
-_RECORDS = ("reboot/job", "reboot/round", "scale_in/job")
+_RECORDS = ("drain/job", "reboot/job", "reboot/round", "scale_in/job")
 _OTHERS = (
     "/etc/nova/**/*.conf",
     "/etc/ceph/*keyring",

@@ -227,7 +227,9 @@ class Nova(Component[NovaWanted]):
             options = ini.describe(self.host.read(CONFIG), self._release.config)
         diff = "".join([f"{summary}\n", *(reason.diff for reason in reasons), options])
         paths = tuple(path for reason in reasons for path in reason.paths)
-        return self._restarter.plan(self._release).replace(summary=summary, diff=diff, paths=paths)
+        return self._restarter.plan(self._release).replace(
+            summary=summary, details=(*paths, summary), diff=diff, paths=paths
+        )
 
     def _maintain(self) -> Iterator[Change]:
         """What is left to do for a service that stays as it is."""

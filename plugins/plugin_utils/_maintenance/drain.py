@@ -57,8 +57,8 @@ class Drain:
         refuse((steps := self._plan(snapshot)).obstacles, f"{node.name} {heading}:")
         return steps
 
-    def run(self) -> None:
-        """Return once Nova and libvirt agree that nothing is left that must go."""
+    def run(self) -> list[Instance]:
+        """Once Nova and libvirt agree that nothing is left that must go, return those that stay at their own wish."""
         node = self._node
         timer = Timer(node, self._timeout)
         while True:
@@ -75,7 +75,16 @@ class Drain:
             elif steps.waits:
                 timer.wait(", and ".join(steps.waits[:5]))
             else:
-                return
+                return steps.left
+
+    def confirm_cold_moves(self) -> None:
+        """Those of a run that ended before it could. Nova would leave them unconfirmed for ever."""
+        node = self._node
+        for instance in node.state.job.moved_cold:
+            node.idle(instance, self._timeout)
+        ours = Snapshot(node.name, migrations=node.api.migrations(node.name))
+        for instance in self._plan(ours).confirm:
+            self._confirm(instance)
 
     def start_again(self) -> None:
         """One instance that does not start keeps no other down."""

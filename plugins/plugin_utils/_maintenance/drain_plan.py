@@ -63,7 +63,6 @@ class Plan:
             *(f"migrate the stopped instance {instance}" for instance in self.cold),
             *(f"confirm the migration of {instance}" for instance in self.confirm),
             *(f"shut down {instance}" for instance in self.stop),
-            *(f"leave {instance}, as its metadata asks" for instance in self.left),
             *(f"wait while {wait}" for wait in self.waits),
         ]
 

@@ -3,10 +3,12 @@
 That a host is drained stands in Nova, so that it is known while the host is off. What to put back stands on the host.
 """
 
+from collections.abc import Sequence
+
 from ...module_utils._core import OperatorError
 from ...module_utils._maintenance.state import Job
 from ...module_utils._openstack import reasons
-from ...module_utils._openstack.models import ComputeService
+from ...module_utils._openstack.models import ComputeService, Instance
 from .drain import Drain
 from .drain_plan import Policy
 from .node import Node, may_disable
@@ -24,6 +26,7 @@ def check(node: Node) -> dict[str, object]:
     if not node.check_mode:
         return {}
     node.would(*[f"disable the service: {reason}"] * (not service.drained), *steps.lines())
+    _name_those_left(node, steps.left)
     held = {consumer: each for node_id in node.hypervisors for consumer, each in node.api.consumers(node_id).items()}
     moving = {str(instance): held[instance.id] for instance in (*steps.live, *steps.cold) if instance.id in held}
     return {"name": service.host, "zone": service.zone, "moving": moving}
@@ -43,7 +46,7 @@ def disable(node: Node) -> None:
 
 def empty(node: Node) -> None:
     if not node.check_mode:
-        _drain(node).run()
+        _name_those_left(node, _drain(node).run())
 
 
 def find(node: Node) -> dict[str, object]:
@@ -54,20 +57,29 @@ def find(node: Node) -> dict[str, object]:
 
 
 def restore(node: Node) -> None:
-    """A host that has lost its record, as by a reinstallation, is enabled."""
-    job, service = node.state.job, _service(node)
-    steps = ["leave the service disabled, as it was" if job.enable is False else "enable the service"] * service.drained
+    """Only an operator's reason is put back from the record. edpm_nova_schedulable may have changed meanwhile."""
+    job, service, drain = node.state.job, _service(node), _drain(node)
+    reason = None if node.inputs.get("edpm_nova_schedulable") else reasons.UNSCHEDULABLE
+    if job.enable is False and job.reason != reasons.UNSCHEDULABLE:
+        reason = job.reason or "It was disabled before it was drained"
+    step = f"leave the service disabled: {reason}" if reason else "enable the service"
     if node.check_mode:
-        node.would(*(f"start the instance {instance} again" for instance in job.stopped), *steps)
+        node.would(*(f"start the instance {instance} again" for instance in job.stopped), *[step] * service.drained)
         return
-    _drain(node).start_again()
-    if service.drained and job.enable is False:
-        node.api.disable(service, job.reason or "It was disabled before it was drained")
-        node.did("left the service disabled, as it was")
-    elif service.drained:
-        node.api.enable(service)
-        node.did("enabled the service")
+    drain.confirm_cold_moves()
+    drain.start_again()
+    if service.drained:
+        if reason:
+            node.api.disable(service, reason)
+        else:
+            node.api.enable(service)
+        node.did(f"done: {step}")
     node.store(**vars(Job()))
+
+
+def _name_those_left(node: Node, instances: Sequence[Instance]) -> None:
+    for instance in instances:
+        node.warn(f"{instance} stays on the host, as its metadata asks. It is {instance.state}.")
 
 
 def _drain(node: Node) -> Drain:

@@ -26,6 +26,7 @@ def check(node: Node) -> dict[str, object]:
     except UnreachableError as error:
         service = node.api.service(node.name)
         if service and service.drained:
+            node.warn("It is drained and cannot be reached, so it is passed over. If it is booting, run again later.")
             return {**settings, "away": False}
         if service and not service.enabled and service.updated_at:
             # A service that a person disabled has no mark of ours, so its last report must tell.

@@ -19,6 +19,9 @@ class Source:
 
 def verdicts(api: Api, sources: Mapping[str, Source]) -> Iterator[tuple[str, str]]:
     """Each host that has instances to move, with a sentence. The largest are placed first, each where most is free."""
+    if api.hosts_of_down_cells():
+        yield from ((host, "room was not checked, since a cell is down") for host in sources)
+        return
     leaving = {source.name.lower() for source in sources.values()}
     zones = {each.host.lower(): each.zone for each in api.services() if each.enabled and not each.problem}
     targets = {each.id: zones.get(each.host.lower()) for each in api.hypervisors() if each.host.lower() not in leaving}

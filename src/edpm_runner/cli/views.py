@@ -77,7 +77,11 @@ def _hosts(console: Console, hosts: Mapping[str, HostReport], *, check: bool) ->
     cells = ((name, (_word(host.result, check=check), "; ".join(host.reasons))) for name, host in ordered)
     rows = []
     for rest, names in _grouped(cells).items():
-        rows += [(_named(names), *rest)] if len(names) > _MOST_APART else [(name, *rest) for name in names]
+        rows += (
+            [(f"{names[0]} and {len(names) - 1} more", *rest)]
+            if len(names) > _MOST_APART
+            else [(name, *rest) for name in names]
+        )
     _table(console, rows)
     plans = ((name, (tuple(host.changes), tuple(host.reloads), tuple(host.restarts))) for name, host in ordered)
     for (changes, reloads, restarts), names in _grouped(plans).items() if check else ():
@@ -95,13 +99,10 @@ def _hosts(console: Console, hosts: Mapping[str, HostReport], *, check: bool) ->
 
 def _failures(console: Console, hosts: Mapping[str, HostReport], error: str) -> bool:
     failed = {name: host for name, host in hosts.items() if host.result in (Result.FAILED, Result.UNREACHABLE)}
-    found = _grouped(
-        (name, (one.kind, one.problem, one.advice)) for name, host in hosts.items() for one in host.findings
-    )
+    found = [(name, one.kind, one.problem, one.advice) for name, host in hosts.items() for one in host.findings]
     if found:
         console.out("")
-        rows = [(_named(names), *finding) for finding, names in found.items()]
-        _table(console, [("HOST", "FINDING", "PROBLEM", "WHAT TO DO"), *rows])
+        _table(console, [("HOST", "FINDING", "PROBLEM", "WHAT TO DO"), *found])
     causes = (
         (name, (host.result, host.task, _cause(name, host))) for name, host in failed.items() if not host.findings
     )
@@ -124,10 +125,6 @@ def _grouped(pairs: Iterable[tuple[str, Key]]) -> dict[Key, list[str]]:
     for name, key in pairs:
         groups[key].append(name)
     return groups
-
-
-def _named(names: Sequence[str]) -> str:
-    return ", ".join(names) if len(names) <= 2 else f"{names[0]} and {len(names) - 1} more"
 
 
 def _table(console: Console, rows: Sequence[Sequence[str]]) -> None:

@@ -108,6 +108,7 @@ def test_check_mode_shows_the_options_and_no_secret(host):
     (change,) = host.deploy(debug=True, password="another-secret")
     assert {"+[DEFAULT] debug = true", "+[placement] password = (hidden)"} <= {*change.diff.splitlines()}
     assert "-secret" not in change.diff
+    assert change.details == (nova.CONFIG, "nova-compute starts anew: its configuration changed")
     assert (host.jobs, BAD in host.read(nova.CONFIG)) == ([], False)
 
 

@@ -9,6 +9,7 @@ def homeless(sizes, free, **service):
     """sizes are the instances of each host that leaves. Each other host has so much memory free, and such a service."""
     hosts = dict.fromkeys(sizes, 100) | free
     api = SimpleNamespace(
+        hosts_of_down_cells=set,
         services=lambda: [ComputeService(name, name, **(service if name in free else {})) for name in hosts],
         hypervisors=lambda: [Hypervisor(name, name, name) for name in hosts],
         candidates=lambda need: {
