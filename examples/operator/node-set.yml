@@ -39,7 +39,9 @@ spec:
         edpm_nova_deployment: container
         edpm_libvirt_tls_cert_source: /var/lib/openstack/certs/libvirt/default
         edpm_libvirt_config:
-          qemu: {max_files: 32768, max_processes: 131072, vnc_tls: 0}
+          qemu: {max_files: 32768, max_processes: 131072}
+        # The ports are edpm-ansible's to open, and under SELinux our rules could not be loaded.
+        edpm_libvirt_firewall: false
         # Or the service update would delete nova-compute's unit, and start edpm-ansible's container.
         edpm_update_services_running_services: "{{ edpm_service_types | reject('==', 'nova') | list }}"
         # edpm-ansible's firewall drops what it was not told of.

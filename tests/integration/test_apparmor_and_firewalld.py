@@ -22,6 +22,7 @@ def test_a_guest_starts_confined_with_tls_on(lab, fresh_vm, tmp_path):
     fresh_vm.sh("systemctl stop libvirtd; systemctl start apparmor", timeout=2400)
     certificates.Authority().write(tmp_path, fresh_vm)
     variables = {**certificates.tls_variables(tmp_path), "edpm_libvirt_daemon_mode": "monolithic"}
+    variables["edpm_libvirt_config"] = {"qemu": {"security_require_confined": 1}}
     inventory = lab.inventory([fresh_vm], variables=variables)
     lab.playbook(PLAYBOOK, inventory)
     guests.start(fresh_vm, "confined")
@@ -42,7 +43,7 @@ def test_firewalld_admits_a_peer_and_keeps_what_others_opened(lab, fresh_vm, fre
 
     install(fresh_vm, "firewalld")
     fresh_vm.sh("systemctl start firewalld; until firewall-cmd --state; do sleep 1; done")
-    fresh_vm.sh("firewall-cmd --add-port=80/tcp; firewall-cmd --permanent --add-port=16509/tcp")
+    fresh_vm.sh("firewall-cmd --add-port=80/tcp; firewall-cmd --permanent --add-port=16509/tcp --add-port=5900/tcp")
     assert "No route to host" in knock(61215)
 
     assert run(edpm_libvirt_insecure_tcp=True)
@@ -51,5 +52,5 @@ def test_firewalld_admits_a_peer_and_keeps_what_others_opened(lab, fresh_vm, fre
     assert not run(edpm_libvirt_insecure_tcp=True)
 
     assert run(edpm_libvirt_insecure_tcp=True, edpm_libvirt_firewall=False)
-    assert ports() == [{"16509/tcp", "80/tcp"}, {"16509/tcp"}]
+    assert ports() == [{"5900-6923/tcp", "16509/tcp", "80/tcp"}, {"5900-6923/tcp", "16509/tcp"}]
     assert json.loads(fresh_vm.sh("cat /var/lib/edpm-compute/libvirt/firewalld.json"))["record"] == {}

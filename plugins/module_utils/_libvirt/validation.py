@@ -9,6 +9,7 @@ from pathlib import Path
 
 from .._core import Host, OperatorError
 from .certificates import CA_FILE, CLIENT_CERTIFICATE
+from .facts import security_driver
 
 _NO_PID_FILE = "/dev/null/edpm-trial"
 _ENVIRONMENT = {"LC_ALL": "C", "LIBVIRT_LOG_OUTPUTS": "4:stderr"}
@@ -48,8 +49,11 @@ def _qemu_complaint(host: Host, copy: Path) -> str:
         return ""
     with tempfile.TemporaryDirectory(prefix="edpm-trial-", dir="/run") as root:
         os.mkdir(f"{root}/etc")
+        text = copy.read_text()
         # The AppArmor driver starts only in a program that has a profile, and virsh has none.
-        text = re.sub(r"(?m)^security_driver .*", lambda line: line[0].replace("apparmor", "none"), copy.read_text())
+        if security_driver(host) == "apparmor":
+            text = re.sub(r"(?m)^security_driver .*", lambda line: line[0].replace("apparmor", "none"), text)
+            text = re.sub(r"(?m)^security_(require|default)_confined = 1$", "", text)
         Path(root, "etc/qemu.conf").write_text(text)
         done = host.run("virsh", "--connect", f"qemu:///embed?root={root}", "uri", env=_ENVIRONMENT)
     return _errors(done.stderr).replace(f"{root}/etc/qemu.conf", str(copy)) if done.returncode else ""

@@ -18,7 +18,7 @@ RECORD = "nova/zone"
 def _status_change(service: ComputeService, schedulable: bool) -> Literal["enabled", "disabled"] | None:
     if schedulable:
         return "enabled" if service.disabled_reason in (reasons.UNSCHEDULABLE, reasons.RESTART) else None
-    return "disabled" if service.enabled else None
+    return "disabled" if service.enabled or service.disabled_reason == reasons.RESTART else None
 
 
 def differences(wanted: ExpectedService, service: ComputeService) -> Iterator[str]:

@@ -240,6 +240,12 @@ def test_a_first_start_that_gets_no_events_from_libvirt_is_followed_by_a_second(
     assert (new_host.findings(), new_host.deploy()) == ({}, [])
 
 
+def test_the_second_start_leaves_an_unschedulable_host_disabled_for_that_reason(new_host):
+    new_host.after_start = lambda _: new_host.log(STARTED + f"\n{NO_EVENTS}" * (len(new_host.starts) == 1))
+    new_host.deploy(schedulable=False)
+    assert new_host.cloud.service["disabled_reason"] == "edpm_nova_schedulable is false"
+
+
 def test_a_host_that_was_left_without_events_is_found_and_restarted_once(host):
     host.path("/var/lib/edpm-compute/nova/events.json").unlink()
     host.log(f"{STARTED}\n{NO_EVENTS}")
