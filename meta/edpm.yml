@@ -7,3 +7,5 @@ outdates:
   scale_in: []  # It has a host forgotten before it changes that host.
   undrain: []
   verify: []
+# Their runs do not wait for each other.
+read_only: [verify]

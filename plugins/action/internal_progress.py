@@ -5,9 +5,10 @@ from typing import Any
 
 from ..plugin_utils._inputs.variables import inputs_for
 from ..plugin_utils._roles import catalog
+from ..plugin_utils._run import surveys
 from ..plugin_utils._run.exchange import Exchange
 from ..plugin_utils._run.remote import Action
-from ..plugin_utils._run.settings import runs_all_tasks
+from ..plugin_utils._run.settings import note_status, runs_all_tasks
 
 
 class ActionModule(Action):
@@ -17,6 +18,8 @@ class ActionModule(Action):
         step, exchange = args["step"], Exchange.find()
         if step == "reach":
             return {"roles": self._reach(catalog.of_playbook(args["roles"]), exchange)}
+        if step == "complete" and surveys.exists(self.host):
+            note_status(self.host, **vars(surveys.latest(self.host).status))
         if exchange and not (step == "forget" and self._task.check_mode):
             exchange.note({"event": step, "host": self.host, "whole": runs_all_tasks(self.variables)})
         return {}

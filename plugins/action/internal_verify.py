@@ -3,10 +3,12 @@
 import contextlib
 import os
 import secrets
+import time
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from ansible.errors import AnsibleConnectionFailure
 from ansible.utils.display import Display
 
 from ..module_utils._core import OperatorError, wire
@@ -18,8 +20,9 @@ from ..plugin_utils._roles import catalog
 from ..plugin_utils._run import surveys
 from ..plugin_utils._run.exchange import Exchange
 from ..plugin_utils._run.remote import Action
-from ..plugin_utils._run.settings import runs_all_tasks, warn
+from ..plugin_utils._run.settings import note_status, runs_all_tasks, warn
 from ..plugin_utils._verify import fleet, host, report, settings
+from ..plugin_utils._verify.member import Member
 
 catalog.preload()
 
@@ -65,7 +68,14 @@ class ActionModule(Action):
         return {"needs_facts": False, "timeout": timeout}
 
     def _step_inspect(self, key: str) -> Result:
-        return {"member": host.check(self, self._inputs, key).dumps()}
+        try:
+            return {"member": host.check(self, self._inputs, key).dumps()}
+        except AnsibleConnectionFailure:
+            if not host.is_drained(self._inputs):
+                raise
+        Display().warning(f"{self.host}: {report.PASSED_OVER}")
+        note_status(self.host, drained=True)
+        return {"member": Member(passed_over=True).dumps()}
 
     def _step_alone(self, survey: Survey | None = None) -> Result:
         member = host.check(self, self._inputs, "", survey)
@@ -86,6 +96,9 @@ class ActionModule(Action):
     def _step_report(self) -> Result:
         built = fleet.build_report(fleet.members(self._registered("inspected")), self._registered("probed"))
         Display().display(report.table(built))
+        for name, each in built["hosts"].items():
+            if not each.get("passed_over"):
+                note_status(name, verified=time.time(), findings=sorted({one["kind"] for one in each["findings"]}))
         if path := self._report_file():
             report.write(path, built)
         return {"report": built}

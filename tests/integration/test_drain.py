@@ -187,12 +187,16 @@ def test_a_drained_host_stays_out_of_service_and_may_be_off_until_it_is_undraine
     assert site.placed(*servers) == [("ACTIVE", new.fqdn), ("SHUTOFF", old.fqdn), ("ACTIVE", old.fqdn)]
     site.write_inventory(host_variables={old.name: {"ansible_port": 1}})
     assert run("reboot").results == {old.name: "unchanged", new.name: "unchanged"}
+    for playbook in ("verify", "update"):
+        assert "It is drained and cannot be reached" in " ".join(run(playbook, *only).json["warnings"])
     assert site.status(old) == ("disabled", "edpm.compute drained the host: a bad fan")
+    assert site.operator.call("status", "--json").json["hosts"][old.name]["drained"]
 
     site.write_inventory(variables=CHEAP_VERIFY)
     assert run("undrain").results == {old.name: "changed", new.name: "unchanged"}
     assert (site.placed(wishes["stop"]), site.status(old)) == ([("ACTIVE", old.fqdn)], ("enabled", None))
     assert old.sh("ls /var/lib/edpm-compute/drain") == ""
+    assert not site.operator.call("status", "--json").json["hosts"][old.name]["drained"]
 
 
 @pytest.mark.full

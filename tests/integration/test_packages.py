@@ -2,22 +2,14 @@
 
 import pytest
 
+from tests.support import repository
+
 PLAYBOOK = "edpm.compute.libvirt"
 VARIABLES = {"edpm_libvirt_manage_services": False, "edpm_libvirt_packages": ["scripted"]}
-PUBLISH = """
-set -e
-mkdir -p /srv/scripted/DEBIAN && cd /srv
-printf 'Package: scripted\\nVersion: 1\\nArchitecture: all\\nMaintainer: Lab\\nDescription: A test\\n' > control
-cp control scripted/DEBIAN/ && cat > scripted/DEBIAN/{script} && chmod 755 scripted/DEBIAN/{script}
-dpkg-deb --build scripted
-(cat control; echo Filename: ./scripted.deb; stat -c 'Size: %s' scripted.deb) > Packages
-echo SHA256: $(sha256sum < scripted.deb | cut -c1-64) >> Packages
-echo 'deb [trusted=yes] file:/srv ./' > /etc/apt/sources.list.d/scripted.list
-"""
 
 
 def publish(host, text, script="postinst"):
-    host.sh(PUBLISH.format(script=script), input=f"#!/bin/sh\n{text}\n")
+    repository.publish(host, "scripted", script=script, text=text)
 
 
 def run(lab, host, check=True, **variables):

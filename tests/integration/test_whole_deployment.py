@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import pytest
 
 from tests.lab.playbooks import Outcome
-from tests.support import disturbance, witness
+from tests.support import disturbance, repository, witness
 from tests.support.runner import Site
 
 
@@ -63,6 +63,13 @@ def test_the_first_run_changes_the_host_in_few_modules(first, machine):
     assert first.results == {machine.name: "changed"}
     assert len(first.seen.modules) == witness.FIRST_DEPLOY, first.seen.modules
     assert first.seen.nova_importers, "the first run asks Nova for its options, which the witness should have seen"
+
+
+def test_status_has_the_versions_that_the_first_run_left(site, machine):
+    names = {"nova": "python3-nova", "libvirt": "libvirt0", "qemu": "qemu-system-x86"}
+    expected = {what: machine.sh(f"dpkg-query -W -f '${{Version}}' {name}") for what, name in names.items()}
+    shown = site.call("status", "--json").json["hosts"][machine.name]
+    assert shown["versions"] == expected | {"kernel": machine.sh("uname -r")}
 
 
 def test_an_instance_boots_with_its_disk_in_ceph(server, machine, control):
@@ -158,3 +165,30 @@ def test_a_dry_run_names_exactly_the_units_that_the_run_then_disturbs(site, mach
     assert (bool(said["changes"]), done["result"]) == (True, "changed")
     assert (said["restarts"], said["reloads"]) == (done["restarts"], done["reloads"])
     assert {*said["restarts"], *said["reloads"]} == {unit for unit in disturbed.units if unit.endswith(".service")}
+
+
+@pytest.mark.full
+def test_an_update_refuses_a_newer_nova_and_restarts_what_it_foretold_but_no_guest(site, machine, server):
+    def run(*words):
+        outcome = site.run("update", *words)
+        return outcome.json["hosts"][machine.name], "".join(outcome.json["summary"])
+
+    restore = machine.snapshot()
+    try:
+        repository.publish(machine, "python3-nova", "2:32.0.0-1")
+        assert "32.0.0-1 may be newer than the control plane's" in run("--check")[0]["message"]
+        repository.repack(machine, "libvirt", "qemu", "nova")
+        said, _ = run("--check")
+        with disturbance.watching(machine) as disturbed:
+            done, summary = run()
+        status = site.call("status", "--json").json["hosts"][machine.name]
+    finally:
+        restore()
+    assert done["result"] == "changed", done
+    assert (said["restarts"], said["reloads"]) == (done["restarts"], done["reloads"])
+    assert {*done["restarts"], *done["reloads"]} == {unit for unit in disturbed.units if unit.endswith(".service")}
+    assert {"nova-compute.service", "virtqemud.service"} <= set(done["restarts"])
+    for what in ("nova", "libvirt", "qemu"):
+        assert f"{what} {status['versions'][what].removesuffix('+1')} -> {status['versions'][what]}" in summary
+    assert status["old_qemu"] == [server.instance_name]
+    assert f"until they migrate or are stopped: {server.instance_name}." in summary

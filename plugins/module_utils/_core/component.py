@@ -1,7 +1,7 @@
 """What a role does on a host. Deploy, check mode, `verify`, adoption and `scale_in` are each one loop over these."""
 
 import abc
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
@@ -59,6 +59,13 @@ class Component(abc.ABC, Generic[W]):
 
     def confirm(self) -> None:
         """Raise unless the role's services answer. Every deploy ends with this, so it must be cheap."""
+
+    def before_upgrade(self, versions: Mapping[str, str]) -> Iterable[Change]:
+        """For `update`, which will install these versions of packages and then deploy. An OperatorError refuses that.
+
+        In check mode it yields the restarts that the packages would cause, since the plan cannot see them yet.
+        """
+        return ()
 
     def drift(self, *, alone: bool) -> Iterable[Change]:
         """The plan, for `verify`. Unless the host is checked alone, the controller asks the control plane for it."""

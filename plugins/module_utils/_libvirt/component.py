@@ -48,6 +48,10 @@ class Hypervisor(Component[Libvirt]):
         if self.wanted.manage_services:
             Daemons(self.host, self.wanted).confirm()
 
+    def before_upgrade(self, versions: Mapping[str, str]) -> Iterator[Change]:
+        if self.host.check_mode and self.wanted.manage_services and versions.keys() & {"libvirt0", "libvirt-libs"}:
+            yield Daemons(self.host, self.wanted).refresh_of_all()
+
     def libvirt_drivers(self) -> tuple[str]:
         return ("qemu",)
 

@@ -75,6 +75,13 @@ class Daemons:
             if name in refreshed and units[name].failed:
                 raise OperatorError(f"{units[name].name} did not survive its refresh. See `journalctl -u {name}`.")
 
+    def refresh_of_all(self) -> Change:
+        """What follows an upgrade of libvirt's library, which every daemon has loaded."""
+        units = self._units()
+        return refresh(
+            self._host, [Service(name, units[name].name) for name in self._layout.daemons if units[name].pid]
+        )
+
     def _units(self) -> dict[str, Unit]:
         names = {name: f"{name}.service" for name in (*self._layout.daemons, *self._layout.retired, _GUESTS)}
         names |= {unit: unit for unit in (firewall.UNIT, firewalld.UNIT)}

@@ -7,7 +7,7 @@ import functools
 import os
 import re
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Literal
 
@@ -34,6 +34,7 @@ from . import (
     schema,
     traits,
     units,
+    upgrade,
     validation,
 )
 from .existing import existing_nova
@@ -58,6 +59,7 @@ _SSH_BATCH = "nova_ssh"
 # edpm-ansible's reboot-os takes a host without this directory for one that has no guests.
 _COMPUTE_MARK = "/var/lib/openstack/nova"
 _RECONFIGURED = "its configuration changed"
+_REPLACED = "its package or image changed"
 _NO_EVENTS = "it gets no events from libvirt"
 _OUR_BARBICAN = re.compile(r"\n\[barbican\]\n((barbican_(endpoint_type|region_name)|verify_ssl_path) = .*\n)+(?=\n)")
 _READ_THE_LOG = "Read nova-compute's log on the host."
@@ -111,6 +113,16 @@ class Nova(Component[NovaWanted]):
     def confirm(self) -> None:
         if self.wanted.enabled:
             self._confirmed()
+
+    def before_upgrade(self, versions: Mapping[str, str]) -> Iterator[Change]:
+        if self.wanted.container:
+            yield from container.pull(self.host, self.wanted.container.image)
+        if not self.wanted.enabled:
+            return
+        upgrade.check(self.host, self._api, self.wanted, versions)
+        good = last_good(self.host)[0]
+        if self.host.check_mode and versions and good and good.version != self._release.version:
+            yield Change(f"nova-compute starts anew: {_REPLACED}", restarts=(self._release.unit,))
 
     def drift(self, *, alone: bool) -> Iterator[Change]:
         yield from self._prepare()
@@ -204,7 +216,7 @@ class Nova(Component[NovaWanted]):
             reasons.extend([Change(text, details=details, diff=diff, finding=finding)] if holds else [])
 
         add(SERVICE in host.records.pending() or self._identity.lacks_file(), _RECONFIGURED, "owed")
-        add(enabled and good and good.version != release.version, "its package or image changed", "owed")
+        add(enabled and good and good.version != release.version, _REPLACED, "owed")
         add(enabled and not unit.running, "it is not running", None)
         add(enabled and unit.running and not good, "it has never been seen up", "owed")
         add(not enabled and units.is_on(unit), "edpm_nova_enabled is false", "drift")

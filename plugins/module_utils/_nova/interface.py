@@ -40,6 +40,12 @@ def is_running(host: Host) -> bool:
     return bool(running(host))
 
 
+def image_id(host: Host) -> str | None:
+    """Of the container that last came up."""
+    release = last_good(host)[0]
+    return release.version if release and release.unit == units.CONTAINER_UNIT else None
+
+
 def starts_at_boot(host: Host) -> bool:
     return any(unit.enabled or unit.running for unit in _units(host))
 

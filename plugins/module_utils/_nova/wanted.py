@@ -74,6 +74,7 @@ class NovaWanted(Wanted):
     stop_timeout: int
     migration_wait: int
     foreign_secret: str | None  # A libvirt secret that the options name, and that no role makes.
+    control_plane_version: int = 0
     package_unit: str = ""
     package_version: str = ""  # Changes with Nova and its libraries, and is empty without them.
     package_uid: int = -1  # The number that the packages give the user nova.

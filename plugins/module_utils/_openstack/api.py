@@ -52,6 +52,11 @@ class Api:
         listed = self._get("compute", "/os-services", binary="nova-compute")["services"]
         return {item["host"].lower() for item in listed if "id" not in item}
 
+    def has_microversion(self, microversion: str) -> bool:
+        with _accepting(406):
+            return bool(call(self._transport, "compute", "GET", "/flavors?limit=1", microversion=microversion))
+        return False
+
     def disable(self, service: ComputeService, reason: str) -> None:
         self._set_status(service, "disable-log-reason", "disabled", disabled_reason=reason)
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from .._core import UNCHANGED, Change, Component, Host, OperatorError, Wanted, carry_out, following
 from .._system import facts, packages
-from . import components
+from . import components, status
 
 _STATE = "runner"
 
@@ -18,6 +18,7 @@ class Survey:
     roles: dict[str, object]
     # The id and the name of the state directory with which edpm-runner last deployed the host.
     state: Mapping[str, str] = field(default_factory=dict)
+    status: status.Status = field(default_factory=status.Status)
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Task:
     wanted: Wanted
     missing_packages: Sequence[str]
     depends_on: Collection[str]
+    packages: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -44,14 +46,14 @@ class Applied:
     survey: Survey | None
 
 
-def survey(host: Host, roles: Sequence[str]) -> Survey:
+def survey(host: Host, roles: Sequence[str], *, thorough: bool = False) -> Survey:
     system, found = facts.gather(host), {role: components.class_of(role).survey(host) for role in roles}
-    return Survey(system, found, host.records.read(_STATE))
+    return Survey(system, found, host.records.read(_STATE), status.gather(host, system.packages, thorough=thorough))
 
 
 def plan(host: Host, tasks: Mapping[str, Task], state: Mapping[str, str] | None = None) -> Plan:
     roles = components.for_all(host, {role: task.wanted for role, task in tasks.items()})
-    _refuse_obstacles(roles.values())
+    refuse_obstacles(roles.values())
     pending: dict[str, list[Change]] = {}
     with host.records.locked():
         if state:
@@ -72,7 +74,7 @@ def plan(host: Host, tasks: Mapping[str, Task], state: Mapping[str, str] | None 
     return Plan(pending, {role: component.result for role, component in roles.items() if component.result})
 
 
-def _refuse_obstacles(roles: Collection[Component[Wanted]]) -> None:
+def refuse_obstacles(roles: Collection[Component[Wanted]]) -> None:
     """Name every obstacle at once, so that one look at a host is enough to fix the inventory."""
     if obstacles := dict.fromkeys(obstacle for component in roles for obstacle in component.obstacles()):
         listed = "".join(f"\n- {obstacle}" for obstacle in obstacles)

@@ -9,6 +9,7 @@ from ...module_utils._core import OperatorError
 from ...module_utils._maintenance.state import Job
 from ...module_utils._openstack import reasons
 from ...module_utils._openstack.models import ComputeService, Instance
+from .._run.settings import note_status
 from .drain import Drain
 from .drain_plan import Policy
 from .node import Node, may_disable
@@ -42,6 +43,7 @@ def disable(node: Node) -> None:
         return
     node.api.disable(service, _reason(node))
     node.did("disabled the service")
+    note_status(node.inputs.host, drained=True)
 
 
 def empty(node: Node) -> None:
@@ -74,6 +76,7 @@ def restore(node: Node) -> None:
         else:
             node.api.enable(service)
         node.did(f"done: {step}")
+        note_status(node.inputs.host, drained=False)
     node.store(**vars(Job()))
 
 

@@ -97,10 +97,11 @@ class Role:
             if (path := ROLES_DIR / self.name / "vars" / f"{name}.yml").exists():
                 platform.update(load_yaml(path)[f"{self.name}_platform"])
         target = Target(survey.system, survey.roles[self.name], platform)
-        missing = packages.missing(self.resolver.packages(settings, target), survey.system)
+        needed = list(self.resolver.packages(settings, target))
+        missing = packages.missing(needed, survey.system)
         if missing and survey.system.bootc:
             raise OperatorError(f"This bootc host lacks {', '.join(missing)}. Add them to its image.{UNCHANGED}")
-        return Task(self.resolver.render(settings, target), missing, self.depends_on)
+        return Task(self.resolver.render(settings, target), missing, self.depends_on, needed)
 
 
 @functools.cache

@@ -63,6 +63,12 @@ def show_summary(text: str) -> None:
         Display().display(text)
 
 
+def note_status(host: str, **fields: object) -> None:
+    """For `edpm-runner status`, whose HostStatus has these fields."""
+    if exchange := Exchange.find():
+        exchange.note({"event": "status", "host": host, "whole": True, "fields": fields})
+
+
 def runs_all_tasks(variables: Mapping[str, Any]) -> bool:
     """Tags may come from ansible.cfg too, so only Ansible can tell."""
     return list(variables["ansible_run_tags"]) == ["all"] and not variables["ansible_skip_tags"]

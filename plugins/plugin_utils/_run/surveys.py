@@ -19,6 +19,10 @@ def latest(host: str) -> Survey:
     return cast(Survey, wire.loads(_path(host).read_text()))
 
 
+def exists(host: str) -> bool:
+    return _path(host).exists()
+
+
 def _path(host: str) -> Path:
     """Ansible makes that directory for one run, and removes it."""
     return Path(C.DEFAULT_LOCAL_TMP, f"edpm-survey-{hashlib.sha256(host.encode()).hexdigest()}")

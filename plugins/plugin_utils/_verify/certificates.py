@@ -19,7 +19,12 @@ _ADVICE = (
 )
 
 
-def expiring(installed: Sequence[Certificate], days: int, now: datetime.datetime) -> list[Finding]:
+def first_expiry(installed: Sequence[Certificate]) -> float | None:
+    return min((certificate.not_valid_after_utc.timestamp() for certificate, _ in _in_use(installed)), default=None)
+
+
+def _in_use(installed: Sequence[Certificate]) -> dict[tuple[x509.Certificate, bool], list[str]]:
+    """The paths that depend on each certificate, by that and by whether it is a host's own."""
     paths: dict[tuple[x509.Certificate, bool], list[str]] = {}
     for item in installed:
         for leaf in _parsed([item.pem]):
@@ -27,8 +32,12 @@ def expiring(installed: Sequence[Certificate], days: int, now: datetime.datetime
             # libvirt does not start if one of these has expired, whether or not it signed anything.
             for certificate in dict.fromkeys([*_chain(leaf, authorities), *authorities[:MAX_AUTHORITIES]]):
                 paths.setdefault((certificate, certificate is leaf), []).append(item.path)
+    return paths
+
+
+def expiring(installed: Sequence[Certificate], days: int, now: datetime.datetime) -> list[Finding]:
     findings = []
-    for (certificate, is_leaf), places in paths.items():
+    for (certificate, is_leaf), places in _in_use(installed).items():
         end = certificate.not_valid_after_utc
         if end <= now + datetime.timedelta(days=days):
             what = "certificate in" if is_leaf else f"authority {certificate.subject.rfc4514_string()} trusted with"

@@ -10,6 +10,7 @@ from ...module_utils._nova.interface import ExpectedService, differences
 from ...module_utils._openstack.models import ComputeService
 from ...module_utils._verify import drift
 from .._openstack import sdk
+from .._run.settings import note_status
 from .member import Member
 
 _UNCHECKED = "Fix that, or put cloud in edpm_verify_ignore to do without this check."
@@ -37,6 +38,9 @@ def check(hosts: Mapping[str, Member]) -> Iterator[tuple[str, Finding]]:
             finding = Finding("cloud", "", f"Its service and mapping were not checked. {error}", _UNCHECKED)
             yield from ((name, finding) for name in expected)
         else:
+            for name in expected:
+                if service := view.services.get(expected[name].name.lower()):
+                    note_status(name, drained=service.drained)
             yield from ((name, finding) for name in expected for finding in findings(view, expected[name]))
 
 

@@ -30,7 +30,10 @@ def build_report(hosts: Mapping[str, Member], probed: Mapping[str, TaskResult]) 
         for name, finding in found:
             findings[name].append(finding)
     heeded = {name: [each for each in findings[name] if each.kind not in hosts[name].ignored] for name in hosts}
-    return report.build(heeded, {name: len(group) - 1 for group in groups for name in group}, probes(hosts))
+    built = report.build(heeded, {name: len(group) - 1 for group in groups for name in group}, probes(hosts))
+    for name in (name for name, member in hosts.items() if member.passed_over):
+        built["hosts"][name]["passed_over"] = True
+    return built
 
 
 def _findings(result: TaskResult) -> list[Finding]:

@@ -12,8 +12,10 @@ from ...module_utils._run import deploy
 from ...module_utils._verify.inspection import Inspection, inspect, plan_and_inspect
 from .._inputs.identity import host_name
 from .._inputs.reader import Inputs
+from .._openstack import sdk
 from .._roles import catalog
 from .._run.remote import Action
+from .._run.settings import note_status
 from . import certificates, report, settings
 from .member import Member
 
@@ -30,11 +32,15 @@ def check(action: Action, inputs: Inputs, key: str, survey: deploy.Survey | None
     for role in roles:
         with _refusal(role, refusals):
             resolved[role] = catalog.roles()[role].resolver.resolve(inputs)
-    survey = survey or action.call(deploy.survey, list(resolved))
+    whole, survey = not survey, survey or action.call(deploy.survey, list(resolved), thorough=True)
     for role in resolved:
         with _refusal(role, refusals):
             tasks[role] = catalog.roles()[role].render(resolved[role], survey)
     inspection = action.call(inspect, tasks, own.timeout, key)
+    if whole:
+        drift = sorted({finding.role for finding in inspection.findings if finding.kind in ("drift", "owed")})
+        expires = certificates.first_expiry(inspection.certificates)
+        note_status(inputs.host, **vars(survey.status), drift=drift, certificate_expires=expires)
     return Member(
         findings=[*refusals, *_findings(inspection, own)],
         ignored=own.ignored,
@@ -46,6 +52,15 @@ def check(action: Action, inputs: Inputs, key: str, survey: deploy.Survey | None
         cloud=cloud,
         service=expected_service(tasks["edpm_nova"].wanted) if "edpm_nova" in tasks else None,
     )
+
+
+def is_drained(inputs: Inputs) -> bool:
+    """By the control plane's word, so that it is known of a host that is off."""
+    with contextlib.suppress(OperatorError):
+        if "edpm_nova" in settings.resolve(inputs).roles:
+            service = sdk.connect(inputs.get("edpm_cloud") or "").service(host_name(inputs))
+            return bool(service and service.drained)
+    return False
 
 
 def plan_canary(

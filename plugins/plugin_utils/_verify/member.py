@@ -25,6 +25,8 @@ class Member:
     traits: dict[str, object] = field(default_factory=dict)
     cloud: str = ""
     service: ExpectedService | None = None
+    # It is drained and cannot be reached, so nothing was checked.
+    passed_over: bool = False
 
     def dumps(self) -> str:
         return wire.dumps(vars(self))

@@ -13,6 +13,7 @@ from ...module_utils._core import Finding, OperatorError, atomic, listed
 from ...module_utils._verify.peers import Probe
 
 FORMAT = 1
+PASSED_OVER = "It is drained and cannot be reached, so it is passed over."
 _WIDTH = 120
 _WAYS = {"libvirt": ("Live", "TLS or edpm_libvirt_insecure_tcp"), "ssh": ("Cold", "edpm_nova_ssh_private_key")}
 
@@ -43,7 +44,7 @@ def table(report: Mapping[str, Any]) -> str:
     lines = [f"{'HOST':{margin}}{'FINDING':14}WHAT IS WRONG, AND WHAT TO DO"]
     kinds = defaultdict(set)
     for name, host in hosts.items():
-        lines += [f"{name:{margin}}none"] * host["ok"]
+        lines += [f"{name:{margin}}{PASSED_OVER if host.get('passed_over') else 'none'}"] * host["ok"]
         for finding in host["findings"]:
             kinds[finding["kind"]].add(name)
             texts = (finding["problem"], f"-> {finding['advice']}")

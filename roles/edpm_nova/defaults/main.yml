@@ -23,6 +23,7 @@ edpm_nova_allowed_options: []
 edpm_nova_adoption_accept: []
 edpm_nova_start_timeout: 240
 edpm_nova_migration_wait: 240
+edpm_nova_control_plane_version: 0
 edpm_nova_ssh_port: 22
 edpm_nova_ssh_allowed_networks: []
 edpm_nova_deployment: "package"

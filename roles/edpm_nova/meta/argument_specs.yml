@@ -284,6 +284,13 @@ argument_specs:
         type: int
         default: 240
 
+      edpm_nova_control_plane_version:
+        description:
+          - The major version of Nova that the control plane runs, such as V(32).
+          - The playbook update needs it only for a new release that Nova's API gives no sign of.
+        type: int
+        default: 0
+
       edpm_nova_migration_address:
         description:
           - The name or address at which peers reach this host for migrations.

@@ -115,7 +115,8 @@ def parser() -> argparse.ArgumentParser:
         )
         playbook.completer = _complete_playbook  # type: ignore[attr-defined]
         add_run_options(sub, planning=name == "plan")
-    command("status", "show what is on record for each host").add_argument("hosts", nargs="*", metavar="HOST")
+    command("status", "show the hosts as the last runs found them").add_argument("hosts", nargs="*", metavar="HOST")
+    command("metrics", "print the hosts' status in Prometheus's text format")
     command("history", "list the runs, the newest first")
     logs = command("logs", "show a run's output, reasons and failures")
     logs.add_argument("run", nargs="?", default="last", help="a run's id or its start (default: the last run)")

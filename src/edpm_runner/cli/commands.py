@@ -19,7 +19,7 @@ from ..api import Runner
 from ..core.errors import NotStartedError, RunnerError
 from ..core.model import AnsibleOptions, Report, Request
 from ..execution.configuration import Configuration
-from . import arguments, job, progress, views
+from . import arguments, job, metrics, progress, views
 from .request import request_from, with_passwords
 
 CURRENT, NOT_CURRENT, BAD_INPUT = 0, 1, 2
@@ -66,6 +66,10 @@ class _Command:
             raise RunnerError(f"Nothing is on record for {', '.join(unknown)}.")
         hosts = {host: hosts[host] for host in self._options.hosts or hosts}
         return self._show({"hosts": hosts}, lambda: views.status(self._out, hosts))
+
+    def metrics(self) -> int:
+        hosts = self._runner.status()
+        return self._show({"hosts": hosts}, lambda: print(metrics.text(hosts), end=""))
 
     def history(self) -> int:
         runs = self._runner.history()

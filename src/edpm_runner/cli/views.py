@@ -10,7 +10,7 @@ from typing import TypeVar
 from rich.console import Console
 from rich.text import Text
 
-from ..core.model import HostReport, HostStatus, Report, Result, Run, RunDetails
+from ..core.model import PROGRAMS, HostReport, HostStatus, Report, Result, Run, RunDetails
 
 STYLES = {
     **dict.fromkeys(("unchanged", "ok"), "green"),
@@ -18,7 +18,7 @@ STYLES = {
     **dict.fromkeys(("failed", "unreachable", "killed"), "red"),
     "skipped": "cyan",
 }
-_MOST_APART = 10
+_MOST_APART, _MOST_NAMED = 10, 3
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -61,28 +61,55 @@ def history(console: Console, runs: Sequence[Run]) -> None:
 
 
 def status(console: Console, hosts: Mapping[str, HostStatus]) -> None:
+    if not hosts:
+        console.out("No host has run yet.")
+        return
+    rows = [("HOSTS", *map(str.upper, PROGRAMS), "DRIFT", "DRAINED", "REBOOT", "OLD QEMU", "FIRST CERTIFICATE EXPIRES")]
+    for cells, names in _grouped((name, _condition(host)) for name, host in hosts.items()).items():
+        guests = sum(len(hosts[name].old_qemu) for name in names)
+        ends = [(end, name) for name in names if (end := hosts[name].certificate_expires)]
+        first = f"{_when(min(ends)[0])[:10]} on {min(ends)[1]}" if ends else ""
+        who = ", ".join(names) if len(names) <= _MOST_NAMED else _first_of(names)
+        rows.append((who, *cells, f"{guests} guest{'s' * (guests > 1)}" * bool(guests), first))
+    if any(host.versions for host in hosts.values()):
+        _table(console, rows)
+        console.out("")
     rows = [("HOST", "ROLES ON RECORD", "COMPLETED", "LAST RUN", "RESULT", "WHY")]
-    for name, host in hosts.items():
-        valid = {role: when for role, when in host.roles.items() if role not in host.withdrawn}
-        roles = " ".join(role.removeprefix("edpm_") for role in valid) or "none"
-        last = (host.last.result, "; ".join(host.last.reasons)) if host.last else ("", "")
-        rows.append((name, roles, _when(max(valid.values())) if valid else "", host.last_run or "", *last))
-    _table(console, rows if hosts else [("No host has run yet.",)])
+    for (roles, *last), names in _grouped((name, _on_record(host)) for name, host in hosts.items()).items():
+        for label, name in _labels(names):
+            times = [when for role, when in hosts[name].roles.items() if role not in hosts[name].withdrawn]
+            rows.append((label, roles, _when(max(times)) if times else "", *last))
+    _table(console, rows)
     _failures(console, {name: host.last for name, host in hosts.items() if host.last}, "")
 
 
+def _condition(host: HostStatus) -> tuple[str, ...]:
+    versions = (host.versions.get(what, "") for what in PROGRAMS)
+    return *versions, _short(host.drift), "drained" * host.drained, "needed" * bool(host.reboot)
+
+
+def _on_record(host: HostStatus) -> tuple[str, ...]:
+    last = (host.last.result, "; ".join(host.last.reasons)) if host.last else ("", "")
+    return _short(role for role in host.roles if role not in host.withdrawn) or "none", host.last_run or "", *last
+
+
+def _short(roles: Iterable[str]) -> str:
+    return " ".join(role.removeprefix("edpm_") for role in roles)
+
+
+def _labels(names: Sequence[str]) -> list[tuple[str, str]]:
+    """Hosts that are alike share a line, once there are many. With each label comes one of its hosts."""
+    return [(_first_of(names), names[0])] if len(names) > _MOST_APART else [(name, name) for name in names]
+
+
+def _first_of(names: Sequence[str]) -> str:
+    return f"{names[0]} and {len(names) - 1} more"
+
+
 def _hosts(console: Console, hosts: Mapping[str, HostReport], *, check: bool) -> None:
-    """Hosts that are alike share a line, once there are many."""
     ordered = sorted(hosts.items(), key=lambda item: list(Result).index(item[1].result))
     cells = ((name, (_word(host.result, check=check), "; ".join(host.reasons))) for name, host in ordered)
-    rows = []
-    for rest, names in _grouped(cells).items():
-        rows += (
-            [(f"{names[0]} and {len(names) - 1} more", *rest)]
-            if len(names) > _MOST_APART
-            else [(name, *rest) for name in names]
-        )
-    _table(console, rows)
+    _table(console, [(label, *rest) for rest, names in _grouped(cells).items() for label, _ in _labels(names)])
     plans = ((name, (tuple(host.changes), tuple(host.reloads), tuple(host.restarts))) for name, host in ordered)
     for (changes, reloads, restarts), names in _grouped(plans).items() if check else ():
         if changes:

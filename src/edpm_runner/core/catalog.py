@@ -38,6 +38,11 @@ class Playbook:
     roles: Sequence[str] = ()
     outdates: Sequence[str] = ()
     day_two: bool = False
+    read_only: bool = False
+
+    def only_reads(self, *, check: bool) -> bool:
+        """An operator's own playbook may have tasks that ignore check mode."""
+        return self.read_only or (check and (self.day_two or bool(self.roles)))
 
     @property
     def keeps_records(self) -> bool:
@@ -56,7 +61,8 @@ class Catalog:
         self.path = collection
         try:
             found = [_role(path) for path in collection.glob("roles/*/meta/edpm.yml")]
-            self._outdates = yaml.safe_load((collection / "meta/edpm.yml").read_bytes())["outdates"]
+            meta = yaml.safe_load((collection / "meta/edpm.yml").read_bytes())
+            self._outdates, self._read_only = meta["outdates"], meta.get("read_only", ())
             secrecy = runpy.run_path(str(collection / "plugins/module_utils/_core/secrecy.py"))
         except (OSError, yaml.YAMLError, KeyError, TypeError) as error:
             raise RunnerError(
@@ -92,7 +98,8 @@ class Catalog:
         name = f"{COLLECTION}.{short}"
         if roles := [role.name for role in self.roles.values() if short in ("deploy", role.playbook)]:
             return Playbook(self, name, roles)
-        return Playbook(self, name, outdates=self._outdates.get(short, list(self.roles)), day_two=True)
+        outdates = self._outdates.get(short, list(self.roles))
+        return Playbook(self, name, outdates=outdates, day_two=True, read_only=short in self._read_only)
 
 
 def _role(path: Path) -> Role:

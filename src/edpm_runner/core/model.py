@@ -6,6 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+# Those whose versions a HostStatus has.
+PROGRAMS = ("nova", "libvirt", "qemu", "kernel")
+
 
 @dataclass(frozen=True, kw_only=True)
 class AnsibleOptions:
@@ -129,6 +132,18 @@ class HostStatus:
     withdrawn: Mapping[str, str]
     last_run: str | None
     last: HostReport | None
+    # The rest is as the last run that looked found it.
+    versions: Mapping[str, str] = field(default_factory=dict)
+    # Why the host needs a reboot, and the guests whose QEMU has been replaced since they started.
+    reboot: Sequence[str] = ()
+    old_qemu: Sequence[str] = ()
+    # The roles from whose inputs it differs, or that owe it a restart.
+    drift: Sequence[str] = ()
+    drained: bool = False
+    certificate_expires: float | None = None
+    # When the playbook verify last checked it, and the kinds of its findings then.
+    verified: float | None = None
+    findings: Sequence[str] = ()
 
 
 @dataclass(frozen=True)

@@ -91,11 +91,13 @@ class _Run:
             self._before = {host: records.load(db, host) for host in self._due}
             places = {self._planned.hosts[host].place for host in self._due} - {""}
             names = {f"host {host}" for host in self._due} | {f"place {place}" for place in places}
-            if holders := records.holders(db, self._state, names):
+            # A job on an execution node is taken over by the next run on its hosts, so that run must wait.
+            shared = self._playbook.only_reads(check=self._check) and not self._planned.nodes
+            if holders := records.holders(db, self._state, names, shared=shared):
                 return holders
             self._id = history.begin(db, self._job.request, self._playbook.name, origin)
             resources.callback(os.close, self._state.hold(self._id))
-            records.claim(db, self._id, names)
+            records.claim(db, self._id, names, shared=shared)
             self._tracker = Tracker(self._playbook, self._due, check=self._check)
             self._saved = self._reports()
             history.note(db, self._id, self._saved)
@@ -190,6 +192,8 @@ class _Run:
             return
         if not self._playbook.keeps_records and (ended or report.result.good):
             self._record(db, host, completed=report.result.good)
+        deployed = report.roles if report.result.good else ()
+        records.note_status(db, host, self._tracker.status(host), deployed)
         if self._tracker.had_other_state(host):
             skipped = {role: old for role, old in self._before[host].items() if role not in self._roles_of(host)}
             records.invalidate(db, host, skipped, "another state directory has deployed it since")

@@ -34,6 +34,7 @@ class _Host:
     had_failure: bool = False
     findings: list[Finding] = field(default_factory=list)
     removed: bool = False
+    status: dict[str, object] = field(default_factory=dict)
     changes: list[str] = field(default_factory=list)
     restarts: set[str] = field(default_factory=set)
     reloads: set[str] = field(default_factory=set)
@@ -69,6 +70,8 @@ class Tracker:
             host.begun |= {entry["role"]} if entry["event"] == "applying" else set()
         elif entry["event"] == "verified":
             host.findings += [Finding(**finding) for finding in entry["findings"]]
+        elif entry["event"] == "status":
+            host.status |= entry["fields"]
         elif entry["event"] == "other_state":
             host.other_state = True
         elif entry["event"] == "forget":
@@ -118,6 +121,9 @@ class Tracker:
 
     def has_failure(self) -> bool:
         return any(host.failure and not host.completed for host in self._hosts.values())
+
+    def status(self, name: str) -> Mapping[str, object]:
+        return self._hosts[name].status
 
     def had_other_state(self, name: str) -> bool:
         return self._hosts[name].other_state

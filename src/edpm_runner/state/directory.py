@@ -170,9 +170,10 @@ class State:
             raise RunnerError(f"{self._database} has format {found}, from a newer edpm-runner. Upgrade this one.")
         for statement in () if found else _SCHEMA:
             db.execute(statement)
-        # Later formats only add: format 2 the result "running" and a record's serial, format 3 this table.
+        # Later formats only add: format 2 the result "running" and a record's serial, format 3 these tables.
         if found < FORMAT:
             db.execute("CREATE TABLE origins (run_id TEXT PRIMARY KEY, user TEXT, hosts TEXT, revision TEXT)")
+            db.execute("CREATE TABLE statuses (host TEXT PRIMARY KEY, body TEXT NOT NULL, seal TEXT NOT NULL)")
             db.execute(f"PRAGMA user_version = {FORMAT}")
 
     def _unusable(self, cause: str | None) -> str:

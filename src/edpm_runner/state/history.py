@@ -84,7 +84,7 @@ def results(db: Connection, state: State, run_id: str) -> dict[str, HostReport]:
 def statuses(db: Connection, state: State) -> dict[str, HostStatus]:
     rows = db.execute(f"SELECT host, run_id, body, max(number) FROM {_COUNTING} AND NOT superseded GROUP BY host")
     last = {host: (run_id, _report(state, run_id, body)) for host, run_id, body, _ in rows}
-    recorded = (host for (host,) in db.execute("SELECT host FROM records"))
+    recorded = (host for (host,) in db.execute("SELECT host FROM records UNION SELECT host FROM statuses"))
     hosts = sorted({*(host for host, (_, report) in last.items() if not report.removed), *recorded})
     stored = {host: records.load(db, host) for host in hosts}
     return {
@@ -92,6 +92,7 @@ def statuses(db: Connection, state: State) -> dict[str, HostStatus]:
             {role: record.completed for role, record in stored[host].items()},
             {role: record.withdrawn for role, record in stored[host].items() if record.withdrawn},
             *last.get(host, (None, None)),
+            **records.status(db, host),
         )
         for host in hosts
     }

@@ -1,10 +1,11 @@
-"""The tables of records and claims. Each function works inside its caller's transaction."""
+"""The tables of records, statuses and claims. Each function works inside its caller's transaction."""
 
 import dataclasses
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from sqlite3 import Connection
+from typing import Any
 
 from ..core.decide import Record
 from .directory import State
@@ -28,8 +29,22 @@ def invalidate(db: Connection, host: str, records: Mapping[str, Record], why: st
 
 
 def forget(db: Connection, host: str) -> None:
-    db.execute("DELETE FROM records WHERE host = ?", (host,))
-    db.execute("DELETE FROM places WHERE host = ?", (host,))
+    for table in ("records", "places", "statuses"):
+        db.execute(f"DELETE FROM {table} WHERE host = ?", (host,))
+
+
+def status(db: Connection, host: str) -> dict[str, Any]:
+    """The fields of its HostStatus that runs have found."""
+    row = db.execute("SELECT body, seal FROM statuses WHERE host = ?", (host,)).fetchone()
+    return dict(json.loads(row[0])) if row and row[1] == _checksum(host, "", row[0]) else {}
+
+
+def note_status(db: Connection, host: str, fields: Mapping[str, Any], deployed: Collection[str]) -> None:
+    """The roles that were deployed have no drift left."""
+    known = status(db, host)
+    if fields or known:
+        body = json.dumps({**known, "drift": sorted({*known.get("drift", ())} - {*deployed}), **fields})
+        db.execute("REPLACE INTO statuses VALUES (?, ?, ?)", (host, body, _checksum(host, "", body)))
 
 
 def hosts_at(db: Connection, places: set[str]) -> set[str]:
@@ -45,14 +60,15 @@ def claimants(db: Connection, state: State) -> set[str]:
     return found - dead
 
 
-def holders(db: Connection, state: State, names: set[str]) -> set[str]:
-    """The living runs that have claimed any of the names."""
-    living = claimants(db, state)
-    return living & {run_id for name, run_id in db.execute("SELECT name, run_id FROM claims") if name in names}
+def holders(db: Connection, state: State, names: set[str], *, shared: bool = False) -> set[str]:
+    """The living runs whose claims are in the way of one on any of the names. Shared claims go together."""
+    living, rows = claimants(db, state), db.execute("SELECT name, run_id FROM claims")
+    return living & {run for name, run in rows if (name if shared else name.removeprefix(f"shared {run} ")) in names}
 
 
-def claim(db: Connection, run_id: str, names: set[str]) -> None:
-    db.executemany("INSERT INTO claims VALUES (?, ?)", ((name, run_id) for name in names))
+def claim(db: Connection, run_id: str, names: set[str], *, shared: bool = False) -> None:
+    prefix = f"shared {run_id} " * shared
+    db.executemany("INSERT INTO claims VALUES (?, ?)", ((prefix + name, run_id) for name in names))
 
 
 def release(db: Connection, run_id: str) -> None:

@@ -90,6 +90,7 @@ def resolve(inputs: Inputs) -> Settings:
         start_timeout=inputs.number("edpm_nova_start_timeout", 1),
         stop_timeout=service.stop_timeout(options),
         migration_wait=inputs.get("edpm_nova_migration_wait"),
+        control_plane_version=inputs.number("edpm_nova_control_plane_version", 0),
         foreign_secret=rbd.foreign_secret(inputs, options) if checks_secret else None,
     )
     key = ssh.resolve(inputs, files.get("ssh-privatekey"), to_libvirt=_is_over_ssh(options))

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 import shutil
 import sqlite3
 from pathlib import Path
@@ -70,7 +71,7 @@ def test_it_becomes_format_3_with_every_row_as_it_was(state):
     version, rows = dump()
     Runner(state.directory).status()
     later, kept = dump()
-    assert (version, later, [row for row in kept if "TABLE origins" not in row]) == (1, 3, rows)
+    assert (version, later, [row for row in kept if not re.search("TABLE (origins|statuses)", row)]) == (1, 3, rows)
 
 
 def test_its_records_name_no_site_and_so_never_cause_a_skip(state):

@@ -11,8 +11,8 @@ from ansible_collections.edpm.compute.plugins.module_utils._core.change import C
 from ansible_collections.edpm.compute.plugins.module_utils._core.errors import OperatorError
 from ansible_collections.edpm.compute.plugins.module_utils._core.host import Host
 from ansible_collections.edpm.compute.plugins.module_utils._maintenance import reboot, retire, state
-from ansible_collections.edpm.compute.plugins.module_utils._maintenance.kernels import newest_after
 from ansible_collections.edpm.compute.plugins.module_utils._run import components
+from ansible_collections.edpm.compute.plugins.module_utils._system.kernels import newest_after
 
 BOOT_ID = "/proc/sys/kernel/random/boot_id"
 RECORDS = "/var/lib/edpm-compute"
