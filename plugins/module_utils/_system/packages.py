@@ -22,8 +22,8 @@ def name_of(package: str) -> str:
 
 def missing(wanted: Iterable[str], system: facts.System) -> list[str]:
     """A version after a name counts only when the package is installed, since a deploy upgrades none."""
-    present = {*system.packages, *system.provided}
-    return [each for each in dict.fromkeys(wanted) if name_of(each) not in present]
+    names = {each: name_of(each) for each in wanted}
+    return [each for each, name in names.items() if name not in system.packages and name not in system.provided]
 
 
 class Manager:
