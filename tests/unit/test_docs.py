@@ -15,7 +15,7 @@ from tests.support.runner import CATALOG, CHECKOUT
 
 PAGES = sorted([*CHECKOUT.glob("*.md"), *CHECKOUT.glob("docs/**/*.md"), *CHECKOUT.glob("roles/*/README.md")])
 # It sets our variables beside those of other tools.
-FOREIGN_NAMES_IN = ("coming-from.md",)
+FOREIGN_NAMES_IN = ("coming-from.md", "operator.md")
 FENCE = re.compile(r"^( *)```(\w*)\n(.*?)^\1```", re.MULTILINE | re.DOTALL)
 SOURCE = "".join(path.read_text() for top in ("plugins", "src") for path in sorted((CHECKOUT / top).rglob("*.py")))
 

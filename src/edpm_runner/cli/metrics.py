@@ -28,10 +28,10 @@ _GAUGES: dict[str, tuple[str, Callable[[HostStatus], float | None]]] = {
 def text(hosts: Mapping[str, HostStatus]) -> str:
     lines = []
     for metric, (meaning, value_of) in _GAUGES.items():
-        lines += [f"# HELP edpm_host_{metric} {meaning}", f"# TYPE edpm_host_{metric} gauge"]
+        lines += [f"# HELP edpm_runner_host_{metric} {meaning}", f"# TYPE edpm_runner_host_{metric} gauge"]
         for name, host in hosts.items():
             labels = {"host": name} | {what: host.versions.get(what, "") for what in PROGRAMS if metric == "info"}
             pairs = ",".join(f'{label}="{value.translate(_ESCAPES)}"' for label, value in labels.items())
             if (value := value_of(host)) is not None:
-                lines.append(f"edpm_host_{metric}{{{pairs}}} {int(value)}")
+                lines.append(f"edpm_runner_host_{metric}{{{pairs}}} {int(value)}")
     return "\n".join([*lines, ""])

@@ -39,8 +39,8 @@ def test_hosts_that_are_alike_share_a_line_with_their_first_certificate(fleet, c
         "",
     ]
     metrics = shown(fleet, capsys, "metrics")
-    assert {'edpm_host_drained{host="c01"} 1', 'edpm_host_drained{host="c00"} 0'} < set(metrics)
-    assert f'edpm_host_certificate_expiry_timestamp_seconds{{host="c05"}} {NOON}' in metrics
+    assert {'edpm_runner_host_drained{host="c01"} 1', 'edpm_runner_host_drained{host="c00"} 0'} < set(metrics)
+    assert f'edpm_runner_host_certificate_expiry_timestamp_seconds{{host="c05"}} {NOON}' in metrics
 
 
 def test_drift_lasts_until_its_role_is_deployed_and_the_rest_outlives_pruning_and_dry_runs(fleet):
