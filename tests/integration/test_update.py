@@ -16,7 +16,8 @@ EVERYTHING = ("-e", "edpm_update_packages=*")
 
 def publish(host, version, **more):
     for name, source in PACKAGES.items():
-        repository.publish(host, name, version, Source=source, **more.get(name, {}))
+        needs = {"Depends": "library"} if name == "tool" else {}
+        repository.publish(host, name, version, Source=source, **needs | more.get(name, {}))
 
 
 def versions(host):
