@@ -64,7 +64,7 @@ class Trials:
 
     def undisturbed(self):
         """Returns the number, the seconds and the name of each task that did more than pass."""
-        running = self.site.start("run", "--json", "--force")
+        running = self.site.start("run", "--json", "--show-tasks", "--force")
         lines = [(time.monotonic(), line) for line in running.stderr]
         assert (outcome := finish(running)).status == 0, outcome.stdout
         tasks = [(n, end - start, line) for n, ((start, line), (end, _)) in enumerate(itertools.pairwise(lines), 1)]
@@ -73,7 +73,7 @@ class Trials:
 
     def kill(self, task, seconds, how):
         """how is 0 for SIGTERM, 1 for the controller's power cut, and 2 for one that takes the host's module too."""
-        running = self.site.start("run", "--json", "--force")
+        running = self.site.start("run", "--json", "--show-tasks", "--force")
         for _ in range(task):
             running.stderr.readline()
         time.sleep(seconds)

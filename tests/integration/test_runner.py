@@ -156,7 +156,7 @@ def test_a_failed_canary_halts_the_rest_and_going_back_reruns_it_alone(site, box
 @pytest.mark.full
 def test_an_unreachable_canary_stays_pending_and_the_next_host_is_the_canary(site, boxes, names):
     key = set_key(site, "third")
-    outcome = site.run("ceph_client", env=cut_off(site, boxes[0]))
+    outcome = site.run("ceph_client", "--show-tasks", env=cut_off(site, boxes[0]))
     assert (outcome.status, list(outcome.results.values())) == (1, ["unreachable", "changed", "changed"])
     assert outcome.stderr.index(f"{names[1]}: changed") < outcome.stderr.index(f"{names[2]}: {PLAN}")
     assert key_on(boxes[2]) == key
@@ -179,7 +179,9 @@ def test_a_duplicate_waits_and_does_nothing_while_another_host_goes_ahead(site, 
     (held := site.write("ssh-held", '#!/bin/sh\nuntil [ -e "$0.go" ]; do sleep 0.2; done\nexec ssh "$@"\n')).chmod(
         0o755
     )
-    first = site.start("run", "--json", "ceph_client", "-l", names[0], env={"ANSIBLE_SSH_EXECUTABLE": str(held)})
+    first = site.start(
+        "run", "--json", "--show-tasks", "ceph_client", "-l", names[0], env={"ANSIBLE_SSH_EXECUTABLE": str(held)}
+    )
     read_until(first, PLAN)
     try:
         duplicate = site.start("run", "--json", "ceph_client", "-l", names[0])
@@ -197,7 +199,7 @@ def test_a_duplicate_waits_and_does_nothing_while_another_host_goes_ahead(site, 
 @pytest.mark.full
 def test_a_file_edited_during_a_run_is_not_recorded_as_applied(site, boxes, names):
     set_key(site, "fifth")
-    running = site.start("run", "--json", "ceph_client", "-l", names[0])
+    running = site.start("run", "--json", "--show-tasks", "ceph_client", "-l", names[0])
     read_until(running, "Define a libvirt secret")
     edited = set_key(site, "sixth")
     finish(running)

@@ -19,7 +19,7 @@ def kill_after(site, playbook, lines, seconds, everything):
 
     Returns whether the run was still going. `everything` also takes Ansible at once, as a power cut would.
     """
-    running = site.start("run", "--json", playbook)
+    running = site.start("run", "--json", "--show-tasks", playbook)
     for _ in range(lines):
         running.stderr.readline()
     time.sleep(seconds)
@@ -37,7 +37,7 @@ def deployed(lab, tmp_path_factory):
     boxes, site = [lab.box(), lab.box()], Site(tmp_path_factory.mktemp("site"))
     site.write("hosts.yml", inventory_of(lab, boxes, variables={"edpm_ceph_client_files_source": "ceph"}))
     write_keys(site, "start")
-    first = site.run("ceph_client")
+    first = site.run("ceph_client", "--show-tasks")
     assert first.status == 0
     return site, boxes, len(first.stderr.splitlines()), secrets_snapshot(boxes)
 

@@ -75,7 +75,7 @@ def set_secret(box, uuid, key):
 
 @pytest.mark.full
 def test_a_rollout_killed_while_it_verifies_the_canary_is_finished_by_the_next(fresh, boxes, names):
-    process = fresh.start("run", "--json", "ceph_client")
+    process = fresh.start("run", "--json", "--show-tasks", "ceph_client")
     read_until(process, f"{names[0]}: Check the canary")
     os.killpg(process.pid, signal.SIGKILL)
     finish(process)
@@ -90,7 +90,7 @@ def test_a_rollout_killed_while_it_verifies_the_canary_is_finished_by_the_next(f
 @pytest.mark.full
 def test_a_killed_verify_is_finished_by_the_next_which_finds_and_changes_nothing(site, boxes, names):
     before = list(map(snapshot, boxes))
-    process = site.start("run", "--json", "verify")
+    process = site.start("run", "--json", "--show-tasks", "verify")
     read_until(process, "Check the host")
     os.killpg(process.pid, signal.SIGKILL)
     finish(process)

@@ -10,15 +10,7 @@ from .shell import LabError, say, step
 def show():
     with commands.lease() as lab, network.entered():
         control, host = lab.control(private=True), lab.vm()
-        command = [
-            "edpm-runner",
-            "run",
-            "--json",
-            "-i",
-            lab.inventory([host], control),
-            "--state-dir",
-            lab.folder / "state",
-        ]
+        command = ["edpm-runner", "run", "-i", lab.inventory([host], control), "--state-dir", lab.folder / "state"]
         _deploy(host, command, expected="changed")
         with step("booting an instance"):
             server = control.boot("demo", host)
@@ -29,8 +21,8 @@ def show():
 
 
 def _deploy(host, command, expected):
-    with step("edpm-runner run --json"):
-        done = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
-    print(done.stdout, flush=True)
-    if done.returncode or json.loads(done.stdout)["hosts"][host.name]["result"] != expected:
-        raise LabError(f"{host.name} should have been {expected}, and edpm-runner exited {done.returncode}")
+    say("edpm-runner run")
+    status = subprocess.run(command, check=False).returncode
+    logs = subprocess.run(["edpm-runner", "logs", "--json", *command[-2:]], capture_output=True, check=True)
+    if status or json.loads(logs.stdout)["hosts"][host.name]["result"] != expected:
+        raise LabError(f"{host.name} should have been {expected}, and edpm-runner exited {status}")

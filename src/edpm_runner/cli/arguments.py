@@ -82,6 +82,7 @@ def add_run_options(parser: argparse.ArgumentParser, *, planning: bool = False) 
         add("--skip-tags", action="append", default=[], metavar="TAGS", help="leave out these tags; records nothing")
         add("--lock-timeout", type=duration, metavar="TIME", help="wait only so long for another run's hosts")
         add("--preserve", action="store_true", help="never prune this run")
+        add("--show-tasks", action="store_true", help="print each task as it starts, even if it is then skipped")
         add("-v", "--verbose", action="count", default=0, help="show Ansible's output, at this verbosity")
     group = parser.add_argument_group("options that mean what they mean to ansible-playbook")
     for flags, value, text in _HANDED_ON:

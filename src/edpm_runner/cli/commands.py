@@ -44,13 +44,14 @@ class _Command:
 
     def run(self) -> int:
         request = with_passwords(request_from(self._options, self._options.playbook), connecting=True)
-        return self._conclude(self._run(request, with_output=self._options.verbose or request.diff))
+        with_output = self._options.verbose or request.diff
+        return self._conclude(self._run(request, with_output=with_output, with_tasks=self._options.show_tasks))
 
     def job(self) -> int:
         report = None
         try:
             with tempfile.TemporaryDirectory(prefix="edpm-job-") as scratch:
-                report = self._run(job.request_for(self._options, Path(scratch)), with_output=True)
+                report = self._run(job.request_for(self._options, Path(scratch)), with_output=True, with_tasks=False)
         finally:
             self._write_termination_log(report)
         return self._conclude(report)
@@ -99,9 +100,10 @@ class _Command:
         self._warn(configuration.shadow_warning())
         return self._show(shown, lambda: self._out.out("\n".join(f"{name} {text}" for name, text in shown.items())))
 
-    def _run(self, request: Request, *, with_output: bool) -> Report:
+    def _run(self, request: Request, *, with_output: bool, with_tasks: bool) -> Report:
         console = self._err if self._options.json else self._out
-        with self._cancelled_by_signals(), progress.shown(console, with_output=with_output) as listener:
+        shown = progress.shown(console, with_output=with_output, with_tasks=with_tasks)
+        with self._cancelled_by_signals(), shown as listener:
             return self._runner.run(request, listener)
 
     def _conclude(self, report: Report) -> int:

@@ -65,17 +65,16 @@ def status(console: Console, hosts: Mapping[str, HostStatus]) -> None:
         console.out("No host has run yet.")
         return
     rows = [("HOSTS", *map(str.upper, PROGRAMS), "DRIFT", "DRAINED", "REBOOT", "OLD QEMU", "FIRST CERTIFICATE EXPIRES")]
-    for cells, names in _grouped((name, _condition(host)) for name, host in hosts.items()).items():
+    for cells, names in grouped((name, _condition(host)) for name, host in hosts.items()).items():
         guests = sum(len(hosts[name].old_qemu) for name in names)
         ends = [(end, name) for name in names if (end := hosts[name].certificate_expires)]
         first = f"{_when(min(ends)[0])[:10]} on {min(ends)[1]}" if ends else ""
-        who = ", ".join(names) if len(names) <= _MOST_NAMED else _first_of(names)
-        rows.append((who, *cells, f"{guests} guest{'s' * (guests > 1)}" * bool(guests), first))
+        rows.append((named(names), *cells, f"{guests} guest{'s' * (guests > 1)}" * bool(guests), first))
     if any(host.versions for host in hosts.values()):
         _table(console, rows)
         console.out("")
-    rows = [("HOST", "ROLES ON RECORD", "COMPLETED", "LAST RUN", "RESULT", "WHY")]
-    for (roles, *last), names in _grouped((name, _on_record(host)) for name, host in hosts.items()).items():
+    rows = [("HOST", "ROLES ON RECORD", "COMPLETED", "LAST RUN", "RESULT", "WHY IT RAN")]
+    for (roles, *last), names in grouped((name, _on_record(host)) for name, host in hosts.items()).items():
         for label, name in _labels(names):
             times = [when for role, when in hosts[name].roles.items() if role not in hosts[name].withdrawn]
             rows.append((label, roles, _when(max(times)) if times else "", *last))
@@ -102,16 +101,20 @@ def _labels(names: Sequence[str]) -> list[tuple[str, str]]:
     return [(_first_of(names), names[0])] if len(names) > _MOST_APART else [(name, name) for name in names]
 
 
+def named(names: Sequence[str]) -> str:
+    return ", ".join(names) if len(names) <= _MOST_NAMED else _first_of(names)
+
+
 def _first_of(names: Sequence[str]) -> str:
     return f"{names[0]} and {len(names) - 1} more"
 
 
 def _hosts(console: Console, hosts: Mapping[str, HostReport], *, check: bool) -> None:
     ordered = sorted(hosts.items(), key=lambda item: list(Result).index(item[1].result))
-    cells = ((name, (_word(host.result, check=check), "; ".join(host.reasons))) for name, host in ordered)
-    _table(console, [(label, *rest) for rest, names in _grouped(cells).items() for label, _ in _labels(names)])
+    cells = ((name, (_word(host.result, check=check), _why(host))) for name, host in ordered)
+    _table(console, [(label, *rest) for rest, names in grouped(cells).items() for label, _ in _labels(names)])
     plans = ((name, (tuple(host.changes), tuple(host.reloads), tuple(host.restarts))) for name, host in ordered)
-    for (changes, reloads, restarts), names in _grouped(plans).items() if check else ():
+    for (changes, reloads, restarts), names in grouped(plans).items() if check else ():
         if changes:
             lines = (
                 f"would {verb} {', '.join(units)}"
@@ -124,16 +127,24 @@ def _hosts(console: Console, hosts: Mapping[str, HostReport], *, check: bool) ->
         console.out("")
 
 
+def _why(host: HostReport) -> str:
+    """The reasons say why a host was chosen to run, and are not the cause of its result."""
+    lead = {Result.PENDING: "", Result.NOT_REACHED: "was to run because ", Result.UNREACHABLE: "was to run because "}
+    return lead.get(host.result, "ran because ") + "; ".join(host.reasons) if host.reasons else ""
+
+
 def _failures(console: Console, hosts: Mapping[str, HostReport], error: str) -> bool:
     failed = {name: host for name, host in hosts.items() if host.result in (Result.FAILED, Result.UNREACHABLE)}
-    found = [(name, one.kind, one.problem, one.advice) for name, host in hosts.items() for one in host.findings]
-    if found:
-        console.out("")
-        _table(console, [("HOST", "FINDING", "PROBLEM", "WHAT TO DO"), *found])
+    found = grouped(
+        (name, (one.kind, one.problem, one.advice)) for name, host in hosts.items() for one in host.findings
+    )
+    for (kind, problem, advice), names in found.items():
+        console.print(Text(f"\n{', '.join(names)}: {kind}", "red"), soft_wrap=True)
+        console.out(textwrap.indent(f"{problem}\n{advice}", "  "))
     causes = (
         (name, (host.result, host.task, _cause(name, host))) for name, host in failed.items() if not host.findings
     )
-    for (result, task, _), names in _grouped(causes).items():
+    for (result, task, _), names in grouped(causes).items():
         console.print(Text(f"\n{', '.join(names)}: {result} at '{task}'", "red"), soft_wrap=True)
         example = f"As on {names[0]}: " * (len({hosts[name].message for name in names}) > 1)
         console.out(textwrap.indent(example + hosts[names[0]].message, "  "))
@@ -147,7 +158,7 @@ def _cause(name: str, host: HostReport) -> str:
     return re.sub(r"host \S+ port \d+|hostname \S+", "", host.message).replace(name, "")
 
 
-def _grouped(pairs: Iterable[tuple[str, Key]]) -> dict[Key, list[str]]:
+def grouped(pairs: Iterable[tuple[str, Key]]) -> dict[Key, list[str]]:
     groups = defaultdict(list)
     for name, key in pairs:
         groups[key].append(name)

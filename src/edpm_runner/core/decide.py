@@ -76,7 +76,7 @@ def _changes(old: Digests, new: Digests) -> list[str]:
     if old == new:
         return []
     if old.get(_KEY) != new.get(_KEY):
-        return [f"{_KEY} changed"]
+        return ["the key of the state directory changed"]
     changed = [f"{name} changed" for name in new if old.get(name, new[name]) != new[name]]
     moved = [f"{name} is new" for name in new if name not in old]
     moved += [f"{name} is gone" for name in old if name not in new]

@@ -155,9 +155,12 @@ class RunDetails:
 
 @dataclass(frozen=True)
 class Progress:
-    """output is Ansible's own; task and result concern one host; due gives the number of hosts that will run."""
+    """output is Ansible's own, and due gives the number of hosts that will run. The rest concern one host.
 
-    kind: Literal["notice", "output", "due", "task", "result"]
+    task names one that starts, and may yet be skipped. It ends with changed if it changed the host, else with ended.
+    """
+
+    kind: Literal["notice", "output", "due", "task", "changed", "ended", "result"]
     text: str
     host: str = ""
 

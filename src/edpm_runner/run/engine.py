@@ -16,7 +16,7 @@ from ..core.catalog import COLLECTION
 from ..core.decide import Record, due_roles
 from ..core.errors import NotStartedError, RunnerError
 from ..core.model import HostReport, Listener, Progress, Report, Result
-from ..execution.events import OK, STARTED, Event
+from ..execution.events import FAILED, OK, SKIPPED, STARTED, UNREACHABLE, Event
 from ..execution.exchange import Exchange
 from ..execution.executor import Channel, Job, Plan, error_text
 from ..execution.process import Exit
@@ -168,6 +168,8 @@ class _Run:
             return
         if event.kind == STARTED:
             self._listener(Progress("task", event.task, host))
+        elif event.kind in (OK, SKIPPED, FAILED, UNREACHABLE):
+            self._listener(Progress("changed" if event.changed and not self._check else "ended", event.task, host))
         marked = event.failed or (event.kind == OK and event.action == f"{COLLECTION}.internal_progress")
         if marked:
             self._read_journal()

@@ -2,7 +2,7 @@
 
 from rich.console import Console
 
-from edpm_runner import HostReport, Report, Result
+from edpm_runner import Finding, HostReport, Report, Result
 from edpm_runner.cli import views
 
 NOVA = {"changes": ["/etc/nova/nova-edpm.conf"], "restarts": ["nova-compute.service"]}
@@ -42,3 +42,17 @@ def test_hosts_that_failed_alike_are_told_once_and_the_totals_come_last():
 def test_one_different_reason_stands_out_among_many():
     hosts = {f"h{n}": HostReport(Result.PENDING, ["a changed" if n else "b changed"]) for n in range(1000)}
     assert lines(hosts)[:-1] == ["h0 pending b changed", "h1 and 998 more pending a changed"]
+
+
+def test_the_reason_why_a_host_ran_does_not_read_as_the_cause_of_its_result():
+    hosts = {result.value: HostReport(result, ["x changed"]) for result in (Result.CHANGED, Result.NOT_REACHED)}
+    assert lines(hosts)[:-1] == [
+        "changed changed ran because x changed",
+        "not_reached not_reached was to run because x changed",
+    ]
+
+
+def test_a_finding_is_printed_once_for_all_hosts_that_have_it():
+    finding = Finding(kind="drift", role="edpm_nova", problem="It differs.", advice="Deploy.")
+    hosts = {name: HostReport(Result.FAILED, findings=[finding]) for name in "ab"}
+    assert lines(hosts)[2:5] == ["a, b: drift", "It differs.", "Deploy."]

@@ -97,7 +97,7 @@ def test_a_lost_key_reruns_and_a_short_one_is_refused(fleet):
     with pytest.raises(RunnerError, match="damaged or too short"):
         fleet.run()
     key.unlink()
-    assert reasons(fleet) == ["the key of the state folder changed"]
+    assert reasons(fleet) == ["the key of the state directory changed"]
 
 
 def test_the_key_may_live_elsewhere(tmp_path, monkeypatch):
