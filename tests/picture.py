@@ -50,9 +50,9 @@ def main():
     os.environ["PATH"] = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
     with commands.lease() as lab, network.entered():
         control, hosts = lab.control(), [lab.vm(), lab.vm()]
-        site = Site(lab.folder / "site")
+        site = Site(lab.directory / "site")
         site.write("hosts.yml", inventory_of(lab, hosts, control=control))
-        (site.folder / "host_vars").mkdir()
+        (site.directory / "host_vars").mkdir()
         terminal = Terminal(site)
         terminal.type("edpm-runner run")
         terminal.type("edpm-runner run")

@@ -8,7 +8,7 @@ spec:
   backoffLimit: 6
   podFailurePolicy:
     rules:
-      # Status 2 is bad input, which no retry mends.
+      # Status 2 is bad input, which no retry fixes.
       - action: FailJob
         onExitCodes: {operator: In, values: [2]}
   template:

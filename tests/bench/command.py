@@ -23,8 +23,8 @@ def run(cases, *, rounds, json_file, profiled_hosts):
     if json_file and not os.access(json_file.absolute().parent, os.W_OK):
         raise LabError(f"cannot write {json_file}: its directory is missing or read-only")
     rows, machine = [], _machine()
-    with tempfile.TemporaryDirectory(prefix="edpm-bench-") as folder, contextlib.ExitStack() as resources:
-        scene = Scene(Path(folder), resources, rounds)
+    with tempfile.TemporaryDirectory(prefix="edpm-bench-") as directory, contextlib.ExitStack() as resources:
+        scene = Scene(Path(directory), resources, rounds)
         if profiled_hosts:
             fleet.write(site := scene.site("profile"), profiled_hosts)
             profile.show(site)

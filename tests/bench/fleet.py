@@ -49,9 +49,9 @@ def write(site, size):
     for user in ("admin", "openstack", "cinder"):
         site.write(f"ceph/ceph.client.{user}.keyring", ceph.keyring(user))
     site.write("nova/20-nova-site.conf", "[DEFAULT]\nmax_concurrent_builds = 4\n\n[libvirt]\nrx_queue_size = 1024\n")
-    (site.folder / "ssh").mkdir()
+    (site.directory / "ssh").mkdir()
     for name in ("migration", "host-ca"):
-        subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", site.folder / "ssh" / name], check=True)
+        subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", site.directory / "ssh" / name], check=True)
 
 
 def add_certificates(site, size):
@@ -60,16 +60,16 @@ def add_certificates(site, size):
     for host in (f"node-{number:05}" for number in range(size)):
         for name, text in authority.issue(f"{host}.cloud.example.com", key=key).items():
             site.write(f"certificates/{host}/{name}", text)
-    site.write("group_vars/fleet/tls.yml", certificates.tls_variables(site.folder / "certificates"))
+    site.write("group_vars/fleet/tls.yml", certificates.tls_variables(site.directory / "certificates"))
 
 
 def was_called(site):
-    return (site.folder / "no-ssh.called").exists()
+    return (site.directory / "no-ssh.called").exists()
 
 
 def add(site, groups):
     """Merge real hosts into the inventory. Their groups' variables become their own."""
-    whole = yaml.load((site.folder / "hosts.yml").read_text(), yaml.CSafeLoader)
+    whole = yaml.load((site.directory / "hosts.yml").read_text(), yaml.CSafeLoader)
     shared = groups.get("all", {}).get("vars", {})
     for name, group in groups.items():
         for host, own in group.get("hosts", {}).items():
@@ -79,9 +79,9 @@ def add(site, groups):
 
 def record_as_deployed(site):
     """Give each host of the fleet the records that a complete deploy with its present inputs would leave."""
-    state, playbook = State(site.state), CATALOG.find("deploy", site.folder)
-    request = Request(ansible=AnsibleOptions(directory=site.folder), limit="fleet")
-    configuration = Configuration({**os.environ, **site.environment}, site.folder)
+    state, playbook = State(site.state), CATALOG.find("deploy", site.directory)
+    request = Request(ansible=AnsibleOptions(directory=site.directory), limit="fleet")
+    configuration = Configuration({**os.environ, **site.environment}, site.directory)
     with tempfile.TemporaryDirectory() as scratch:
         planned = LocalExecutor(Job(request, playbook, configuration, Path(scratch), state.key_file())).plan()
     with state.transaction() as db:

@@ -48,9 +48,9 @@ def main():
                 login[variable] = f"{{{{ '' if edpm_execution_node else '{login[variable]}' }}}}"
             site.write("hosts.yml", groups)
             files = {"ceph.conf": ceph.conf(), "ceph.client.openstack.keyring": ceph.keyring("openstack")}
-            ceph.write(site.folder / "ceph", files)
+            ceph.write(site.directory / "ceph", files)
             site.environment["EDPM_RUNNER_MESH_SOCKET"] = mesh.socket
-            inside = psutil.Process(processes.running(mesh.controller.box.folder)).children(True)
+            inside = psutil.Process(processes.running(mesh.controller.box.directory)).children(True)
             receptor = next(process for process in inside if process.name() == "receptor")
             measure(site, receptor, 1, "")
             for title, node in (("from the controller", ""), ("from a node", "site-a")):

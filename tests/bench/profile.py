@@ -16,9 +16,9 @@ _ACTION = "internal_preflight.py:ActionModule.perform"
 
 
 def show(site):
-    exchange = Exchange(site.folder / "exchange", State(site.state).key_file(), ROLES)
+    exchange = Exchange(site.directory / "exchange", State(site.state).key_file(), ROLES)
     site.environment["EDPM_RUNNER_EXCHANGE"] = str(exchange.directory)
-    samples, script = site.folder / "samples", Path(__file__).with_name("profiled_playbook.py")
+    samples, script = site.directory / "samples", Path(__file__).with_name("profiled_playbook.py")
     timing = timed(site, sys.executable, "-P", script, samples, "edpm.compute.internal_plan")
     stacks = [json.loads(line) for line in samples.read_text().splitlines()]
     print(f"Ansible planned in {timing}.\n\n{'WITHIN':>7} {'ITSELF':>7}  FUNCTION")

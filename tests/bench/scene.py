@@ -17,13 +17,13 @@ from .measure import best_of, timed
 
 
 class Scene:
-    def __init__(self, folder, resources, rounds):
-        self._folder, self._resources, self.rounds = folder, resources, rounds
+    def __init__(self, directory, resources, rounds):
+        self._directory, self._resources, self.rounds = directory, resources, rounds
         self.last_fleet = None
 
     def site(self, name):
-        (self._folder / name).mkdir()
-        site = Site(self._folder / name)
+        (self._directory / name).mkdir()
+        site = Site(self._directory / name)
         site.environment["ANSIBLE_NOCOLOR"] = "1"
         return site
 
@@ -85,7 +85,7 @@ class Deployed:
         fleet.write(self.site, size)
         fleet.record_as_deployed(self.site)
         fleet.add(self.site, yaml.safe_load(self.alone.read_text()))
-        return self.site.folder / "hosts.yml"
+        return self.site.directory / "hosts.yml"
 
     def change(self, **variables):
         """In both inventories."""

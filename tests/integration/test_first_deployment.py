@@ -18,7 +18,7 @@ PLAN = ("plan", "-i", "inventory", "--vault-password-file", "password")
 def site(tmp_path):
     site = Site(tmp_path)
     site.environment |= {"ANSIBLE_SSH_EXECUTABLE": "/bin/false", "COLUMNS": "120"}
-    shutil.copytree(CHECKOUT / "examples/inventory", site.folder / "inventory")
+    shutil.copytree(CHECKOUT / "examples/inventory", site.directory / "inventory")
     site.write("password", "open sesame\n")
     return site
 
@@ -38,7 +38,7 @@ def test_the_bare_example_says_what_it_lacks(site):
 
 def test_with_awkward_passwords_and_cephs_files_the_plan_is_the_manuals(site, vaulted):
     ceph.write(
-        site.folder / "ceph", {"ceph.conf": ceph.conf(), "ceph.client.openstack.keyring": ceph.keyring("openstack")}
+        site.directory / "ceph", {"ceph.conf": ceph.conf(), "ceph.client.openstack.keyring": ceph.keyring("openstack")}
     )
     outcome = site.call(*PLAN)
     assert outcome.status == 1, outcome.stderr

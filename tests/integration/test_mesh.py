@@ -33,8 +33,8 @@ class Fleet:
 
     def at(self, site):
         site.environment |= {
-            "CEPH_FOLDER": "ceph",
-            "ANSIBLE_VAULT_PASSWORD_FILE": str(site.folder / "vault"),
+            "CEPH_DIRECTORY": "ceph",
+            "ANSIBLE_VAULT_PASSWORD_FILE": str(site.directory / "vault"),
             "EDPM_RUNNER_MESH_SOCKET": self.mesh.socket,
         }
         return replace(self, site=site)
@@ -42,7 +42,7 @@ class Fleet:
     def rotate(self, version):
         self.key = ceph.key(version)
         keyring = self.site.write("ceph/ceph.client.openstack.keyring", f"[client.openstack]\nkey = {self.key}\n")
-        encrypt = ["ansible-vault", "encrypt", "--vault-password-file", self.site.folder / "vault", keyring]
+        encrypt = ["ansible-vault", "encrypt", "--vault-password-file", self.site.directory / "vault", keyring]
         subprocess.run(encrypt, check=True, capture_output=True, stdin=subprocess.DEVNULL)
 
     def run(self, *words, only=(), **options):
@@ -71,7 +71,7 @@ def hold(host):
 
 
 def await_held(host):
-    eventually(lambda: (host.folder / "upper/tmp/held").exists(), 600)
+    eventually(lambda: (host.directory / "upper/tmp/held").exists(), 600)
 
 
 def let_go(host):
@@ -89,13 +89,13 @@ def deployed(mesh_trees, lab, tmp_path_factory):
         lab,
         hosts,
         variables={
-            "edpm_ceph_client_files_source": "{{ lookup('env', 'CEPH_FOLDER') }}",
+            "edpm_ceph_client_files_source": "{{ lookup('env', 'CEPH_DIRECTORY') }}",
             "ansible_python_interpreter": "/usr/local/bin/holdable",
         },
         host_variables={host.name: {"edpm_execution_node": node, **NODE_LOGIN} for host, node in nodes.items()},
     )
     site.write("hosts.yml", groups)
-    ceph.write(site.folder / "ceph", {"ceph.conf": ceph.conf(), "ceph.client.admin.keyring": ceph.keyring("admin")})
+    ceph.write(site.directory / "ceph", {"ceph.conf": ceph.conf(), "ceph.client.admin.keyring": ceph.keyring("admin")})
     site.write("vault", VAULT_PASSWORD)
     fleet = Fleet(site, mesh, groups, a, b1, b2, own).at(site)
     fleet.rotate("first")
@@ -261,12 +261,12 @@ def test_a_failed_canary_keeps_all_other_places_from_starting(fleet):
 @pytest.mark.full
 def test_a_timeout_ends_the_job(fleet):
     hold(fleet.a)
-    options = AnsibleOptions(environment=fleet.site.environment, directory=fleet.site.folder, idle_timeout=20)
+    options = AnsibleOptions(environment=fleet.site.environment, directory=fleet.site.directory, idle_timeout=20)
     report = Runner(fleet.site.state).run(
         Request(playbook="ceph_client", ansible=options, limit=fleet.a.name, force=True)
     )
     assert "printed nothing for 20 s" in report.error
-    assert (fleet.a.folder / "upper/tmp/held").exists()
+    assert (fleet.a.directory / "upper/tmp/held").exists()
     fleet.assert_nothing_is_left()
     let_go(fleet.a)
 

@@ -51,4 +51,4 @@ def test_a_node_deploys_as_the_controller_would(mesh_trees, lab, fresh_vm, tmp_p
     cloud.cloud.compute.delete_server(server)
 
     assert result() == "skipped"
-    assert result("--force", "-i", site.folder / "direct.yml") == "unchanged"
+    assert result("--force", "-i", site.directory / "direct.yml") == "unchanged"

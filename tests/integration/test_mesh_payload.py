@@ -48,13 +48,13 @@ def packed(tmp_path_factory):
     site.write("password", "{{ not a template }} 'x'")
     site.write("nova/10-nova.conf", "\ufeff[libvirt]\r\nrx_queue_size = 512")
     keyrings = {f"ceph.client.{user}.keyring": ceph.keyring(user) for user in ("admin", "openstack")}
-    ceph.write(site.folder / "ceph files", {"ceph.conf": ceph.conf(), **keyrings})
+    ceph.write(site.directory / "ceph files", {"ceph.conf": ceph.conf(), **keyrings})
     for host in HOSTS:
-        ceph.write(site.folder / f"certificates/{host}.example.com", authority.issue(f"{host}.example.com"))
-    environment = {**site.environment, "HOME": str(site.folder), "ANSIBLE_REMOTE_PORT": "2200"}
-    request = Request(ansible=AnsibleOptions(environment=environment, directory=site.folder))
+        ceph.write(site.directory / f"certificates/{host}.example.com", authority.issue(f"{host}.example.com"))
+    environment = {**site.environment, "HOME": str(site.directory), "ANSIBLE_REMOTE_PORT": "2200"}
+    request = Request(ansible=AnsibleOptions(environment=environment, directory=site.directory))
     key = site.write("key", "a key of twenty bytes")
-    playbook = Catalog(site.collection).find("deploy", site.folder)
+    playbook = Catalog(site.collection).find("deploy", site.directory)
     local = LocalExecutor(Job(request, playbook, Configuration.of(request.ansible), site.scratch, key))
     plan = local.plan()
     payloads = payload.pack(local, {"site-a": {"a": ROLES, "bare": ROLES}, "site-b": {"b": ROLES}}, 2, {})
@@ -65,7 +65,7 @@ def test_a_node_gets_no_secret_that_its_hosts_do_without(packed):
     site, _, payloads = packed
     job = json.loads(payloads["site-a"].job.partition(b"\n")[0])["kwargs"]["edpm"]
     sent = str(job)
-    own, other = (site.folder / f"certificates/{host}.example.com/tls.key" for host in "ab")
+    own, other = (site.directory / f"certificates/{host}.example.com/tls.key" for host in "ab")
     assert own.read_text().splitlines()[5] in sent
     assert ceph.key("openstack") in sent
     unneeded = (other.read_text().splitlines()[5], ceph.key("admin"), "db-pw", "nobody-reads", "site-b", "twenty bytes")
@@ -79,7 +79,7 @@ def test_a_node_reads_what_the_controller_planned(packed, tmp_path):
     options = json.loads(options)
     options["kwargs"]["edpm"]["arguments"][0] = "edpm.compute.internal_plan"
     # A node has none of the controller's files.
-    away = site.folder.rename(tmp_path / "away")
+    away = site.directory.rename(tmp_path / "away")
     try:
         done = subprocess.run(
             ["edpm-runner", "worker", tmp_path],
@@ -88,7 +88,7 @@ def test_a_node_reads_what_the_controller_planned(packed, tmp_path):
             env={**os.environ, "ANSIBLE_SSH_EXECUTABLE": "/bin/false"},
         )
     finally:
-        away.rename(site.folder)
+        away.rename(site.directory)
     entries = [entry for line in done.stdout.splitlines() for entry in json.loads(line).get("journal", ())]
     read = {entry["host"]: entry["roles"] for entry in entries if entry["event"] == "planned"}
     assert set(read) == {"a", "bare"}, done.stdout

@@ -36,12 +36,12 @@ FIRING = {
 @pytest.fixture(scope="module")
 def promtool(tmp_path_factory):
     """Unpacked only, since Debian 12 has it in a package that starts a server."""
-    folder = tmp_path_factory.mktemp("promtool")
+    directory = tmp_path_factory.mktemp("promtool")
     fetch = "(apt-get download promtool || apt-get download prometheus) && dpkg-deb --extract *.deb ."
-    subprocess.run(fetch, shell=True, cwd=folder, check=True, capture_output=True)
+    subprocess.run(fetch, shell=True, cwd=directory, check=True, capture_output=True)
 
     def run(*words, text=""):
-        done = subprocess.run([folder / "usr/bin/promtool", *words], input=text, capture_output=True, text=True)
+        done = subprocess.run([directory / "usr/bin/promtool", *words], input=text, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout + done.stderr
 
     return run

@@ -27,7 +27,7 @@ def lay_out(site, machine, control, auth_url, authority):
     variables = {
         **CONNECTION,
         **operator.node_set()["nodeTemplate"]["ansible"]["ansibleVars"],
-        "ansible_ssh_private_key_file": str(site.folder / f"pod/runner/env/ssh_key/ssh_key_{NODE_SET}"),
+        "ansible_ssh_private_key_file": str(site.directory / f"pod/runner/env/ssh_key/ssh_key_{NODE_SET}"),
         "edpm_tls_certs_enabled": True,
         "edpm_nova_compute_image": "registry.example.com/nova-compute:1",
         "edpm_service_types": list(KINDS),
@@ -67,7 +67,7 @@ def test_the_three_services_deploy_a_host_and_are_then_skipped(lab, fresh_vm, tm
             assert outcome.status == 0, outcome.stdout[-6000:]
             assert f"Warning: {fresh_vm.name}" not in outcome.stdout, outcome.stdout
             assert secret not in outcome.stdout
-            assert json.loads((site.folder / "pod/termination-log").read_text())["totalHosts"] == 1
+            assert json.loads((site.directory / "pod/termination-log").read_text())["totalHosts"] == 1
             yield site.call("status", "--json").json["hosts"][fresh_vm.name]["last"]["result"]
 
     with tls_proxy.before(control, 5000, authority, tmp_path) as auth_url:
@@ -84,7 +84,7 @@ def test_the_three_services_deploy_a_host_and_are_then_skipped(lab, fresh_vm, tm
 def test_a_playbook_of_edpm_ansibles_gets_a_pointer_to_ours(tmp_path):
     site = Site(tmp_path)
     site.write("runner/inventory/hosts", {NODE_SET: {"hosts": {"compute-1.example.com": {}}}})
-    outcome = site.call("job", site.folder / "runner", "-p", "osp.edpm.nova")
+    outcome = site.call("job", site.directory / "runner", "-p", "osp.edpm.nova")
     assert (outcome.status, "edpm.compute.nova takes its place" in outcome.stderr) == (2, True), outcome.stderr
 
 

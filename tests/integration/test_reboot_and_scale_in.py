@@ -28,11 +28,11 @@ def site(lab, tmp_path_factory):
     operator, authority = runner.Site(tmp_path_factory.mktemp("operator")), certificates.Authority()
     operator.environment |= control.environment()
     for host in hosts:
-        authority.write(operator.folder / "certificates", host)
+        authority.write(operator.directory / "certificates", host)
         workload.cache_ceph_answers(host)
     keys = (f"{host.fqdn},{host.address} {host.sh('cat /etc/ssh/ssh_host_ed25519_key.pub')}\n" for host in hosts)
     variables = {
-        **certificates.tls_variables(operator.folder / "certificates"),
+        **certificates.tls_variables(operator.directory / "certificates"),
         "edpm_serial": ["100%"],
         # Nova finds the lab's emulated CPU incompatible with itself.
         "edpm_nova_config": {"workarounds": {"skip_cpu_compare_on_dest": True}},
@@ -75,7 +75,7 @@ def verify(site, *words):
     outcome = ansible(site, "verify", "-vvv", *words)
     assert [(snapshot(host), host.sh(PIDS)) for host in site.hosts] == before
     assert "changed: [" not in outcome.stdout
-    return outcome.status, json.loads((site.operator.folder / "report.json").read_text())
+    return outcome.status, json.loads((site.operator.directory / "report.json").read_text())
 
 
 def boot(site, name, host, *actions):
@@ -192,7 +192,7 @@ def test_a_forced_reboot_that_is_killed_while_the_host_is_down_is_finished_and_n
     host, other = site.hosts
     server, console, planned = (
         boot(site, "traveller", host),
-        host.folder / "console",
+        host.directory / "console",
         site.operator.plan().json["hosts"],
     )
     assert "rbd" in host.sh(f"{guests.VIRSH} dumpxml {server}")

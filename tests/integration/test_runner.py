@@ -29,11 +29,11 @@ def names(boxes):
 @pytest.fixture(scope="module")
 def deployed(lab, boxes, tmp_path_factory):
     site = Site(tmp_path_factory.mktemp("site"))
-    ceph.write(site.folder / "ceph", {"ceph.conf": ceph.conf(), KEYRING: ceph.keyring("openstack")})
+    ceph.write(site.directory / "ceph", {"ceph.conf": ceph.conf(), KEYRING: ceph.keyring("openstack")})
     site.write("hosts.yml", inventory_of(lab, boxes, variables={"edpm_ceph_client_files_source": "ceph"}))
     # Every connection goes through this, so a test can count them.
     site.write("ssh", '#!/bin/sh\necho "$*" >> "$0.log"\nexec ssh "$@"\n').chmod(0o755)
-    first = site.run("ceph_client", env={"ANSIBLE_SSH_EXECUTABLE": str(site.folder / "ssh")})
+    first = site.run("ceph_client", env={"ANSIBLE_SSH_EXECUTABLE": str(site.directory / "ssh")})
     assert first.status == 0, first.stdout
     return site, first, connections(site), secrets_snapshot(boxes)
 
@@ -66,7 +66,7 @@ def key_on(box):
 
 def connections(site):
     """Those made since the last call."""
-    log = site.folder / "ssh.log"
+    log = site.directory / "ssh.log"
     lines = log.read_text().splitlines() if log.exists() else []
     log.unlink(missing_ok=True)
     return [line for line in lines if "ControlPath" in line]
@@ -76,7 +76,7 @@ def cut_off(site, box):
     """Extra arguments under which SSH finds the box's port closed, while its address stays the same."""
     refuse = f'#!/bin/sh\ncase "$*" in *" {box.address} "*) exec ssh -p 1 "$@";; esac\nexec ssh "$@"\n'
     site.write("ssh-cut", refuse).chmod(0o755)
-    return {"ANSIBLE_SSH_EXECUTABLE": str(site.folder / "ssh-cut")}
+    return {"ANSIBLE_SSH_EXECUTABLE": str(site.directory / "ssh-cut")}
 
 
 def test_first_run_changes_all_and_the_second_connects_to_none(deployed, site, boxes, names):
@@ -84,7 +84,7 @@ def test_first_run_changes_all_and_the_second_connects_to_none(deployed, site, b
     assert (first.status, first.results) == (0, dict.fromkeys(names, "changed")), first.stdout
     assert {key_on(box) for box in boxes} == {ceph.key("openstack")}
     assert all("ControlPersist" in line for line in used)
-    assert not any("mkdir" in line for line in used), "without pipelining, each module is uploaded to a folder"
+    assert not any("mkdir" in line for line in used), "without pipelining, each module is uploaded to a directory"
     assert not any("StrictHostKeyChecking=no" in line for line in used)
     assert original.processes() == []
 
@@ -254,7 +254,7 @@ def test_a_variable_that_uses_a_fact_always_runs_and_says_why(site, boxes, names
 @pytest.mark.full
 def test_an_own_playbook_always_runs_and_its_use_of_our_role_counts(site, boxes, names):
     ceph.write(
-        site.folder / "other", {"ceph.conf": ceph.conf(), KEYRING: f"[client.openstack]\nkey = {ceph.key('own')}"}
+        site.directory / "other", {"ceph.conf": ceph.conf(), KEYRING: f"[client.openstack]\nkey = {ceph.key('own')}"}
     )
     site.write("roles/mine/tasks/main.yml", [{"debug": {"msg": "mine"}}])
     plays = [
@@ -302,7 +302,7 @@ def test_a_day_two_playbook_is_never_skipped_and_invalidates_what_it_outdates(si
 
 @pytest.mark.full
 def test_host_key_checking_stays_as_the_operator_has_it(site, names):
-    stranger = ("-l", names[0], "--force", "-e", f"ansible_ssh_common_args=-oUserKnownHostsFile={site.folder}/known")
+    stranger = ("-l", names[0], "--force", "-e", f"ansible_ssh_common_args=-oUserKnownHostsFile={site.directory}/known")
     refused = site.run("ceph_client", *stranger)
     assert refused.results == {names[0]: "unreachable"}
     assert "Host key verification failed" in refused.json["hosts"][names[0]]["message"]
@@ -320,7 +320,7 @@ def test_a_terminal_gets_one_vault_prompt_and_live_progress(site, names):
     site.call("encrypt", "vaulted.yml", "--vault-password-file", "vault-password", program="ansible-vault")
     words = ["run", "ceph_client", "-l", names[0], "--max-age", "1s", "-e", "@vaulted.yml", "-J"]
     environment = {**os.environ, **site.environment, "TERM": "xterm", "NO_COLOR": "1"}
-    terminal = pexpect.spawn("edpm-runner", words, cwd=site.folder, env=environment, encoding="utf-8", timeout=600)
+    terminal = pexpect.spawn("edpm-runner", words, cwd=site.directory, env=environment, encoding="utf-8", timeout=600)
     terminal.expect("Vault password: ")
     terminal.sendline("open sesame")
     screen = terminal.read()
@@ -336,7 +336,7 @@ def test_a_terminal_gets_one_vault_prompt_and_live_progress(site, names):
 def test_a_job_deploys_from_the_operators_mounts_and_a_second_job_skips(lab, site, boxes, names):
     key = set_key(site, "job")
     groups = inventory_of(lab, boxes[:2])
-    runner = site.folder / "runner"
+    runner = site.directory / "runner"
     with open(groups["all"]["vars"]["ansible_ssh_private_key_file"]) as original:
         site.write("runner/env/ssh_key/ssh_key_nodes", original.read()).chmod(0o600)
     groups["all"]["vars"]["ansible_ssh_private_key_file"] = str(runner / "env/ssh_key/ssh_key_nodes")
@@ -346,10 +346,10 @@ def test_a_job_deploys_from_the_operators_mounts_and_a_second_job_skips(lab, sit
     (runner / "inventory/hosts").symlink_to("..data/hosts")
     variables = {
         "RUNNER_PLAYBOOK": "\nedpm.compute.ceph_client\n\n",
-        "RUNNER_EXTRA_VARS": f"\nedpm_override_hosts: nodes\nedpm_ceph_client_files_source: {site.folder}/ceph\n\n",
+        "RUNNER_EXTRA_VARS": f"\nedpm_override_hosts: nodes\nedpm_ceph_client_files_source: {site.directory}/ceph\n\n",
         "RUNNER_CMDLINE": "\n--forks 2\n\n",
     }
-    log = site.folder / "termination-log"
+    log = site.directory / "termination-log"
 
     def job(*words, **more):
         words = ("job", "--json", "--termination-log", log, "ansible-runner", "run", runner, "-i", "ceph-job", *words)

@@ -60,12 +60,14 @@ FACTS = {
 @pytest.fixture(scope="module")
 def original(tmp_path_factory):
     site = Site(tmp_path_factory.mktemp("site"))
-    ceph.write(site.folder / "ceph", FILES)
-    ceph.write(site.folder / "moved away", FILES)
-    os.utime(site.folder / "moved away/ceph.conf", (0, 0))
-    ceph.write(site.folder / "edited", {**FILES, "ceph.conf": ceph.conf() + "log_file = /dev/null\n"})
+    ceph.write(site.directory / "ceph", FILES)
+    ceph.write(site.directory / "moved away", FILES)
+    os.utime(site.directory / "moved away/ceph.conf", (0, 0))
+    ceph.write(site.directory / "edited", {**FILES, "ceph.conf": ceph.conf() + "log_file = /dev/null\n"})
     site.write("vault-password", "open sesame")
-    ceph.write(site.folder / "vaulted", {name: encrypted(text.replace("\n", "\r\n")) for name, text in FILES.items()})
+    ceph.write(
+        site.directory / "vaulted", {name: encrypted(text.replace("\n", "\r\n")) for name, text in FILES.items()}
+    )
     site.write("key", "a key of twenty bytes")
     return site
 
@@ -75,10 +77,10 @@ def site(original, tmp_path):
     return copy_of(original, tmp_path)
 
 
-def copy_of(original, folder):
-    site = Site(folder, like=original)
+def copy_of(original, directory):
+    site = Site(directory, like=original)
     site.environment["ANSIBLE_SSH_EXECUTABLE"] = "/bin/false"
-    site.environment["ANSIBLE_VAULT_PASSWORD_FILE"] = str(folder / "vault-password")
+    site.environment["ANSIBLE_VAULT_PASSWORD_FILE"] = str(directory / "vault-password")
     return site
 
 
@@ -91,7 +93,7 @@ def write_hosts(site, hosts):
 
 
 def hashes(site, name, **environment):
-    exchange = Exchange(site.folder / name, site.folder / "key", ["edpm_ceph_client", "edpm_nova"])
+    exchange = Exchange(site.directory / name, site.directory / "key", ["edpm_ceph_client", "edpm_nova"])
     environment["EDPM_RUNNER_EXCHANGE"] = str(exchange.directory)
     outcome = site.call("edpm.compute.internal_plan", program="ansible-playbook", env=environment)
     assert outcome.status == 0, outcome.stdout + outcome.stderr
@@ -140,7 +142,7 @@ def test_a_fact_makes_only_the_role_that_uses_it_unknowable(planned, name):
 
 def test_the_collection_counts_by_content_and_other_hosts_do_not(site, planned):
     write_hosts(site, {"newcomer": {}, "base": {}})
-    moved = shutil.copytree(site.collection.parents[2], site.folder / "elsewhere")
+    moved = shutil.copytree(site.collection.parents[2], site.directory / "elsewhere")
     assert hashes(site, "moved", ANSIBLE_COLLECTIONS_PATH=str(moved))["base"] == planned["base"]
     with (moved / "ansible_collections/edpm/compute/roles/edpm_nova/tasks/main.yml").open("a") as tasks:
         tasks.write("\n- debug:\n")
@@ -232,11 +234,11 @@ def test_a_vault_password_may_come_from_a_pipe(site):
 
 
 def test_prune_works_on_a_full_disk(site):
-    fleet = Fleet(site.folder)
+    fleet = Fleet(site.directory)
     for number in range(30):
         fleet.add(f"host-{number}")
     runs = [fleet.run(force=True).run_id for _ in range(3)]
-    (full := site.folder / "full").mkdir()
+    (full := site.directory / "full").mkdir()
     script = f"""
         mount -t tmpfs -o size=2m full {full} && cp -a {fleet.state.directory} {full}/state || exit
         cat /dev/zero > {full}/rest
@@ -258,12 +260,12 @@ def test_version_names_the_copy_in_use_and_warns_of_the_one_it_shadows(site):
     outcome = site.call("--version", "--json")
     assert json.loads(outcome.stdout)["collection"] == str(site.collection)
     assert f"{site.collection} is used, and shadows" in outcome.stderr
-    alone = site.call("--version", env={"ANSIBLE_COLLECTIONS_PATH": str(site.folder / "nothing")})
+    alone = site.call("--version", env={"ANSIBLE_COLLECTIONS_PATH": str(site.directory / "nothing")})
     assert (alone.status, alone.stderr) == (0, "")
 
 
 def test_the_shell_completes_playbooks(site):
-    line, answer = "edpm-runner run ceph_c", site.folder / "completions"
+    line, answer = "edpm-runner run ceph_c", site.directory / "completions"
     asked = {"_ARGCOMPLETE": "1", "COMP_LINE": line, "COMP_POINT": str(len(line))}
     site.call(env={**asked, "_ARGCOMPLETE_STDOUT_FILENAME": str(answer)})
     assert answer.read_text().split() == ["ceph_client"]

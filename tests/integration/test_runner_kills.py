@@ -45,7 +45,7 @@ def deployed(lab, tmp_path_factory):
 def write_keys(site, version):
     keys = {user: ceph.key(f"{user} {version}") for user in USERS}
     files = {f"ceph.client.{user}.keyring": f"[client.{user}]\nkey = {key}\n" for user, key in keys.items()}
-    ceph.write(site.folder / "ceph", {"ceph.conf": ceph.conf(), **files})
+    ceph.write(site.directory / "ceph", {"ceph.conf": ceph.conf(), **files})
     return keys
 
 

@@ -70,12 +70,12 @@ def site(tmp_path_factory):
     site = Site(tmp_path_factory.mktemp("site"))
     site.environment |= {"ANSIBLE_SSH_EXECUTABLE": "/bin/false", "ANSIBLE_INVENTORY": "my hosts"}
     keyring = ceph.keyring("admin", "backup", "openstack")
-    ceph.write(site.folder / "ceph files", {"ceph.conf": ceph.conf(), "ceph.keyring": keyring})
+    ceph.write(site.directory / "ceph files", {"ceph.conf": ceph.conf(), "ceph.keyring": keyring})
     return site
 
 
 def save(site, files, hosts):
-    shutil.rmtree(site.folder / "my hosts", ignore_errors=True)
+    shutil.rmtree(site.directory / "my hosts", ignore_errors=True)
     groups = {"compute": {"vars": COMMON, "hosts": hosts}, "nova_control": {"hosts": {"control.example.com": {}}}}
     site.write("my hosts/0.yml", groups)
     for name, content in files.items():
@@ -93,7 +93,7 @@ def planned(site):
         hosts |= {} if entry is None else {f"{label}-{way}": entry}
     save(site, files, hosts)
     words = ["--vault-password-file", "vault password", *(f"-e@{name}" for name in files if name.startswith("extra"))]
-    exchange = Exchange(site.folder / "exchange", site.write("key", "a key of twenty bytes"), ROLES)
+    exchange = Exchange(site.directory / "exchange", site.write("key", "a key of twenty bytes"), ROLES)
     environment = {"EDPM_RUNNER_EXCHANGE": str(exchange.directory)}
     outcome = site.call("edpm.compute.internal_plan", *words, program="ansible-playbook", env=environment)
     assert outcome.status == 0, outcome.stdout + outcome.stderr

@@ -25,11 +25,11 @@ def versions(host):
 
 
 @pytest.fixture
-def hosts(lab):
-    boxes = lab.box(), lab.box()
-    yield boxes
-    for box in boxes:
-        lab.release(box)
+def hosts(lab, request):
+    lent = getattr(lab, getattr(request, "param", "box"))(), lab.box()
+    yield lent
+    for host in lent:
+        lab.release(host)
 
 
 @pytest.fixture
@@ -102,6 +102,7 @@ def test_a_killed_dpkg_leaves_the_rest_of_its_batch_to_finish_reboots_none_and_i
 
 
 @pytest.mark.full
+@pytest.mark.parametrize("hosts", ["vm"], indirect=True)  # A box may not mount.
 def test_a_full_disk_is_named(site, hosts):
     host = hosts[0]
     host.sh("mount -t tmpfs -o size=4k tmpfs /var/lib/apt/lists && fallocate -l 4k /var/lib/apt/lists/ballast")

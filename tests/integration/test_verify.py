@@ -43,7 +43,7 @@ def user(tenant):
 @pytest.fixture
 def fresh(lab, boxes, tenant, user, tmp_path):
     site = Site(tmp_path)
-    ceph.write(site.folder / "ceph", tenant.files(user))
+    ceph.write(site.directory / "ceph", tenant.files(user))
     # Fast hosts are copies of one tree.
     variables = {"edpm_ceph_client_files_source": "ceph", "edpm_verify_ignore": ["uuid"], **ROLES}
     # No role that runs here reads the name, so nothing gathers this fact.
@@ -63,7 +63,7 @@ def ansible(site, playbook, *words):
 
 
 def report(site):
-    path = site.folder / "report.json"
+    path = site.directory / "report.json"
     found = json.loads(path.read_text())
     path.unlink()
     return found
@@ -189,8 +189,8 @@ def test_a_lost_a_broken_and_a_frozen_host_do_not_stop_the_report(lab, site, box
     frozen = boxes[1].sh("cat /run/virtqemud.pid")
     boxes[1].sh(f"kill -STOP {frozen}")
     try:
-        words = ("run", site.folder / "job", "-p", "edpm.compute.verify", "--inventory", inventory, "--ident", "one")
-        outcome = site.call(*words, "--project-dir", site.folder, program="ansible-runner")
+        words = ("run", site.directory / "job", "-p", "edpm.compute.verify", "--inventory", inventory, "--ident", "one")
+        outcome = site.call(*words, "--project-dir", site.directory, program="ansible-runner")
     finally:
         boxes[1].sh(f"kill -CONT {frozen}")
     found = report(site)
@@ -203,7 +203,7 @@ def test_a_lost_a_broken_and_a_frozen_host_do_not_stop_the_report(lab, site, box
     }
     assert outcome.status
     assert "no answer came in 10 s" in problem(found, names[1], "daemon")
-    events = [json.loads(path.read_text()) for path in site.folder.glob("job/artifacts/one/job_events/*.json")]
+    events = [json.loads(path.read_text()) for path in site.directory.glob("job/artifacts/one/job_events/*.json")]
     (stats,) = (event["event_data"] for event in events if event["event"] == "playbook_on_stats")
     assert stats["artifact_data"]["edpm_verify"] == found
 

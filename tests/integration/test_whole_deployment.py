@@ -53,7 +53,7 @@ def server(first, machine, control):
 def site(first, tmp_path):
     """The operator's workplace after the first run. No test changes the host, or it would have to be restored."""
     site = Site(tmp_path)
-    shutil.copy(first.site.folder / "hosts.yml", site.folder)
+    shutil.copy(first.site.directory / "hosts.yml", site.directory)
     shutil.copytree(first.site.state, site.state)
     shutil.copytree(first.site.collection, site.collection, dirs_exist_ok=True)
     return site
@@ -129,7 +129,7 @@ def test_verify_finds_nothing(lab, machine, control, inventory, tmp_path, monkey
 
 @pytest.mark.full
 def test_plain_ansible_runner_changes_nothing(site, machine, inventory):
-    words = ("run", site.folder / "private", "-p", "edpm.compute.deploy", "--inventory", inventory)
+    words = ("run", site.directory / "private", "-p", "edpm.compute.deploy", "--inventory", inventory)
     outcome = site.call(*words, program="ansible-runner", env={"ANSIBLE_NOCOLOR": "1"})
     assert (outcome.status, Outcome(0, outcome.stdout).changed[machine.name]) == (0, 0), outcome.stdout
 

@@ -16,13 +16,13 @@ for daemon in virtlogd virtsecretd virtqemud; do $daemon --daemon; done
 class Box(Host):
     def launch(self, trees):
         self.stop()
-        self.folder.mkdir(parents=True)
+        self.directory.mkdir(parents=True)
         processes.start(
-            self.folder, "unshare", "--net", "--mount", "--uts", "--ipc", "--pid", "--kill-child",
+            self.directory, "unshare", "--net", "--mount", "--uts", "--ipc", "--pid", "--kill-child",
             "sh", images.FILES / "enter-box.sh", self.name, ":".join(map(str, trees)),
         )  # fmt: skip
-        wait_for(f"{self.name}'s namespaces (see {self.folder})", (self.folder / "root").exists, 60, 0.05)
-        pid = processes.running(self.folder)
+        wait_for(f"{self.name}'s namespaces (see {self.directory})", (self.directory / "root").exists, 60, 0.05)
+        pid = processes.running(self.directory)
         network.ip(
             "link", "add", self.link, "master", "lab", "up", "type", "veth", "peer", "name", "eth0", "netns", pid
         )

@@ -10,20 +10,20 @@ from .shell import locked, say, step
 
 
 def cached(name, build, *inputs):
-    """Return the folder that build(folder) fills, and build it if the recipe or an input is new."""
+    """Return the directory that build(directory) fills, and build it if the recipe or an input is new."""
     recipe = repr((inspect.getsource(build), inputs))
-    folder = IMAGES / f"{name}.{hashlib.sha256(recipe.encode()).hexdigest()[:12]}"
-    complete = folder / "complete"
+    directory = IMAGES / f"{name}.{hashlib.sha256(recipe.encode()).hexdigest()[:12]}"
+    complete = directory / "complete"
     with locked(IMAGES / f"lock-{name}"):
         if not complete.exists():
             if any(IMAGES.glob(f"{name}.*")):
                 say(f"the cached {name} is stale or unfinished")
-            shutil.rmtree(folder, ignore_errors=True)
-            folder.mkdir()
+            shutil.rmtree(directory, ignore_errors=True)
+            directory.mkdir()
             with step(f"building {name}"), namespaces.entered(namespaces.HOME):
-                build(folder)
+                build(directory)
         complete.touch()
-    return folder
+    return directory
 
 
 def prune():
@@ -31,7 +31,7 @@ def prune():
     for lock in IMAGES.glob("lock-*"):
         with locked(lock):
             versions = set(IMAGES.glob(f"{lock.name.removeprefix('lock-')}.*"))
-            complete = [folder for folder in versions if (folder / "complete").exists()]
-            latest = max(complete, key=lambda folder: (folder / "complete").stat().st_mtime_ns, default=None)
+            complete = [directory for directory in versions if (directory / "complete").exists()]
+            latest = max(complete, key=lambda directory: (directory / "complete").stat().st_mtime_ns, default=None)
             for stale in versions - {latest}:
                 shutil.rmtree(stale)

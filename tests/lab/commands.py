@@ -32,14 +32,14 @@ def up(computes=1, control=False, stock=False):
         if plane:
             plane.start()
         for started in starts:
-            (started.result().folder / "kept").touch()
+            (started.result().directory / "kept").touch()
     inventory.write(INVENTORY, machines, plane)
     say(f"the inventory is {INVENTORY}")
 
 
 def down():
     with contextlib.ExitStack() as locks:
-        hosts = [Host(folder.name) for folder in sorted(HOSTS.glob("*"))]
+        hosts = [Host(directory.name) for directory in sorted(HOSTS.glob("*"))]
         for host in hosts:
             if not (lock := claim(host.name)):
                 raise LabError(f"{host.name} is in use by a running test or by `lab hold`; end that first")
@@ -67,7 +67,7 @@ def lease():
     network.up()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
     try:
-        with tempfile.TemporaryDirectory() as folder, contextlib.closing(Lease(Path(folder))) as hosts:
+        with tempfile.TemporaryDirectory() as directory, contextlib.closing(Lease(Path(directory))) as hosts:
             yield hosts
     finally:
         if not was_up:

@@ -42,7 +42,7 @@ class Control(Box):
     @property
     def ceph_files(self):
         """The directory of Ceph files that an operator would be handed."""
-        return self.folder / "ceph"
+        return self.directory / "ceph"
 
     @property
     def auth_url(self):

@@ -10,7 +10,7 @@ from .shell import LabError, say, step
 def show():
     with commands.lease() as lab, network.entered():
         control, host = lab.control(private=True), lab.vm()
-        command = ["edpm-runner", "run", "-i", lab.inventory([host], control), "--state-dir", lab.folder / "state"]
+        command = ["edpm-runner", "run", "-i", lab.inventory([host], control), "--state-dir", lab.directory / "state"]
         _deploy(host, command, expected="changed")
         with step("booting an instance"):
             server = control.boot("demo", host)

@@ -20,7 +20,7 @@ class Host:
         self.name = name
         self.fqdn = f"{name}.{DOMAIN}"
         self.address = address(name)
-        self.folder = HOSTS / name
+        self.directory = HOSTS / name
         self.link = f"host{NUMBERS[name]}"
 
     def __repr__(self):
@@ -28,7 +28,7 @@ class Host:
 
     @property
     def running(self):
-        return bool(processes.running(self.folder))
+        return bool(processes.running(self.directory))
 
     def ssh_command(self, user="root", timeout=120, **more):
         options = {
@@ -64,7 +64,7 @@ class Host:
 
     def check_alive(self):
         if not self.running:
-            raise LabError(f"{self.name} ended:\n{(self.folder / 'log').read_text()[-2000:]}")
+            raise LabError(f"{self.name} ended:\n{(self.directory / 'log').read_text()[-2000:]}")
 
     def await_login(self, process=None):
         """process is the host whose process must stay alive meanwhile, if not this one."""
@@ -74,7 +74,7 @@ class Host:
             process.check_alive()
             return processes.succeeds(*self.ssh_command(timeout=20), "true")
 
-        wait_for(f"a login on {self.name} (see {process.folder})", answers, 900, 0.5)
+        wait_for(f"a login on {self.name} (see {process.directory})", answers, 900, 0.5)
 
     def disconnect(self):
         """Close the shared SSH connections, the lab's own and Ansible's."""
@@ -84,12 +84,12 @@ class Host:
 
     def stop(self):
         """End the host at once, or clear away what a dead one left."""
-        processes.end(self.folder)
+        processes.end(self.directory)
         self.disconnect()
         processes.succeeds(*network.ENTER, "ip", "link", "delete", self.link)
         # A box's processes take a moment to die, and may still be writing.
-        wait_for(f"{self.folder} to go", self._remove_folder, 60, 0.2)
+        wait_for(f"{self.directory} to go", self._remove_directory, 60, 0.2)
 
-    def _remove_folder(self):
-        shutil.rmtree(self.folder, ignore_errors=True)
-        return not self.folder.exists()
+    def _remove_directory(self):
+        shutil.rmtree(self.directory, ignore_errors=True)
+        return not self.directory.exists()

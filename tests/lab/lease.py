@@ -25,8 +25,8 @@ def claim(name):
 class Lease:
     playbook = staticmethod(playbooks.playbook)
 
-    def __init__(self, folder):
-        self.folder = folder
+    def __init__(self, directory):
+        self.directory = directory
         self._held = {}
         self._inventories = 0
 
@@ -47,7 +47,7 @@ class Lease:
 
     def inventory(self, computes, control=None, variables=None, host_variables=None):
         self._inventories += 1
-        path = self.folder / f"inventory-{self._inventories}/hosts.yml"
+        path = self.directory / f"inventory-{self._inventories}/hosts.yml"
         return inventory.write(path, computes, control, variables, host_variables)
 
     def module(self, host, name, arguments, *flags):
@@ -67,7 +67,7 @@ class Lease:
             if not (lock := claim(name)):
                 continue
             # A host that runs with no lock held is either `lab up`'s, or left by a killed test.
-            if host.running and (host.folder / "kept").exists():
+            if host.running and (host.directory / "kept").exists():
                 lock.close()
                 continue
             self._held[host] = lock

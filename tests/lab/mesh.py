@@ -47,7 +47,7 @@ def ansible_layer():
     return cached("ansible", build, wanted, tree.name, _COMMAND) / "root"
 
 
-def trees(folder):
+def trees(directory):
     """The layers of a node, with this checkout's edpm-runner on top."""
-    shutil.copytree(CHECKOUT / "src/edpm_runner", folder / _PACKAGES / "edpm_runner")
-    return [folder, ansible_layer(), receptor_layer(), *layers.compute(stock=True)]
+    shutil.copytree(CHECKOUT / "src/edpm_runner", directory / _PACKAGES / "edpm_runner")
+    return [directory, ansible_layer(), receptor_layer(), *layers.compute(stock=True)]

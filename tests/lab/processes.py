@@ -17,9 +17,9 @@ def _birth(pid):
     return None if fields[0] == "Z" else f"{boot}/{fields[19]}"
 
 
-def start(folder, *command):
-    """Start a process that outlives this one, with its output in folder/log."""
-    with (folder / "log").open("a") as log:
+def start(directory, *command):
+    """Start a process that outlives this one, with its output in directory/log."""
+    with (directory / "log").open("a") as log:
         words = [str(word) for word in command]
         flags = os.POSIX_SPAWN_DUP2
         actions = [
@@ -28,24 +28,24 @@ def start(folder, *command):
             (flags, log.fileno(), 2),
         ]
         pid = os.posix_spawnp(
-            "env", ["env", "--chdir", str(folder), *words], os.environ, file_actions=actions, setsid=True
+            "env", ["env", "--chdir", str(directory), *words], os.environ, file_actions=actions, setsid=True
         )
-    (folder / "pid").write_text(f"{pid} {_birth(pid)}")
+    (directory / "pid").write_text(f"{pid} {_birth(pid)}")
 
 
-def running(folder):
-    """The id of the process that start() left in folder, if it still runs."""
+def running(directory):
+    """The id of the process that start() left in directory, if it still runs."""
     try:
-        pid, birth = (folder / "pid").read_text().split()
+        pid, birth = (directory / "pid").read_text().split()
     except (FileNotFoundError, ValueError):
         return None
     return int(pid) if _birth(pid) == birth else None
 
 
-def end(folder):
-    if pid := running(folder):
+def end(directory):
+    if pid := running(directory):
         os.kill(pid, signal.SIGKILL)
-        wait_for(f"process {pid} to end", lambda: not running(folder), 60, 0.05)
+        wait_for(f"process {pid} to end", lambda: not running(directory), 60, 0.05)
 
 
 def succeeds(*command):

@@ -51,14 +51,14 @@ class Machine(Host):
 
     def launch(self, backing, backing_format, *more):
         self.stop()
-        self.folder.mkdir(parents=True)
-        run("qemu-img", "create", "-f", "qcow2", "-F", backing_format, "-b", backing, self.folder / "disk.qcow2")
+        self.directory.mkdir(parents=True)
+        run("qemu-img", "create", "-f", "qcow2", "-F", backing_format, "-b", backing, self.directory / "disk.qcow2")
         network.ip("tuntap", "add", self.link, "mode", "tap")
         network.ip("link", "set", self.link, "master", "lab", "up")
         boot = images.compute_tree() / "root/boot"
         identity = f"LAB_NAME={self.name} LAB_ADDRESS={self.address} LAB_MAC={mac(self.name)}"
         processes.start(
-            self.folder, *network.ENTER, "qemu-system-x86_64", *_hardware(),
+            self.directory, *network.ENTER, "qemu-system-x86_64", *_hardware(),
             "-kernel", next(boot.glob("vmlinuz-*")), "-initrd", next(boot.glob("initrd.img-*")),
             "-append", f"{KERNEL_FLAGS} {identity}",
             "-drive", "file=disk.qcow2,if=virtio,cache=unsafe",
@@ -69,7 +69,7 @@ class Machine(Host):
 
     def check_alive(self):
         super().check_alive()
-        console = self.folder / "console"
+        console = self.directory / "console"
         if console.exists() and "Kernel panic" in (text := console.read_text(errors="replace")):
             raise LabError(f"{self.name}'s kernel panicked:\n{text[-4000:]}")
 
@@ -113,7 +113,7 @@ class Machine(Host):
 
     def monitor(self, command, arguments=None):
         with socket.socket(socket.AF_UNIX) as connection:
-            connection.connect(str(self.folder / "monitor"))
+            connection.connect(str(self.directory / "monitor"))
             replies = (json.loads(line) for line in connection.makefile())
             for request in ({"execute": "qmp_capabilities"}, {"execute": command, "arguments": arguments or {}}):
                 connection.sendall(json.dumps(request).encode())
@@ -126,7 +126,7 @@ class Machine(Host):
 def saved_state(stock):
     disk = layers.disk(stock)
 
-    def build(folder):
+    def build(directory):
         machine = Machine("template")
         with locked(RUN / "locks/template"), contextlib.ExitStack() as cleanup:
             cleanup.callback(machine.stop)
@@ -134,9 +134,9 @@ def saved_state(stock):
             machine.await_login()
             machine.sh("systemctl is-system-running --wait; virsh -c qemu:///system capabilities && sync", timeout=1500)
             machine.monitor("migrate-set-parameters", {"max-bandwidth": 1 << 34})
-            machine.monitor("migrate", {"uri": f"exec:cat > '{folder / 'memory'}'"})
+            machine.monitor("migrate", {"uri": f"exec:cat > '{directory / 'memory'}'"})
             wait_for("the save", lambda: machine.monitor("query-migrate")["status"] == "completed", 300, 0.2)
-            (machine.folder / "disk.qcow2").rename(folder / "disk.qcow2")
+            (machine.directory / "disk.qcow2").rename(directory / "disk.qcow2")
 
     qemu = run("qemu-system-x86_64", "--version")
     return cached("saved-stock" if stock else "saved-modular", build, disk, qemu, _hardware(), KERNEL_FLAGS)

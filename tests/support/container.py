@@ -60,9 +60,9 @@ podman image inspect --format '{{.Digest}}' "$2" > ../../digest
 def _built():
     tree = images.compute_tree()
 
-    def build(folder):
+    def build(directory):
         alone = ("unshare", "--mount", "--net", "--ipc", "--pid", "--kill-child")
-        run(*alone, "sh", "-ec", _BUILD, "build", tree / "root", IMAGE, NEXT_IMAGE, NOVA_ID, cwd=folder)
+        run(*alone, "sh", "-ec", _BUILD, "build", tree / "root", IMAGE, NEXT_IMAGE, NOVA_ID, cwd=directory)
         run(
             "mke2fs",
             "-q",
@@ -76,10 +76,10 @@ def _built():
             "store",
             "disk.img",
             "3G",
-            cwd=folder,
+            cwd=directory,
         )
-        shutil.rmtree(folder / "scratch")
-        shutil.rmtree(folder / "store")
+        shutil.rmtree(directory / "scratch")
+        shutil.rmtree(directory / "store")
 
     return cached("nova-image", build, tree.name, _BUILD, _LABEL, IMAGE, NEXT_IMAGE, NOVA_ID)
 

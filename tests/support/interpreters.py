@@ -12,10 +12,10 @@ OLDEST_ON_HOSTS = "3.9"
 
 
 def python(version):
-    """The path of an interpreter that needs nothing outside its own folder, so that it runs on a lab host too."""
+    """The path of an interpreter that needs nothing outside its own directory, so that it runs on a lab host too."""
 
-    def build(folder):
-        asyncio.run(_install(folder / "root", f"python {version}.*", "pip"))
+    def build(directory):
+        asyncio.run(_install(directory / "root", f"python {version}.*", "pip"))
 
     return cached(f"python-{version.replace('.', '-')}", build) / f"root/bin/python{version}"
 
@@ -30,14 +30,24 @@ async def _install(prefix, *packages):
 
 
 def host_packages(*names):
-    """A folder of libvirt's binding and other packages, for the oldest Python that hosts may have."""
+    """A directory of libvirt's binding and other packages, for the oldest Python that hosts may have."""
     interpreter = python(OLDEST_ON_HOSTS)
 
-    def build(folder):
+    def build(directory):
         _install_build_tools()
         # The optimiser would triple the time of the build.
         environment = {**os.environ, "CFLAGS": "-O0"}
-        run(interpreter, "-m", "pip", "install", "--target", folder / "root", "libvirt-python", *names, env=environment)
+        run(
+            interpreter,
+            "-m",
+            "pip",
+            "install",
+            "--target",
+            directory / "root",
+            "libvirt-python",
+            *names,
+            env=environment,
+        )
 
     return cached("host-packages", build, str(interpreter), names) / "root"
 

@@ -45,13 +45,13 @@ class Member:
             self.box.run(f"kill -STOP {pids}; kill -KILL {pids}")
 
     def jobs(self):
-        """The processes, and the folders, of all jobs."""
-        folders = self.box.run("find /run/receptor/jobs/* /run/receptor/units/*/* -maxdepth 0").stdout.split()
-        return [command for command in self.pids().values() if not command.startswith("receptor -c")] + folders
+        """The processes, and the directories, of all jobs."""
+        directories = self.box.run("find /run/receptor/jobs/* /run/receptor/units/*/* -maxdepth 0").stdout.split()
+        return [command for command in self.pids().values() if not command.startswith("receptor -c")] + directories
 
     def files_with(self, text):
         """Searches all that was ever written in the box, and not removed."""
-        upper = self.box.folder / "upper"
+        upper = self.box.directory / "upper"
         written = (path for path in upper.rglob("*") if path.is_file() and not path.is_symlink())
         found = [f"/{path.relative_to(upper)}" for path in written if text.encode() in path.read_bytes()]
         return found + self.box.run("grep -rlF -f - /dev/shm", input=text).stdout.split()
@@ -76,7 +76,7 @@ class Mesh:
             unpack = f"cd /etc/receptor && mkdir tls && base64 -d | tar -C tls -x && chown -R {USER} tls"
             member.box.sh(unpack, input=packed)
             member.start()
-        self.socket = f"/proc/{processes.running(hub.folder)}/cwd/root/run/receptor/receptor.sock"
+        self.socket = f"/proc/{processes.running(hub.directory)}/cwd/root/run/receptor/receptor.sock"
         self.await_nodes()
 
     @staticmethod
@@ -112,5 +112,5 @@ class Mesh:
 
 def logins(host):
     """The address of each of Ansible's logins so far."""
-    log = (host.folder / "log").read_text() if isinstance(host, Box) else host.sh("journalctl -o cat -u ssh")
+    log = (host.directory / "log").read_text() if isinstance(host, Box) else host.sh("journalctl -o cat -u ssh")
     return re.findall(r"Accepted publickey for deployer from (\S+)", log)

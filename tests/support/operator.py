@@ -83,7 +83,7 @@ def node_set():
 
 def run_job(site, kind, node_set_name, command_line=""):
     """site has the pod's files under pod/. A mount namespace of the job's own puts them where the pod has them."""
-    pod, given = site.folder / "pod", {"edpm_override_hosts": node_set_name, "edpm_service_type": kind}
+    pod, given = site.directory / "pod", {"edpm_override_hosts": node_set_name, "edpm_service_type": kind}
     mounts = "".join(f"mount -t overlay -o lowerdir=$0{path}:{path} overlay {path}; " for path in ("/etc", "/var/lib"))
     playbook = services()[kind]["playbook"]
     job = ("edpm-runner", "job", "ansible-runner", "run", pod / "runner", "-p", playbook, "-i", f"{kind}-deployment")

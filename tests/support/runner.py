@@ -49,25 +49,25 @@ class Outcome:
 
 
 class Site:
-    def __init__(self, folder, like=None):
+    def __init__(self, directory, like=None):
         """like is a site whose files and state this one starts with, and whose collection it shares."""
-        self.folder = folder
-        self.state = folder / "state"
-        self.collection = like.collection if like else copy_collection(folder / "collections")
+        self.directory = directory
+        self.state = directory / "state"
+        self.collection = like.collection if like else copy_collection(directory / "collections")
         if like:
-            shutil.copytree(like.folder, folder, ignore=shutil.ignore_patterns("collections"), dirs_exist_ok=True)
+            shutil.copytree(like.directory, directory, ignore=shutil.ignore_patterns("collections"), dirs_exist_ok=True)
         # Short, since SSH's sockets go there.
         self._scratch = tempfile.TemporaryDirectory(prefix="site-")
         self.scratch = Path(self._scratch.name)
         self.environment = {
             "ANSIBLE_COLLECTIONS_PATH": str(self.collection.parents[2]),
-            "ANSIBLE_INVENTORY": str(folder / "hosts.yml"),
+            "ANSIBLE_INVENTORY": str(directory / "hosts.yml"),
             "EDPM_RUNNER_STATE_DIR": str(self.state),
             "TMPDIR": str(self.scratch),
         }
 
     def write(self, name, content):
-        path = self.folder / name
+        path = self.directory / name
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(content if isinstance(content, str) else yaml.safe_dump(content, sort_keys=False))
         return path
@@ -76,7 +76,9 @@ class Site:
         streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
         environment = {**os.environ, **self.environment, **(env or {})}
         command = [program, *map(str, words)]
-        return subprocess.Popen(command, cwd=self.folder, env=environment, text=True, start_new_session=True, **streams)
+        return subprocess.Popen(
+            command, cwd=self.directory, env=environment, text=True, start_new_session=True, **streams
+        )
 
     def call(self, *words, **options):
         outcome = finish(self.start(*words, **options))
@@ -92,7 +94,7 @@ class Site:
         return self.call("plan", "--json", *words, **options)
 
     def processes(self):
-        """Those that carry this site's environment, or name its scratch folder as SSH's shared connections do."""
+        """Those that carry this site's environment, or name its scratch directory as SSH's shared connections do."""
         found = []
         for process in psutil.process_iter(["environ", "cmdline", "status"]):
             marks = [(process.info["environ"] or {}).get("TMPDIR", ""), *(process.info["cmdline"] or ())]

@@ -47,13 +47,13 @@ class Fate:
 
 @dataclass
 class Fleet:
-    folder: Path
+    directory: Path
     catalog: Catalog = CATALOG
     variables: dict = field(default_factory=dict)
 
     def __post_init__(self):
-        self.state = State(self.folder / "state")
-        self._diary = self.folder / "diary"
+        self.state = State(self.directory / "state")
+        self._diary = self.directory / "diary"
 
     def add(self, host, without=()):
         """without are the optional roles that are off for it."""
@@ -103,9 +103,9 @@ class Fleet:
 
     @contextlib.contextmanager
     def _executor(self, playbook, hosts, fate, options):
-        request, found = Request(playbook=playbook, **options), self.catalog.find(playbook, self.folder)
-        with tempfile.TemporaryDirectory(dir=self.folder) as scratch:
-            job = Job(request, found, Configuration({}, self.folder), Path(scratch), self.state.key_file())
+        request, found = Request(playbook=playbook, **options), self.catalog.find(playbook, self.directory)
+        with tempfile.TemporaryDirectory(dir=self.directory) as scratch:
+            job = Job(request, found, Configuration({}, self.directory), Path(scratch), self.state.key_file())
             yield _Executor(self, job, list(self.variables) if hosts is None else hosts, fate or Fate())
 
 

@@ -4,7 +4,7 @@ edpm_nova_transport_url: "rabbit://nova:{{ vault_rabbit_password | urlencode }}@
 edpm_nova_auth_url: https://keystone.example.com:5000/v3
 edpm_nova_password: "{{ vault_nova_password }}"
 
-# A folder on the controller with ceph.conf and the keyrings. Without Ceph, give "" and qcow2.
+# A directory on the controller with ceph.conf and the keyrings. Without Ceph, give "" and qcow2.
 edpm_ceph_client_files_source: "{{ inventory_dir }}/../ceph"
 edpm_nova_images_type: rbd
 

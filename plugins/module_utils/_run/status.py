@@ -1,4 +1,4 @@
-"""What a host runs and what it owes, for `edpm-runner status` and the report of an update."""
+"""What a host runs and what is pending on it, for `edpm-runner status` and the report of an update."""
 
 from __future__ import annotations
 

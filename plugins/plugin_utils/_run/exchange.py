@@ -1,6 +1,6 @@
 """The collection's side of the directory through which it talks to edpm-runner (edpm_runner.execution.exchange).
 
-The folder holds names and keyed digests, and never a value.
+The directory holds names and keyed digests, and never a value.
 """
 
 from __future__ import annotations
@@ -22,9 +22,9 @@ def key_from(content: bytes) -> bytes:
 
 
 class Exchange:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        self.request = json.loads((folder / "request.json").read_bytes())
+    def __init__(self, directory: Path) -> None:
+        self._directory = directory
+        self.request = json.loads((directory / "request.json").read_bytes())
         if self.request["format"] != FORMAT:
             raise OperatorError("edpm-runner and this copy of edpm.compute do not match. See `edpm-runner --version`.")
         self.key = key_from(Path(self.request["key_file"]).read_bytes())
@@ -32,11 +32,11 @@ class Exchange:
     @classmethod
     def find(cls) -> Exchange | None:
         """None under plain Ansible."""
-        folder = os.environ.get("EDPM_RUNNER_EXCHANGE")
-        return cls(Path(folder)) if folder else None
+        directory = os.environ.get("EDPM_RUNNER_EXCHANGE")
+        return cls(Path(directory)) if directory else None
 
     def roles_due(self, host: str) -> list[str]:
-        path = self._folder / "hosts" / hashlib.sha256(host.encode()).hexdigest()
+        path = self._directory / "hosts" / hashlib.sha256(host.encode()).hexdigest()
         if not path.exists():
             raise OperatorError(
                 f"edpm-runner has not locked {host}, since `ansible-playbook --list-hosts` does not show it for this "
@@ -46,15 +46,15 @@ class Exchange:
 
     def question(self) -> Any:
         """What edpm-runner wants to know of the inventory. The answer is a note."""
-        return json.loads((self._folder / "question.json").read_bytes())
+        return json.loads((self._directory / "question.json").read_bytes())
 
     def note(self, entry: Mapping[str, Any]) -> None:
         """Append to the journal. Many workers do so at once, and one write keeps a line whole."""
         line = json.dumps(entry).encode() + b"\n"
         try:
-            with (self._folder / "journal").open("ab", buffering=0) as journal:
+            with (self._directory / "journal").open("ab", buffering=0) as journal:
                 complete = journal.write(line) == len(line)
         except OSError as error:
-            raise OperatorError(f"Cannot write to {self._folder}: {error.strerror}.") from None
+            raise OperatorError(f"Cannot write to {self._directory}: {error.strerror}.") from None
         if not complete:
-            raise OperatorError(f"Cannot write to {self._folder}: the disk is full.")
+            raise OperatorError(f"Cannot write to {self._directory}: the disk is full.")

@@ -38,7 +38,7 @@ class _Noting(Inputs):
     def __init__(self, host: str, look_up: Callable[[str], Any]) -> None:
         super().__init__(host, look_up)
         self.files: dict[str, SourceFile] = {}
-        self.folders: set[Path] = set()
+        self.directories: set[Path] = set()
 
     def file(self, name: str) -> SourceFile | None:
         if found := super().file(name):
@@ -48,7 +48,7 @@ class _Noting(Inputs):
     def directory(self, name: str, *patterns: str, below: str = "") -> dict[str, SourceFile] | None:
         found = super().directory(name, *patterns, below=below)
         if found is not None and (path := self._path(name)):
-            self.folders.add(path / below)
+            self.directories.add(path / below)
             self.files |= {f"{os.path.join(below, entry)} in {name}": file for entry, file in found.items()}
         return found
 
@@ -103,7 +103,7 @@ class Export:
 
     def result(self) -> dict[str, Any]:
         files: dict[str, str] = {}
-        folders: set[str] = set()
+        directories: set[str] = set()
         expected: dict[str, dict[str, Any]] = {host: {} for host in self._read}
         for host, (look_up, by_role) in self._read.items():
             for role, inputs in by_role.items():
@@ -111,7 +111,7 @@ class Export:
                 files |= {
                     os.path.abspath(file.path): file.text for n, file in inputs.files.items() if n not in withheld
                 }
-                folders |= set(map(os.path.abspath, inputs.folders))
+                directories |= set(map(os.path.abspath, inputs.directories))
                 sent = {name: value for name, value in inputs.read.items() if name not in withheld}
                 expected[host][role] = {
                     "place": place(self._state_key, look_up),
@@ -119,11 +119,11 @@ class Export:
                     "sent": fingerprint(self._job_key, role, sent, look_up),
                 }
         inventory = yaml.dump({"compute": {"hosts": self._variables}}, Dumper=_Dumper, sort_keys=False)
-        return {"inventory": inventory, "files": files, "folders": sorted(folders), "expected": expected}
+        return {"inventory": inventory, "files": files, "folders": sorted(directories), "expected": expected}
 
 
 def _located(name: str, value: Any) -> Any:
-    """A node has another working folder and another home."""
+    """A node has another working directory and another home."""
     if value and _spec.options().get(name, {}).get("type") == "path":
         return os.path.abspath(Path(_spec.convert(name, value)).expanduser())
     return value

@@ -3,12 +3,12 @@ argument_specs:
   main:
     short_description: Install Ceph's client files, and one libvirt secret for each cluster and user
     description:
-      - Reads a folder of Ceph files on the controller, and prints the table of cluster, user and UUID that Cinder needs.
+      - Reads a directory of Ceph files on the controller, and prints the table of cluster, user and UUID that Cinder needs.
       - It may run before libvirt is set up, which then starts with the secrets.
     options:
       edpm_ceph_client_files_source:
         description:
-          - The folder on the controller that holds C(<cluster>.conf) and C(<cluster>.client.<user>.keyring) files.
+          - The directory on the controller that holds C(<cluster>.conf) and C(<cluster>.client.<user>.keyring) files.
           - An empty string means that the host has no Ceph. So does the default, if it holds no cluster.
         type: path
         default: /etc/ceph
@@ -37,7 +37,7 @@ argument_specs:
         type: bool
         default: false
       edpm_ceph_client_force_purge:
-        description: Remove the secret of a user that is gone from the folder, even though a guest refers to it.
+        description: Remove the secret of a user that is gone from the directory, even though a guest refers to it.
         type: bool
         default: false
       edpm_ceph_client_retiring_users:

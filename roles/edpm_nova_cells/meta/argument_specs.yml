@@ -46,7 +46,7 @@ argument_specs:
       edpm_nova_cells_restart_command:
         description:
           - A shell command that restarts Nova's API, scheduler and conductor, which cache the cells.
-          - It runs as root on the control host after a cell changed, and stays owed until it has succeeded.
+          - It runs as root on the control host after a cell changed, and stays pending until it has succeeded.
         type: str
       edpm_nova_cells_nova_manage:
         description: The command that runs C(nova-manage) on the control host, such as C(podman exec -i api nova-manage).

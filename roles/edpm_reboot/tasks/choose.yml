@@ -19,7 +19,7 @@
   ansible.builtin.debug:
     msg: "{{ edpm_reboot_order.reasons[inventory_hostname] }}"
 
-- name: Note on the host that a forced reboot is due
+- name: Note on the host that a forced reboot is pending
   edpm.compute.internal_maintenance:
     step: reboot.join_round
   become: true

@@ -137,7 +137,7 @@ class HostStatus:
     # Why the host needs a reboot, and the guests whose QEMU has been replaced since they started.
     reboot: Sequence[str] = ()
     old_qemu: Sequence[str] = ()
-    # The roles from whose inputs it differs, or that owe it a restart.
+    # The roles from whose inputs it differs, or whose restart is pending.
     drift: Sequence[str] = ()
     drained: bool = False
     certificate_expires: float | None = None

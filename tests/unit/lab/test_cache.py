@@ -9,7 +9,7 @@ def test_an_image_is_built_once_and_anew_when_stale_or_unfinished(tmp_path, monk
     monkeypatch.setattr(cache, "IMAGES", tmp_path)
     outcomes = [None, KeyboardInterrupt, None]
 
-    def build(folder):
+    def build(directory):
         if death := outcomes.pop(0):
             raise death
 

@@ -53,14 +53,14 @@ def test_a_path_that_cannot_be_used_is_named(refusal, words, message):
     assert message in refusal(*words)
 
 
-def test_an_empty_state_dir_is_not_the_working_folder(tmp_path, monkeypatch, capsys):
+def test_an_empty_state_dir_is_not_the_working_directory(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     with pytest.raises(SystemExit, match="2"):
         cli.main(["status", "--state-dir", ""])
     assert "name is empty" in capsys.readouterr().err
 
 
-def test_a_working_folder_that_is_gone(refusal, tmp_path, monkeypatch):
+def test_a_working_directory_that_is_gone(refusal, tmp_path, monkeypatch):
     (gone := tmp_path / "gone").mkdir()
     monkeypatch.chdir(gone)
     gone.rmdir()

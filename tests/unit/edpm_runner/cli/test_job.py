@@ -35,7 +35,7 @@ def test_defaults(request_for, tmp_path):
     assert (request.ansible.idle_timeout, request.ansible.timeout) == (600, 3600)
 
 
-def test_the_folders_files_apply_and_the_environment_wins(request_for, tmp_path):
+def test_the_directories_files_apply_and_the_environment_wins(request_for, tmp_path):
     files = {"cmdline": "-l a --force\n", "envvars": "A: 010\n", "settings": "idle_timeout: 5\njob_timeout: 6\n"}
     for name, text in {**files, "extravars": "a: 1\n"}.items():
         (tmp_path / "runner/env" / name).write_text(text)

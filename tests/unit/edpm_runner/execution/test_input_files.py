@@ -13,13 +13,13 @@ from tests.support import untidy
 BOM = b"\xef\xbb\xbf"
 
 
-def refusal(folder, content, *, name="file", limit=None, environment=None, **options):
-    (folder / name).parent.mkdir(parents=True, exist_ok=True)
+def refusal(directory, content, *, name="file", limit=None, environment=None, **options):
+    (directory / name).parent.mkdir(parents=True, exist_ok=True)
     if content is not None:
-        (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        (directory / name).write_bytes(content.encode() if isinstance(content, str) else content)
     request = Request(playbook="deploy", ansible=AnsibleOptions(**options), limit=limit)
     try:
-        input_files.check(request, Configuration({"ANSIBLE_CONFIG": os.devnull, **(environment or {})}, folder))
+        input_files.check(request, Configuration({"ANSIBLE_CONFIG": os.devnull, **(environment or {})}, directory))
     except RunnerError as error:
         assert "hush" not in str(error)  # noqa: PT017
         return str(error)
@@ -45,7 +45,7 @@ def test_an_inventory_that_would_be_misread_is_refused(tmp_path, content, cause)
     assert cause in refusal(tmp_path, content, name="my hosts/more/file", inventory=["my hosts"])
 
 
-def test_an_inventory_in_a_folder_may_have_any_ending_that_ansible_does_not_ignore(tmp_path):
+def test_an_inventory_in_a_directory_may_have_any_ending_that_ansible_does_not_ignore(tmp_path):
     way = {"name": "hosts/compute.prod", "inventory": ["hosts"]}
     assert "byte order mark" in refusal(tmp_path, BOM + b"a\n", **way)
     assert refusal(tmp_path, BOM + b"a\n", environment={"ANSIBLE_INVENTORY_IGNORE": ".prod"}, **way) is None
@@ -96,6 +96,6 @@ def test_a_limit_file_whose_first_host_would_be_left_out_is_refused(tmp_path):
 @untidy.fuzzing(150)
 @given(st.lists(st.sampled_from([*"#;='\"\\[]({ \n\0\xa0\ufeffa", "[a:vars]\n", "edpm_a=", "hush"]), max_size=12))
 def test_no_file_crashes_the_check(tmp_path_factory, pieces):
-    folder = tmp_path_factory.getbasetemp() / "saved"
-    refused = refusal(folder, "".join(pieces), inventory=["file"])
-    assert refused is None or refused.startswith(f"{folder}/file")
+    directory = tmp_path_factory.getbasetemp() / "saved"
+    refused = refusal(directory, "".join(pieces), inventory=["file"])
+    assert refused is None or refused.startswith(f"{directory}/file")

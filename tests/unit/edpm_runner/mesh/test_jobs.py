@@ -55,9 +55,9 @@ def test_bad_settings_are_named(name, value, message):
 
 def test_a_jobs_record_stays_until_its_node_confirms(tmp_path):
     job = jobs.JobRecord("run", "site-a", "unit", ["h"], Mesh(str(tmp_path / "absent"), "edpm", 15))
-    job.save(folder := tmp_path / "mesh")
-    assert jobs.clear_all(folder, [job]) == [job]
-    assert list(jobs.load(folder)) == [job]
+    job.save(directory := tmp_path / "mesh")
+    assert jobs.clear_all(directory, [job]) == [job]
+    assert list(jobs.load(directory)) == [job]
 
 
 @pytest.mark.parametrize(

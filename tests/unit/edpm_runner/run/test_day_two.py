@@ -53,7 +53,7 @@ def test_a_rotation_outdates_the_roles_that_hold_the_key(fleet):
 
 def test_the_roles_that_a_run_skipped_are_pending_once_another_state_directory_is_found(fleet):
     def during(host, role):
-        (journal,) = fleet.folder.glob("*/exchange/journal")
+        (journal,) = fleet.directory.glob("*/exchange/journal")
         with journal.open("a") as file:
             print(json.dumps({"event": "other_state", "host": host, "whole": True}), file=file)
 

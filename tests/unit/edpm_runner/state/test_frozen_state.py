@@ -26,10 +26,10 @@ SHOWN = json.loads((FROZEN / "shown.json").read_bytes())
 
 @pytest.fixture
 def state(tmp_path):
-    folder = shutil.copytree(FROZEN / "files", tmp_path / "state")
-    with contextlib.closing(sqlite3.connect(folder / "state.db")) as db:
+    directory = shutil.copytree(FROZEN / "files", tmp_path / "state")
+    with contextlib.closing(sqlite3.connect(directory / "state.db")) as db:
         db.executescript((FROZEN / "state.sql").read_text("utf-8"))
-    return State(folder)
+    return State(directory)
 
 
 def cut_to(value, model):
@@ -100,7 +100,7 @@ def test_a_run_goes_on_from_it_and_pruning_spares_what_was_preserved(state):
 
 
 @pytest.mark.parametrize("command", ["plan", "run", "status", "history", "logs", "prune"])
-def test_every_command_refuses_a_newer_folder_and_leaves_it_as_it_is(state, capsys, command):
+def test_every_command_refuses_a_newer_directory_and_leaves_it_as_it_is(state, capsys, command):
     with contextlib.closing(sqlite3.connect(state.directory / "state.db")) as db:
         db.execute("PRAGMA user_version = 99")
     (state.directory / "key").unlink()

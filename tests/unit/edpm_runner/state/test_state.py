@@ -1,4 +1,4 @@
-"""A damaged or full state folder, the history and its pruning."""
+"""A damaged or full state directory, the history and its pruning."""
 
 import contextlib
 import os

@@ -24,7 +24,7 @@ TEMPLATES = [
     "{% for n in range(number + 1) %}{{ own }}{% endfor %}",
     "{{ [own, nested] | map('upper') | select('match', 'H') | list }}",
     "{{ lookup('vars', 'ow' ~ 'n') }}",
-    "{{ lookup('template', folder ~ '/part.j2') }}",
+    "{{ lookup('template', directory ~ '/part.j2') }}",
     "{% include 'part.j2' %}",
     "{% from 'macros.j2' import kept %}{{ kept }}",
     "{{ 'a\\b' ~ own }}",
@@ -53,7 +53,13 @@ def caching(ordinary):
 
 def render(templar, text, number):
     own = {"own": f"h{number}", "number": number, "nested": trust_as_template("{{ own }}.example.com")}
-    templar.available_variables = {**own, "vars": own, "unsafe": "{{ own }}", "folder": templar.basedir, "name": "own"}
+    templar.available_variables = {
+        **own,
+        "vars": own,
+        "unsafe": "{{ own }}",
+        "directory": templar.basedir,
+        "name": "own",
+    }
     try:
         return templar.template(trust_as_template(text))
     except AnsibleError as error:

@@ -27,7 +27,7 @@ def site(tmp_path_factory):
 @pytest.fixture(scope="module")
 def shared(site):
     """The bench's variables, less those that need Ansible's inventory or vault."""
-    text = fleet.VARIABLES.read_text().replace("{{ inventory_dir }}", str(site.folder))
+    text = fleet.VARIABLES.read_text().replace("{{ inventory_dir }}", str(site.directory))
     variables = {name: value for name, value in yaml.safe_load(text).items() if "{{" not in str(value)}
     return {**variables, "edpm_nova_transport_url": "rabbit://nova:pw@mq.example.com/", "edpm_nova_password": "pw"}
 

@@ -17,8 +17,8 @@ CLEAN = {"ceph.conf": ceph.conf(), RING: ceph.keyring("nova")}
 EXPECTED = [("ceph", ceph.FSID, "nova", KEY)]
 
 
-def read(folder, files):
-    variables = {"edpm_ceph_client_files_source": str(ceph.write(folder, files))}
+def read(directory, files):
+    variables = {"edpm_ceph_client_files_source": str(ceph.write(directory, files))}
     users = interface.users(Inputs("host", variables.get))
     return [(user.cluster, user.fsid, user.name, user.key) for user in users]
 
