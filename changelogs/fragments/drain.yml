@@ -13,3 +13,6 @@ minor_changes:
   - edpm-runner - ``history`` keeps each run's user, limit and inventory revision.
   - edpm-runner - ``verify`` and dry runs do not wait for each other.
   - systemd_socket_unit - returns ``restarts``.
+  - edpm-runner - Progress has a clock and a count of hosts, and leaves out the tasks that change nothing. ``--show-tasks``
+    prints a line for every task that starts. A listener also gets the kinds ``changed`` and ``ended``.
+  - examples - ``make-certificates`` makes libvirt's certificates, and the example inventory has TLS.

@@ -8,6 +8,11 @@ edpm_nova_password: "{{ vault_nova_password }}"
 edpm_ceph_client_files_source: "{{ inventory_dir }}/../ceph"
 edpm_nova_images_type: rbd
 
+# Live migration needs TLS. examples/make-certificates fills the directory.
+edpm_tls_certs_enabled: true
+edpm_libvirt_tls_cert_source: "{{ inventory_dir }}/../certificates"
+edpm_libvirt_password: "{{ vault_migration_password }}"
+
 edpm_nova_cells_list:
   - name: cell1
     transport_url: "{{ edpm_nova_transport_url }}"

@@ -66,7 +66,7 @@ def test_findings_are_reported_shown_and_kept(fleet):
     report = fleet.run("verify", ["one"], finds(DRIFT, EXPIRY))
     assert report.hosts["one"].findings == Runner(fleet.state.directory).logs().hosts["one"].findings == [DRIFT, EXPIRY]
     views.report(Console(file=(shown := io.StringIO())), report)
-    assert "one   certificate  It expires in 3 days.  Renew it." in shown.getvalue().splitlines()
+    assert "one: certificate\n  It expires in 3 days.\n  Renew it.\n" in shown.getvalue()
 
 
 def test_a_host_that_was_scaled_in_is_forgotten_until_it_is_deployed_again(fleet):
