@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import random
 import signal
+import threading
 import time
 import uuid
 
@@ -72,17 +73,26 @@ class Trials:
         return [task for task in tasks[first:] if task[1] > 2]
 
     def kill(self, task, seconds, how):
-        """how is 0 for SIGTERM, 1 for the controller's power cut, and 2 for one that takes the host's module too."""
+        """how is 0 for SIGTERM, 1 for the controller's power cut, and 2 for one that takes the host's module too.
+
+        The kill comes so many seconds into the task, or at its end if it is quicker this time. None waits for dpkg.
+        """
         running = self.site.start("run", "--json", "--show-tasks", "--force")
         for _ in range(task):
             running.stderr.readline()
-        time.sleep(seconds)
+        (next_task := threading.Thread(target=running.stderr.readline)).start()
+        if seconds is None:
+            self.machine.sh("timeout 900 sh -c 'until pgrep -f \"^/usr/bin/dpkg .*--unpack\"; do sleep 1; done'")
+        else:
+            next_task.join(seconds)
+        print("killed", "within the task" if next_task.is_alive() else "as the next task began", flush=True)
         assert running.poll() is None, finish(running).stdout
         for victim in [running, *(psutil.Process(running.pid).children(recursive=True) if how else ())]:
             with contextlib.suppress(psutil.NoSuchProcess):
                 victim.send_signal(signal.SIGKILL if how else signal.SIGTERM)
         if how == 2:
             self.machine.sh(f"systemctl kill --signal=KILL user-$(id -u {USER}).slice")
+        next_task.join()
         assert finish(running).status
         eventually(lambda: not self.site.processes())
 
@@ -112,7 +122,7 @@ def test_a_first_deployment(lab, fresh_vm, tmp_path):
     tasks, expected = trials.undisturbed(), trials.look()
     longest = sorted(tasks, key=lambda task: -task[1])
     install, nova = (next(task for task in longest if word in task[2]) for word in ("packages", "nova-compute"))
-    for moment in ((install[0], 0.6 * install[1], 2), (nova[0], 0.5 * nova[1], 2), *moments(tasks, 4, seed=1)):
+    for moment in ((install[0], None, 2), (nova[0], 0.5 * nova[1], 2), *moments(tasks, 4, seed=1)):
         restore()
         trials.register_anew()
         trials.kill(*moment)
