@@ -118,7 +118,7 @@ def test_every_option_that_the_role_writes_is_current(schema, tmp_path):
     everything = nova.every_variable(tmp_path)
     unset = {name.removeprefix("edpm_nova_") for name in spec.options_of("edpm_nova")} - set(everything)
     assert unset == {
-        *("config", "config_src", "allowed_options", "adoption_accept"),
+        *("config", "config_src", "allowed_options", "adoption_accept", "control_plane_version"),
         *("deployment", "compute_image", "extra_bind_mounts"),
     }
     (warning,) = warnings_of(schema, everything)
@@ -163,7 +163,7 @@ def test_any_password_reaches_nova_unchanged(box):
     for password, variables, read in zip(passwords, sets, read_by_nova(box, *sets), strict=True):
         assert read["placement.password"] == read["service_user.password"] == password
         assert read["brokers"][0][1] == read["sent to the broker"] == variables["rabbit_password"]
-        assert nova.wanted(variables).login.password == password
+        assert nova.wanted(variables).login.secret == password
 
 
 def test_values_are_checked_as_oslo_config_checks_them(box, schema):

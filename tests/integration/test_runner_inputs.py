@@ -172,6 +172,7 @@ def test_all_bad_inputs_of_all_hosts_are_named_at_once_and_no_secret_is(site):
         text = outcome.stdout + outcome.stderr
         for expected in (
             "Did you mean edpm_nova_password?",
+            "edpm_nova_config_dest is not a variable of edpm.compute",
             "it uses vault_nova, which is undefined",
             "mark the value !unsafe",
             "hosts.yml, line ",
@@ -181,7 +182,7 @@ def test_all_bad_inputs_of_all_hosts_are_named_at_once_and_no_secret_is(site):
             "unreadable: edpm_ceph_client_files_source: cannot read the directory nowhere",
         ):
             assert expected in text
-        for unexpected in ("sekrit", "7654321", "edpm_network_config_template", "edpm_nova_config_dest"):
+        for unexpected in ("sekrit", "7654321", "edpm_network_config_template"):
             assert unexpected not in text
 
 

@@ -89,5 +89,7 @@ def run_job(site, kind, node_set_name, command_line=""):
     job = ("edpm-runner", "job", "ansible-runner", "run", pod / "runner", "-p", playbook, "-i", f"{kind}-deployment")
     values = {"RUNNER_PLAYBOOK": playbook, "RUNNER_EXTRA_VARS": json.dumps(given), "RUNNER_CMDLINE": command_line}
     environment = {name: f"\n{value}\n\n" for name, value in values.items()}
+    example = yaml.safe_load((EXAMPLES / "node-set.yml").read_text())["spec"]["env"]
+    environment |= {each["name"]: each["value"] for each in example if each["name"].endswith("_TIMEOUT")}
     words = ("--mount", "sh", "-ec", f'{mounts}exec "$@"', pod, *job, "--termination-log", pod / "termination-log")
     return site.call(*words, program="unshare", env=environment, stderr=subprocess.STDOUT)
