@@ -81,15 +81,14 @@ def node_set():
     return yaml.safe_load((EXAMPLES / "node-set.yml").read_text())["spec"]
 
 
-def run_job(site, kind, node_set_name, command_line=""):
+def run_job(site, kind, node_set_name):
     """site has the pod's files under pod/. A mount namespace of the job's own puts them where the pod has them."""
     pod, given = site.directory / "pod", {"edpm_override_hosts": node_set_name, "edpm_service_type": kind}
     mounts = "".join(f"mount -t overlay -o lowerdir=$0{path}:{path} overlay {path}; " for path in ("/etc", "/var/lib"))
     playbook = services()[kind]["playbook"]
     job = ("edpm-runner", "job", "ansible-runner", "run", pod / "runner", "-p", playbook, "-i", f"{kind}-deployment")
-    values = {"RUNNER_PLAYBOOK": playbook, "RUNNER_EXTRA_VARS": json.dumps(given), "RUNNER_CMDLINE": command_line}
+    values = {"RUNNER_PLAYBOOK": playbook, "RUNNER_EXTRA_VARS": json.dumps(given), "RUNNER_CMDLINE": ""}
     environment = {name: f"\n{value}\n\n" for name, value in values.items()}
-    example = yaml.safe_load((EXAMPLES / "node-set.yml").read_text())["spec"]["env"]
-    environment |= {each["name"]: each["value"] for each in example if each["name"].endswith("_TIMEOUT")}
+    environment |= {each["name"]: each["value"] for each in node_set()["env"] if each["name"].endswith("_TIMEOUT")}
     words = ("--mount", "sh", "-ec", f'{mounts}exec "$@"', pod, *job, "--termination-log", pod / "termination-log")
     return site.call(*words, program="unshare", env=environment, stderr=subprocess.STDOUT)

@@ -5,6 +5,7 @@ from ...module_utils._maintenance import reboot
 from ...module_utils._maintenance.state import Job
 from ...module_utils._openstack import reasons
 from ...module_utils._openstack.models import seconds_since
+from .._verify.report import PASSED_OVER
 from .drain import Drain
 from .drain_plan import Policy
 from .node import Node, Timer, UnreachableError, may_disable
@@ -26,7 +27,7 @@ def check(node: Node) -> dict[str, object]:
     except UnreachableError as error:
         service = node.api.service(node.name)
         if service and service.drained:
-            node.warn("It is drained and cannot be reached, so it is passed over. If it is booting, run again later.")
+            node.warn(f"{PASSED_OVER} If it is booting, run again later.")
             return {**settings, "away": False}
         if service and not service.enabled and service.updated_at:
             # A service that a person disabled has no mark of ours, so its last report must tell.

@@ -58,7 +58,7 @@ class _Run:
 
     def __init__(self, console: Console, now: Callable[[], float] = time.monotonic) -> None:
         self._console, self._now, self._began = console, now, now()
-        self._lock = threading.RLock()
+        self._lock = threading.Lock()
         self._total = 0
         self._tasks: dict[str, tuple[str, float]] = {}
         self._ended: set[str] = set()
@@ -72,7 +72,8 @@ class _Run:
                 self._tasks[progress.host] = progress.text, self._now()
             elif progress.host:
                 self._tasks.pop(progress.host, None)
-                self._ended |= {progress.host} if progress.kind == "result" else set()
+                if progress.kind == "result":
+                    self._ended.add(progress.host)
         self._show(progress)
 
     def _show(self, progress: Progress) -> None:

@@ -16,9 +16,9 @@ REBOOT, SHUTDOWN, REMOVAL = Policy(for_good=False), Policy(for_good=False, shut_
 DAYS = 2 * 24 * 3600
 
 
-def fates(snapshot, failed=None, ours=()):
-    """The lists that are not empty, for a reboot, a reboot with shutdown, and a removal."""
-    plans = (plan(snapshot, policy, failed or {}, ours) for policy in (REBOOT, SHUTDOWN, REMOVAL))
+def fates(snapshot, failed=None, ours=(), policies=(REBOOT, SHUTDOWN, REMOVAL)):
+    """The lists that are not empty, for each policy."""
+    plans = (plan(snapshot, policy, failed or {}, ours) for policy in policies)
     return " ".join("+".join(name for name, items in vars(steps).items() if items) or "-" for steps in plans)
 
 
@@ -180,5 +180,4 @@ def test_what_an_instance_asks_for_in_a_drain_a_reboot_a_removal_and_where_nobod
     instance, guest = Instance("id", "web", "here", state, on_drain=wish), Guest("one", state != "stopped", tpm)
     drain = Policy(for_good=True, may_stay=True)
     policies = (*(replace(policy, heeds_metadata=True) for policy in (drain, REBOOT, REMOVAL)), drain)
-    plans = (vars(plan(Snapshot("here", [instance], guests={"id": guest}), each, {}, ())) for each in policies)
-    assert " ".join("+".join(name for name in steps if steps[name]) or "-" for steps in plans) == expected
+    assert fates(Snapshot("here", [instance], guests={"id": guest}), policies=policies) == expected
