@@ -21,15 +21,9 @@
         roles: "{{ edpm_common_playbook_roles }}"
       register: edpm_common_reached
 
-    - name: Resolve the host's cells
-      ansible.builtin.import_role: {name: edpm.compute.edpm_nova_cells, tasks_from: resolve, rolespec_validate: false}
-      when: "'edpm_nova_cells' in edpm_common_reached.roles"
-
+    # Even a skipped task costs a fork for each host, so a playbook without cells imports none.
     - name: Register the cells
-      ansible.builtin.import_role:
-        name: edpm.compute.edpm_nova_cells
-        tasks_from: register_batch
-        rolespec_validate: false
+      ansible.builtin.import_tasks: "tasks/{{ 'cells' if edpm_common_playbook_roles | default([]) in ([], ['edpm_nova_cells']) else 'nothing' }}.yml"
 
     - name: Form the batches from the hosts that answered
       edpm.compute.internal_preflight:
@@ -54,8 +48,8 @@
   environment: *environment
   tags: [always]
   vars:
-    edpm_common_roles: "{{ edpm_common_reached.roles | reject('eq', 'edpm_nova_cells') }}"
-    edpm_common_canary: "{{ inventory_hostname in edpm_common_batches.canaries and edpm_common_roles | length > 0 }}"
+    edpm_common_in_batch: true
+    edpm_common_roles: "{{ edpm_common_reached.roles }}"
   tasks:
     - name: Deploy the host
       ansible.builtin.import_role:
@@ -72,7 +66,7 @@
         name: edpm.compute.edpm_verify
         tasks_from: canary
         rolespec_validate: false
-      when: edpm_common_canary
+      when: edpm_common_plan.canary
 
     - name: Mark the host as complete
       edpm.compute.internal_progress:

@@ -13,10 +13,8 @@ from ..plugin_utils._roles import catalog
 from ..plugin_utils._run import surveys
 from ..plugin_utils._run.exchange import Exchange
 from ..plugin_utils._run.remote import Action
-from ..plugin_utils._run.settings import Resolved, in_rollout, show_summary, warn
+from ..plugin_utils._run.settings import Resolved, in_rollout, note_progress, show_summary, warn
 from ..plugin_utils._verify.host import plan_canary
-
-catalog.preload()
 
 _NOTHING_PENDING: Mapping[str, Sequence[str]] = {"pending": [], "order": []}
 
@@ -26,11 +24,17 @@ class ActionModule(Action):
 
     def perform(self, args: Mapping[str, Any]) -> Mapping[str, object]:
         names = [name for name in args["roles"] if name != catalog.CELLS]
+        in_batch = "edpm_common_in_batch" in self.variables
+        canary = bool(in_batch and names) and self.host in self.variables["edpm_common_batches"]["canaries"]
         try:
             roles = self._resolve(names, with_facts=args.get("with_facts", False))
         except NeedsHost:
             return {"needs_facts": True}
-        return self._plan(roles) if roles else _NOTHING_PENDING
+        result = {**(self._plan(roles, canary=canary) if roles else _NOTHING_PENDING), "canary": canary}
+        if in_batch and not (result["pending"] or canary or catalog.CELLS in args["roles"]):
+            note_progress(self.host, "complete", self.variables)
+            result["complete"] = True
+        return result
 
     def _resolve(self, names: Sequence[str], *, with_facts: bool) -> dict[str, Resolved]:
         roles = {name: Resolved(self._templar, self.variables, name, with_facts=with_facts) for name in names}
@@ -41,12 +45,12 @@ class ActionModule(Action):
                 show_summary("\n".join(lines))
         return roles
 
-    def _plan(self, roles: Mapping[str, Resolved]) -> Mapping[str, object]:
+    def _plan(self, roles: Mapping[str, Resolved], *, canary: bool) -> Mapping[str, object]:
         survey = surveys.store(self.host, self.call(deploy.survey, list(roles)))
         tasks = {name: resolved.role.render(resolved.settings, survey) for name, resolved in roles.items()}
         findings, state = None, self._compare_state(survey.state)
         try:
-            if self._templar.template(self.variables.get("edpm_common_canary")):
+            if canary:
                 plan, findings = plan_canary(self, inputs_for(self._templar, self.variables), tasks, state)
             else:
                 plan = self.call(deploy.plan, tasks, state)

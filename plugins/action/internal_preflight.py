@@ -8,16 +8,18 @@ from ansible.inventory.manager import order_patterns, split_host_pattern
 from ansible.utils.display import Display
 
 from ..module_utils._core import OperatorError
-from ..plugin_utils._inputs import fingerprint, sharing, spec, typos
+from ..plugin_utils._inputs import cache, fingerprint, sharing, spec, typos
 from ..plugin_utils._inputs.reader import Inputs
 from ..plugin_utils._inputs.variables import LookUp, NeedsHost, inputs_for, look_ups, plain, play_sees
 from ..plugin_utils._roles import catalog
-from ..plugin_utils._run import machine, rollout
+from ..plugin_utils._run import machine, preload, rollout
 from ..plugin_utils._run.exchange import Exchange
 from ..plugin_utils._run.preflight import Preflight
 from ..plugin_utils._run.remote import Action
 from ..plugin_utils._run.settings import runs_all_tasks, show_summary
 from ..plugin_utils._verify import settings as verify_settings
+
+preload.for_workers()
 
 _HOSTS = "edpm_override_hosts"
 
@@ -31,11 +33,13 @@ class ActionModule(Action):
             return self._batches()
         exchange, preflight = Exchange.find(), Preflight()
         runner = exchange if args.get("step") == "hash" else None
-        with sharing.across_hosts():
+        checks = runner.cache() if runner else None
+        with sharing.across_hosts(), cache.using(checks):
             keywords = self._check(preflight, runner.request["roles"] if runner else args.get("roles"), runner)
         errors, warnings = preflight.errors.lines(), preflight.warnings.lines()
         if exchange:
-            exchange.note({"event": "judged", "errors": errors, "warnings": warnings})
+            cached = checks.new if checks else {}
+            exchange.note({"event": "judged", "errors": errors, "warnings": warnings, "cached": cached})
         for warning in warnings:
             Display().warning(warning)
         if errors:

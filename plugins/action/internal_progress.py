@@ -5,23 +5,19 @@ from typing import Any
 
 from ..plugin_utils._inputs.variables import inputs_for
 from ..plugin_utils._roles import catalog
-from ..plugin_utils._run import surveys
 from ..plugin_utils._run.exchange import Exchange
 from ..plugin_utils._run.remote import Action
-from ..plugin_utils._run.settings import note_status, runs_all_tasks
+from ..plugin_utils._run.settings import note_progress, runs_all_tasks
 
 
 class ActionModule(Action):
     _VALID_ARGS = frozenset(("step", "roles"))
 
     def perform(self, args: Mapping[str, Any]) -> Mapping[str, object]:
-        step, exchange = args["step"], Exchange.find()
-        if step == "reach":
-            return {"roles": self._reach(catalog.of_playbook(args["roles"]), exchange)}
-        if step == "complete" and surveys.exists(self.host):
-            note_status(self.host, **vars(surveys.latest(self.host).status))
-        if exchange and not (step == "forget" and self._task.check_mode):
-            exchange.note({"event": step, "host": self.host, "whole": runs_all_tasks(self.variables)})
+        if (step := args["step"]) == "reach":
+            return {"roles": self._reach(catalog.of_playbook(args["roles"]), Exchange.find())}
+        if not (step == "forget" and self._task.check_mode):
+            note_progress(self.host, step, self.variables)
         return {}
 
     def _reach(self, roles: Sequence[str], exchange: Exchange | None) -> list[str]:
@@ -37,6 +33,8 @@ class ActionModule(Action):
 
     def _tags_choose(self, role: catalog.Role) -> bool:
         """Whether Ansible would run a task in this one's place that had the role's tags."""
+        if runs_all_tasks(self.variables):
+            return True
         task = self._task.copy()
         task.tags = [role.playbook, role.name, *(tag for tag in self._task.tags if tag != "always")]
         only, skip = (set(self.variables[name]) for name in ("ansible_run_tags", "ansible_skip_tags"))

@@ -15,12 +15,12 @@ from ..module_utils._system.upgrades import Choice
 from ..plugin_utils._inputs.variables import inputs_for, plain
 from ..plugin_utils._maintenance import update_report
 from ..plugin_utils._roles import catalog
-from ..plugin_utils._run import rollout
+from ..plugin_utils._run import preload, rollout
 from ..plugin_utils._run.remote import Action
 from ..plugin_utils._run.settings import show_summary
 from ..plugin_utils._verify import host, report, settings
 
-catalog.preload()
+preload.for_workers()
 
 Result = Mapping[str, object]
 

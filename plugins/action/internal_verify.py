@@ -17,14 +17,14 @@ from ..module_utils._verify import peers
 from ..plugin_utils._inputs.reader import Inputs
 from ..plugin_utils._inputs.variables import NeedsHost, inputs_for, look_up_in, plain
 from ..plugin_utils._roles import catalog
-from ..plugin_utils._run import surveys
+from ..plugin_utils._run import preload, surveys
 from ..plugin_utils._run.exchange import Exchange
 from ..plugin_utils._run.remote import Action
 from ..plugin_utils._run.settings import note_status, runs_all_tasks, warn
 from ..plugin_utils._verify import fleet, host, report, settings
 from ..plugin_utils._verify.member import Member
 
-catalog.preload()
+preload.for_workers()
 
 Result = Mapping[str, object]
 

@@ -1,6 +1,7 @@
 """Times whole commands."""
 
 import contextlib
+import operator
 import os
 import tempfile
 import threading
@@ -55,10 +56,10 @@ def timed(site, program, *words, size=_resident):
         return Timing(wall, usage.ru_utime + usage.ru_stime, max([usage.ru_maxrss << 10, *sizes]), stdout.read())
 
 
-def best_of(rounds, *sides):
+def best_of(rounds, *sides, by="wall"):
     """The quickest run of each side. They take turns, so that a busy spell of the machine falls on all."""
     runs = [[side() for side in sides] for _ in range(rounds)]
-    return [min(timings, key=lambda timing: timing.wall) for timings in zip(*runs, strict=True)]
+    return [min(timings, key=operator.attrgetter(by)) for timings in zip(*runs, strict=True)]
 
 
 @contextlib.contextmanager

@@ -24,7 +24,8 @@ class Scene:
     def site(self, name):
         (self._directory / name).mkdir()
         site = Site(self._directory / name)
-        site.environment["ANSIBLE_NOCOLOR"] = "1"
+        # An installed collection has its bytecode.
+        site.environment |= {"ANSIBLE_NOCOLOR": "1", "PYTHONDONTWRITEBYTECODE": ""}
         return site
 
     def fleet(self, size, *, tls=False):
@@ -63,8 +64,8 @@ class Scene:
             raise LabError(f"of {size} hosts, {results.count('skipped')} were skipped, or SSH was started")
         return timing
 
-    def unchanged(self, site, inventory, playbook):
-        timing = timed(site, "ansible-playbook", "-i", inventory, playbook)
+    def unchanged(self, site, inventory, playbook, *words):
+        timing = timed(site, "ansible-playbook", "-i", inventory, playbook, *words)
         if set(Outcome(0, timing.stdout).changed.values()) != {0}:
             raise LabError(f"{playbook} should have changed nothing:\n{timing.stdout[-4000:]}")
         return timing

@@ -6,7 +6,7 @@ import time
 
 from . import images
 from .cache import cached
-from .settings import DOMAIN, GATEWAY, KEY, NUMBERS, PACKAGE_PORT, USER, address
+from .settings import DOMAIN, GATEWAY, KEY, NAMED, PACKAGE_PORT, USER, address
 from .shell import LabError, run
 
 
@@ -22,7 +22,7 @@ def _with_login(name, tree):
     files = {
         "key.pub": images.public_key(),
         "key": KEY.read_text(),
-        "hosts": "127.0.0.1 localhost\n" + "".join(f"{address(host)} {host}.{DOMAIN} {host}\n" for host in NUMBERS),
+        "hosts": "127.0.0.1 localhost\n" + "".join(f"{address(host)} {host}.{DOMAIN} {host}\n" for host in NAMED),
         "sources.list": f"deb [trusted=yes] http://{GATEWAY}:{PACKAGE_PORT}/ ./\n",
         **{n: (images.FILES / n).read_text() for n in ("prepare-tree.sh", "lab-identity", "lab-identity.service")},
     }

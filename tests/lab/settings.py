@@ -20,7 +20,7 @@ PACKAGE_PORT = 8080
 PASSWORD = "lab-password"
 
 # Each kind of host owns a range of the last octet.
-NUMBERS = {
+NAMED = {
     "control": 2,
     **{f"control-{n}": 2 + n for n in range(1, 5)},
     **{f"compute-{n}": 10 + n for n in range(1, 30)},
@@ -28,6 +28,8 @@ NUMBERS = {
     # A saved machine wakes up under this name, and then takes its own.
     "template": 250,
 }
+# Only the bench's fleet has so many boxes. These are in no host's /etc/hosts.
+NUMBERS = {**NAMED, **{f"box-{n}": 50 + n for n in range(30, 200)}}
 
 
 def address(host):

@@ -1,5 +1,6 @@
 """The one answer to "is this a secret", and how one is masked."""
 
+import functools
 import re
 from collections.abc import Iterable
 
@@ -19,6 +20,7 @@ _LOGIN = re.compile(r"://\S*@")
 _ENCODED = re.compile(r"(?=[\w+/]*[A-Z])[A-Za-z0-9+/]{32,}")
 
 
+@functools.lru_cache(maxsize=1024)
 def is_secret(name: str) -> bool:
     """Whether the value of an option or a variable with this name is one."""
     name = re.sub(r"[\s-]+", "_", name.strip().lower())

@@ -34,16 +34,16 @@ class Bundle:
     key: str = field(repr=False)
 
 
-def checked(texts: Mapping[str, str], name: str, source: str) -> Bundle:
-    """texts maps each of NAMES to its content, and source says where they came from."""
+def checked(texts: Mapping[str, str], name: str, source: str, *, only_read: bool = False) -> Bundle:
+    """texts maps each of NAMES to its content, and source says where they came from. only_read takes little time."""
     try:
         chain = _blocks(texts, "tls.crt", "CERTIFICATE")
         roots = _blocks(texts, "ca.crt", "CERTIFICATE")
         key = _blocks(texts, "tls.key", "PRIVATE KEY")[0]
-        issuer = _shake_hands("".join(chain), key, "".join(roots), name)
         # libvirt looks for intermediate CAs in the CA file only.
         authorities = list(dict.fromkeys([*roots, *chain[1:]]))
-        _check_as_libvirt(chain[0], issuer, authorities)
+        if not only_read:
+            _check_as_libvirt(chain[0], _shake_hands("".join(chain), key, "".join(roots), name), authorities)
     except ValueError as error:
         raise OperatorError(f"{source}: {error}. Nothing was changed.") from None
     return Bundle(chain[0], "".join(authorities), key)

@@ -2,9 +2,11 @@
 
 import fnmatch
 import functools
+import glob
 import io
 import os
 import re
+import stat
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -129,17 +131,33 @@ def _directory(label: tuple[str, str, tuple[str, ...]], top: Path) -> tuple[dict
     """The files that match, and the names of those that would but for their case or the ending that an editor gave."""
     name, below, patterns = label
     path = top / below
-    try:
-        names = sorted(entry.name for entry in path.iterdir() if not entry.name.startswith("."))
-    except OSError as error:
-        raise OperatorError(f"{name}: cannot read the directory {path}: {error.strerror}.") from None
-    matches = re.compile("|".join(map(fnmatch.translate, patterns))).match
+    listing = _listing(name, str(path))
+    # Names in full are looked up, since one directory may hold the files of all hosts.
+    kinds = listing if any(map(glob.has_magic, patterns)) else dict.fromkeys(map(_as_meant, patterns))
+    names = sorted(entry for kind in kinds for entry in listing.get(kind, ()))
+
+    def matches(entry: str) -> bool:
+        return any(fnmatch.fnmatchcase(entry, each) if glob.has_magic(each) else entry == each for each in patterns)
+
     near_misses = [entry for entry in names if not matches(entry) and matches(_as_meant(entry))]
     names = list(filter(matches, names))
     if len(names) > MAX_FILES:
         raise OperatorError(f"{name}: {path} holds {len(names)} files, and the limit is {MAX_FILES}.")
     # Path.is_dir raises where a directory may be listed but not entered, as after `chmod -R 644`.
     return {entry: _read(name, path / entry) for entry in names if not os.path.isdir(path / entry)}, near_misses
+
+
+@shared
+def _listing(name: str, path: str) -> dict[str, list[str]]:
+    """The entries that are not hidden, by the name that they may be meant to have."""
+    try:
+        entries = [entry for entry in os.listdir(path) if not entry.startswith(".")]
+    except OSError as error:
+        raise OperatorError(f"{name}: cannot read the directory {path}: {error.strerror}.") from None
+    listing: dict[str, list[str]] = {}
+    for entry in entries:
+        listing.setdefault(_as_meant(entry), []).append(entry)
+    return listing
 
 
 def _as_meant(entry: str) -> str:
@@ -149,9 +167,9 @@ def _as_meant(entry: str) -> str:
 @shared
 def _read(name: str, path: Path) -> SourceFile:
     try:
-        if path.exists() and not path.is_file():
+        if not stat.S_ISREG((found := path.stat()).st_mode):
             raise OperatorError(f"{name}: {path} is not a regular file.")
-        if path.stat().st_size > MAX_FILE_BYTES:
+        if found.st_size > MAX_FILE_BYTES:
             raise OperatorError(f"{name}: {path} is larger than the limit of {MAX_FILE_BYTES >> 20} MiB.")
         text = path.read_text(encoding="utf-8-sig")
         return SourceFile(path, _decrypted(text) if text.startswith("$ANSIBLE_VAULT;") else text)

@@ -2,13 +2,14 @@
 
 import functools
 import hashlib
+import os
 import re
 from collections.abc import Iterator, Mapping
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from .spec import ROLES_DIR
 
-_SHARED = ("meta/runtime.yml", "playbooks/internal_", "roles/edpm_common/")
+_SHARED = ("meta/runtime.yml", "playbooks/internal_", "playbooks/tasks/", "roles/edpm_common/")
 # An argument spec counts through the values that it gives, which are inputs of their own. _verify only reads.
 _NO_EFFECT = re.compile(
     r"(.*/)?(\.[^/]*|(__pycache__|_verify)/.*)|roles/\w+/(README\.md|meta/(argument_specs|typos)\.yml)"
@@ -21,8 +22,13 @@ _FULL_NAME = re.compile(r"edpm\.compute\.(\w+)")
 @functools.cache
 def digest(role: str) -> str:
     """A worker runs code that Ansible loaded earlier, so after an edit in between, neither content was applied."""
-    versions = [_WHEN_LOADED] if _now() == _WHEN_LOADED else [_WHEN_LOADED, _now()]
-    return "".join(dict.fromkeys(digest_in(files, role) for files in versions))
+    now = when_loaded(role) if _now() is _WHEN_LOADED else digest_in(_now(), role)
+    return "".join(dict.fromkeys((when_loaded(role), now)))
+
+
+@functools.cache
+def when_loaded(role: str) -> str:
+    return digest_in(_WHEN_LOADED, role)
 
 
 def digest_in(files: Mapping[str, str], role: str) -> str:
@@ -71,5 +77,16 @@ def _imports(path: str, text: str) -> Iterator[str]:
         yield from (f"{module}/{name}.py" for name in re.findall(r"\w+", names))
 
 
-_now = functools.cache(lambda: read(ROLES_DIR.parent))
+def _stamps() -> list[tuple[int, int]]:
+    """A worker that read it all again would take longer than for its task. A directory's time shows a new file."""
+    try:
+        found = [os.stat(f"{ROLES_DIR.parent}/{name}") for name in _WATCHED]
+    except OSError:
+        return []
+    return [(each.st_ctime_ns, each.st_size) for each in found]
+
+
+_now = functools.cache(lambda: _WHEN_LOADED if _STAMPS and _stamps() == _STAMPS else read(ROLES_DIR.parent))
 _WHEN_LOADED = read(ROLES_DIR.parent)
+_WATCHED = list({*_WHEN_LOADED, *(str(parent) for name in _WHEN_LOADED for parent in PurePath(name).parents)})
+_STAMPS = _stamps()

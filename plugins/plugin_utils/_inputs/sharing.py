@@ -5,7 +5,7 @@ import contextvars
 import functools
 import gc
 from collections import OrderedDict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from typing import Any, TypeVar
 
 _Result = TypeVar("_Result")
@@ -27,6 +27,10 @@ def across_hosts() -> Iterator[None]:
         _known.reset(token)
 
 
+def is_on() -> bool:
+    return _known.get() is not None
+
+
 def shared(function: Callable[[Any, Any], _Result]) -> Callable[[Any, Any], _Result]:
     """Within across_hosts, function(label, value) is called once for equal texts, and once for any other object.
 
@@ -35,7 +39,7 @@ def shared(function: Callable[[Any, Any], _Result]) -> Callable[[Any, Any], _Res
     """
 
     @functools.wraps(function)
-    def once(label: Any, value: Any) -> _Result:
+    def wrapper(label: Any, value: Any) -> _Result:
         if (known := _known.get()) is None:
             return function(label, value)
         key = (function, label, value if type(value) is str else id(value))  # pylint: disable=unidiomatic-typecheck
@@ -48,4 +52,17 @@ def shared(function: Callable[[Any, Any], _Result]) -> Callable[[Any, Any], _Res
         result: _Result = found[0]
         return result
 
-    return once
+    return wrapper
+
+
+def once(label: Hashable, value: Any, work: Callable[[], _Result]) -> _Result:
+    """As a shared function of label and value, for work that needs more than those but depends on nothing else."""
+    if not (done := _result((work.__code__, label), value)):
+        done.append(work())
+    result: _Result = done[0]
+    return result
+
+
+@shared
+def _result(_label: Hashable, _value: Any) -> list[Any]:
+    return []

@@ -11,12 +11,13 @@ from ansible.plugins.action import ActionBase
 from ansible.template import Templar
 
 from ...module_utils._core import OperatorError
-from . import ansible_private, set_filters, spec
+from . import ansible_private, set_filters, sharing, spec
 from .ansible_private import Variables
 from .reader import Inputs
 from .references import PLAY_LISTS, fact_used_by
 from .sharing import shared
 from .template_errors import explain, undefined_name
+from .templates import Sources, interpolated, is_template
 
 # Returns a variable as Ansible resolves it, in plain Python types, or None where it is left at its default.
 LookUp = Callable[[str], Any]
@@ -61,16 +62,21 @@ def play_sees(action: ActionBase, name: str) -> bool:
 def _look_up(templar: Templar, variables: Variables, with_facts: bool) -> LookUp:
     # Ansible has a role's defaults only within that role.
     available = {**spec.defaults(), **variables}
+    sources = Sources(available) if sharing.is_on() else None
 
     @functools.cache
     def look_up(name: str) -> Any:
-        raw = variables.get(name)
-        if name == "groups":
+        if (raw := variables.get(name)) is None or name == "groups":
             return raw
-        if raw is None or _is_default(name, raw):
-            return None
-        if (value := _literal(name, raw)) is not None:
+        literal, value = _without_ansible(name, raw)
+        if literal:
             return value
+        if (value := interpolated(raw, available)) is not None:
+            return plain(value)
+        source = sources and sources.of(name)
+        return sharing.once((source, with_facts), name, lambda: render(name, raw)) if source else render(name, raw)
+
+    def render(name: str, raw: object) -> Any:
         if not with_facts and (fact := fact_used_by(name, variables)):
             raise NeedsHost(name, fact)
         try:
@@ -97,14 +103,16 @@ def _is_ours(path: str) -> bool:
 
 
 @shared
-def _literal(name: str, raw: Any) -> Any:
-    """None if Ansible has to resolve the value."""
-    return plain(raw) if _is_literal(raw) else None
+def _without_ansible(name: str, raw: Any) -> tuple[bool, Any]:
+    """Whether the value needs no rendering, and what it then is."""
+    if _is_default(name, raw):
+        return True, None
+    return (True, plain(raw)) if _is_literal(raw) else (False, None)
 
 
 def _is_literal(raw: Any) -> bool:
     if isinstance(raw, str):
-        return "{" not in raw and "#jinja2" not in raw
+        return not is_template(raw)
     if isinstance(raw, dict):
         return all(map(_is_literal, (*raw, *raw.values())))
     if isinstance(raw, list):

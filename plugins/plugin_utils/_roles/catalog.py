@@ -77,7 +77,7 @@ class Role:
     # It works on the control plane, so edpm-runner never sends it to an execution node.
     control_plane: bool = False
 
-    @property
+    @functools.cached_property
     def resolver(self) -> Resolver:
         return cast(Resolver, importlib.import_module(f".{self.name.removeprefix('edpm_')}.resolver", __package__))
 
@@ -109,11 +109,6 @@ def roles() -> dict[str, Role]:
     """In the order in which they run."""
     found = [Role(path.parents[1].name, **load_yaml(path)) for path in ROLES_DIR.glob("*/meta/edpm.yml")]
     return {role.name: role for role in sorted(found, key=lambda role: (role.order, role.name))}
-
-
-def preload() -> list[Resolver]:
-    """Ansible imports an action plugin before it forks a worker for each host, so what it loads then is loaded once."""
-    return [role.resolver for role in roles().values()]
 
 
 def with_components() -> list[str]:

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from ...module_utils._core import OperatorError
+from .._inputs.cache import Cache
 
 FORMAT = 1
 
@@ -43,6 +44,10 @@ class Exchange:
                 "playbook. Put it in the inventory, and name it or its group in a play."
             )
         return list(json.loads(path.read_bytes()))
+
+    def cache(self) -> Cache:
+        path = self._directory / "cache.json"
+        return Cache(self.key, json.loads(path.read_bytes()) if path.exists() else {})
 
     def question(self) -> Any:
         """What edpm-runner wants to know of the inventory. The answer is a note."""

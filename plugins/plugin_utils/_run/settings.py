@@ -69,6 +69,13 @@ def note_status(host: str, **fields: object) -> None:
         exchange.note({"event": "status", "host": host, "whole": True, "fields": fields})
 
 
+def note_progress(host: str, step: str, variables: Mapping[str, Any]) -> None:
+    if exchange := Exchange.find():
+        if step == "complete" and surveys.exists(host):
+            note_status(host, **vars(surveys.latest(host).status))
+        exchange.note({"event": step, "host": host, "whole": runs_all_tasks(variables)})
+
+
 def runs_all_tasks(variables: Mapping[str, Any]) -> bool:
     """Tags may come from ansible.cfg too, so only Ansible can tell."""
     return list(variables["ansible_run_tags"]) == ["all"] and not variables["ansible_skip_tags"]

@@ -25,6 +25,8 @@ class Event:
     changes: Sequence[str] = ()
     restarts: Sequence[str] = ()
     reloads: Sequence[str] = ()
+    # The task was the host's last, since its plan found nothing to do.
+    complete: bool = False
 
     @property
     def failed(self) -> bool:

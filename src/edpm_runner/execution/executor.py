@@ -8,7 +8,7 @@ import re
 import tempfile
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ..core.catalog import COLLECTION, Playbook
@@ -29,6 +29,8 @@ class Plan:
     # The execution node of each host that has one.
     nodes: Mapping[str, str] = field(default_factory=dict)
     summary: Sequence[str] = ()
+    # The new entries for the cache.
+    cached: Mapping[str, object] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -61,9 +63,10 @@ class LocalExecutor:
         # Execution nodes deploy hosts in this run, so even a lone host here is a canary.
         self.others_follow = False
 
-    def plan(self) -> Plan:
+    def plan(self, cache: Mapping[str, object] | None = None) -> Plan:
         """The hosts asked for, and their inputs. Connects to none. Raises RunnerError on bad input."""
         exchange = self.exchange()
+        (exchange.directory / "cache.json").write_text(json.dumps(cache or {}))
         what = [f"{COLLECTION}.internal_plan"] if self._playbook.roles else [self._playbook.name, "--list-hosts"]
         ended, raw, output = self._query([*what, *self._limit], exchange)
         plan = read_plan(exchange) if self._playbook.roles else _listed(raw)
@@ -73,7 +76,7 @@ class LocalExecutor:
             raise RunnerError(f"{self._playbook.name} matches no host. Check the inventory, the plays and --limit.")
         theirs = [line.removeprefix("[WARNING]: ") for line in output if line.startswith("[WARNING]: ")]
         nodes = plan.nodes if self._playbook.roles else self._nodes_of(list(plan.hosts))
-        return Plan(plan.hosts, list(dict.fromkeys([*plan.warnings, *theirs])), nodes, plan.summary)
+        return replace(plan, warnings=list(dict.fromkeys([*plan.warnings, *theirs])), nodes=nodes)
 
     def apply(self, hosts: Sequence[str], channel: Channel) -> Exit:
         """Returns only when none of Ansible's processes is left."""
@@ -150,7 +153,7 @@ class LocalExecutor:
 
 
 def read_plan(exchange: Exchange) -> Plan:
-    hosts, nodes, warnings, summary = {}, {}, [], []
+    hosts, nodes, warnings, summary, cached = {}, {}, [], [], {}
     for entry in exchange.read():
         if entry["event"] == "planned":
             roles = {role: RolePlan(**fields) for role, fields in entry["roles"].items()}
@@ -160,10 +163,10 @@ def read_plan(exchange: Exchange) -> Plan:
         elif entry["event"] == "summary":
             summary.append(entry["text"])
         elif entry["event"] == "judged":
-            warnings = entry["warnings"]
+            warnings, cached = entry["warnings"], entry.get("cached", {})
             if entry["errors"]:
                 raise RunnerError("\n".join([*warnings, *entry["errors"], "No host was touched."]))
-    return Plan(hosts, warnings, nodes, summary)
+    return Plan(hosts, warnings, nodes, summary, cached)
 
 
 def error_text(output: Sequence[str]) -> str:

@@ -94,6 +94,7 @@ class Redactor:
             changes=texts("changes"),
             restarts=texts("restarts"),
             reloads=texts("reloads"),
+            complete=action == f"{COLLECTION}.internal_plan" and bool(result.get("complete")),
         )
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from ..core.errors import RunnerError, some
 from ..execution.executor import Channel, Job, LocalExecutor, Plan
 from ..execution.process import Exit
+from ..state import cache
 from ..state.directory import State
 
 # How the collection ends its reason for a variable that only the host could resolve.
@@ -21,7 +22,8 @@ class Dispatch:
         self.refusal: RunnerError | None = None
 
     def plan(self) -> Plan:
-        plan = self._local.plan()
+        plan = self._local.plan(cache.load(self._state))
+        cache.add(self._state, plan.cached)
         self._nodes = plan.nodes
         if plan.nodes and not self.job.playbook.roles:
             raise RunnerError(

@@ -170,7 +170,9 @@ class _Run:
             self._listener(Progress("task", event.task, host))
         elif event.kind in (OK, SKIPPED, FAILED, UNREACHABLE):
             self._listener(Progress("changed" if event.changed and not self._check else "ended", event.task, host))
-        marked = event.failed or (event.kind == OK and event.action == f"{COLLECTION}.internal_progress")
+        marked = (
+            event.failed or event.complete or (event.kind == OK and event.action == f"{COLLECTION}.internal_progress")
+        )
         if marked:
             self._read_journal()
         report = self._tracker.report(host)

@@ -75,6 +75,7 @@ class State:
         default = Path(os.environ.get("XDG_STATE_HOME") or "~/.local/state") / "edpm-runner"
         self.directory = _located(Path(directory or os.environ.get("EDPM_RUNNER_STATE_DIR") or default))
         self.mesh = self.directory / "mesh"
+        self.cache = self.directory / "cache.json"
         self._database = self.directory / "state.db"
 
     @contextlib.contextmanager

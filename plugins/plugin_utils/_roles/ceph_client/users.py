@@ -11,6 +11,7 @@ from ....module_utils._ceph_client.wanted import SOURCE, User
 from ....module_utils._core import OperatorError
 from ....module_utils._virt.secret_model import MAX_SECRETS, parse_uuid
 from ..._inputs.reader import Inputs, SourceFile
+from ..._inputs.sharing import once
 from . import files
 from .files import ClusterFiles
 
@@ -43,7 +44,10 @@ class CephUser(User):
 def users(inputs: Inputs) -> list[CephUser]:
     """Those that reach the host, in order of cluster and name. Empty if there is no Ceph."""
     clusters = files.read(inputs)
-    return choose(clusters, inputs.get(EXCLUDED), inputs.get(PRIMARY), inputs.get(UUIDS)) if clusters else []
+    if not clusters:
+        return []
+    choices = inputs.get(EXCLUDED), inputs.get(PRIMARY), inputs.get(UUIDS)
+    return once(repr(choices), clusters, lambda: choose(clusters, *choices))
 
 
 def user_id(name: object) -> str:

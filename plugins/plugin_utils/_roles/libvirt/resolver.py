@@ -20,7 +20,8 @@ _SPARE_PORTS = 16
 
 
 def trust(settings: Settings) -> Trust | None:
-    return tls.trust(settings.tls.source) if settings.tls and not isinstance(settings.tls.source, str) else None
+    source = settings.tls.source if settings.tls else ""
+    return None if isinstance(source, str) else tls.trust(source, settings.name)
 
 
 def packages(settings: Settings, host: Machine) -> list[str]:

@@ -1,7 +1,9 @@
 """TLS and the SCRAM login between hosts: where they come from, and the files and settings that they need."""
 
 import contextlib
-import functools
+import hashlib
+import ssl
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from ....module_utils._core import OperatorError
@@ -9,6 +11,7 @@ from ....module_utils._libvirt import certificates
 from ....module_utils._libvirt.login import DATABASE, REALM, USER
 from ....module_utils._libvirt.wanted import LISTENERS, LOGIN_REFRESH
 from ....module_utils._system.files import Directory, File
+from ..._inputs import cache
 from ..._inputs.reader import Inputs, SourceFile
 from ..catalog import Trust
 from .conf import Value
@@ -22,7 +25,7 @@ QEMU_SETTINGS: dict[str, Value] = {
     "vnc_tls_x509_cert_dir": certificates.QEMU_DIR,  # Or else a leftover /etc/pki/libvirt-vnc would win.
     "vnc_tls_x509_verify": 1,
 }
-_SOURCE = "edpm_libvirt_tls_cert_source"
+_ROLE, _SOURCE = "edpm_libvirt", "edpm_libvirt_tls_cert_source"
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,7 @@ def read_tls(inputs: Inputs, name: str) -> Tls | None:
     password = _password(inputs)
     if (found := _host_directory(inputs, name)) is not None:
         place, files = found
-        return Tls(_checked(tuple(files.items()), name, f"{place} in {_SOURCE}"), password)
+        return Tls(_checked(files, name, f"{place} in {_SOURCE}"), password)
     directory = inputs.require("edpm_libvirt_tls_cert_src_dir", f"Set it, or {_SOURCE}.")
     inputs.cannot_know(f"its certificates are in {directory} on the host")
     return Tls(directory, password)
@@ -59,26 +62,57 @@ def _host_directory(inputs: Inputs, name: str) -> tuple[str, dict[str, SourceFil
     raise OperatorError(f"{' '.join(problems)} Each host needs a directory with {', '.join(certificates.NAMES)}.")
 
 
-@functools.lru_cache(maxsize=16)
-def _checked(files: tuple[tuple[str, SourceFile], ...], name: str, source: str) -> certificates.Bundle:
-    return certificates.checked({file: found.text for file, found in files}, name, source)
+def _checked(files: Mapping[str, SourceFile], name: str, source: str) -> certificates.Bundle:
+    texts = {file: found.text for file, found in files.items()}
+    bundle = certificates.checked(texts, name, source, only_read=True)
+    cache.cached(
+        _ROLE,
+        f"the certificate of {name}",
+        [*texts.values(), ssl.OPENSSL_VERSION],
+        lambda: bool(certificates.checked(texts, name, source)),
+        lambda: _validity(bundle),
+    )
+    return bundle
 
 
-def trust(bundle: certificates.Bundle) -> Trust | None:
-    """A host sends no intermediate CA, so its peers need the very one that signed. A renewed CA keeps its key."""
+def _validity(bundle: certificates.Bundle) -> cache.Period:
+    """The time in which the certificate and all the CAs are valid."""
+    from cryptography import x509
+
+    try:
+        chain = x509.load_pem_x509_certificates((bundle.certificate + bundle.authorities).encode())
+    except ValueError:  # OpenSSL reads more kinds.
+        return 0, 0
+    start, end = max(each.not_valid_before_utc for each in chain), min(each.not_valid_after_utc for each in chain)
+    return start.timestamp(), end.timestamp()
+
+
+def trust(bundle: certificates.Bundle, name: str) -> Trust | None:
+    content = bundle.certificate, bundle.authorities
+    known = cache.cached(_ROLE, f"the CAs of {name}", content, lambda: _authorities(bundle))
+    return Trust(known[0], frozenset(known)) if known else None
+
+
+def _authorities(bundle: certificates.Bundle) -> list[str]:
+    """A digest of the name and the key of each, which a renewed CA keeps. Empty if they cannot be read.
+
+    The first is the one that signed. A host sends no intermediate CA, so its peers need that very one.
+    """
     from cryptography import exceptions, x509
     from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
-    with contextlib.suppress(ValueError, TypeError, exceptions.UnsupportedAlgorithm):  # OpenSSL reads more kinds.
+    def digest(authority: x509.Certificate) -> str:
+        key = authority.public_key().public_bytes(Encoding.DER, PublicFormat.SubjectPublicKeyInfo)
+        return hashlib.sha256(authority.subject.rfc4514_string().encode() + key).hexdigest()[:32]
+
+    with contextlib.suppress(ValueError, TypeError, exceptions.UnsupportedAlgorithm):
         leaf = x509.load_pem_x509_certificate(bundle.certificate.encode())
         authorities = x509.load_pem_x509_certificates(bundle.authorities.encode())
-        form = Encoding.DER, PublicFormat.SubjectPublicKeyInfo
-        known = {each: (each.subject, each.public_key().public_bytes(*form)) for each in authorities}
         for authority in (each for each in authorities if each.subject == leaf.issuer):
             with contextlib.suppress(exceptions.InvalidSignature):
                 leaf.verify_directly_issued_by(authority)
-                return Trust(known[authority], frozenset(known.values()))
-    return None
+                return list(dict.fromkeys(map(digest, (authority, *authorities))))
+    return []
 
 
 def _password(inputs: Inputs) -> str:

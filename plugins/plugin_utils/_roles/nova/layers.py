@@ -54,6 +54,10 @@ def literal(key: Key, value: Any, origin: str) -> Value:
     """A YAML value, written so that Nova reads back exactly that."""
     if value is None:
         return Value((), origin)
+    return (_cached_literal if isinstance(value, (str, int)) else _literal)(key, value, origin)
+
+
+def _literal(key: Key, value: Any, origin: str) -> Value:
     lines = value if isinstance(value, list) and key in REPEATABLE else [value]
     for line in lines if key[0] == "pci" else ():
         _refuse_numbers(line, origin)
@@ -61,6 +65,9 @@ def literal(key: Key, value: Any, origin: str) -> Value:
     if any(re.search(r"[\0\n\r]", text) for text in written):
         raise OperatorError(f"{origin}: the value for {ini.label(*key)} has a line break. Make it one line.")
     return Value(written, origin)
+
+
+_cached_literal = functools.lru_cache(maxsize=512, typed=True)(_literal)
 
 
 def _refuse_numbers(device: Any, origin: str) -> None:

@@ -1,0 +1,3 @@
+---
+- name: Do nothing
+  block: []
