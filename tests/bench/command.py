@@ -5,13 +5,14 @@ import importlib.metadata
 import json
 import os
 import platform
+import sys
 import tempfile
 from pathlib import Path
 
 from tests.lab.shell import LabError, step
 
 from . import fleet, profile
-from .rows import CASES, OF_PLANNING, ON_REQUEST
+from .cases import CASES, OF_PLANNING
 from .scene import Scene
 
 FORMAT = 1
@@ -30,10 +31,11 @@ def run(cases, *, rounds, json_file, profiled_hosts):
             profile.show(site)
             return 0
         try:
-            for name in (name for name in CASES if (name in cases if cases else name not in ON_REQUEST)):
+            for name in (name for name in CASES if name in cases or not cases):
                 with step(f"measuring {name}"):
                     rows += (new := CASES[name](scene))
-                    if name in OF_PLANNING and not all(row.holds for row in new):
+                    print(table(new), file=sys.stderr)
+                    if CASES[name] in OF_PLANNING and not all(row.holds for row in new):
                         profile.show(scene.last_fleet)
         finally:
             # A case that breaks must not take the figures of the earlier ones with it.
@@ -53,7 +55,8 @@ def table(rows):
         measured += f" ({row.cpu_ratio:.2f} by CPU)" if row.cpu_ratio else ""
         basis = "; ".join(f"{name}: {timing}" for name, timing in row.timings.items())
         basis = basis or ("" if row.holds else ", ".join(row.counted))
-        lines.append((row.case, f"{row.limit:g} {row.unit}", measured, "yes" if row.holds else "NO", basis))
+        limit = "" if row.limit is None else f"{row.limit:.3g} {row.unit}"
+        lines.append((row.case, limit, measured, limit and ("yes" if row.holds else "NO"), basis))
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     lines.insert(1, ["-" * width for width in widths])
     return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)

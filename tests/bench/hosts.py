@@ -1,6 +1,7 @@
 """Real hosts under plain ansible-playbook, and what each further one costs the controller."""
 
 import functools
+import json
 
 from .measure import best_of, timed
 
@@ -11,10 +12,10 @@ _BOX = {
     "edpm_libvirt_manage_services": False,
     "edpm_libvirt_firewall": False,
     "edpm_libvirt_insecure_tcp": True,
-    "edpm_libvirt_config": {"virtproxyd": {"listen_tcp": 1, "listen_tls": 0}},
     "edpm_verify_roles": ["edpm_libvirt", "edpm_ceph_client"],
     "edpm_verify_ignore": ["uuid"],
 }
+_LISTEN = r"""printf 'listen_tcp=1\nlisten_tls=0\nauth_tcp="none"\n' > proxy.conf; virtproxyd --daemon -f proxy.conf"""
 
 
 class Hosts:
@@ -46,6 +47,16 @@ class Hosts:
     def pinged(self):
         return self.cpu(self._pings, 1, len(self.hosts))
 
-    def release(self):
+    def change(self, **variables):
+        (path := self.inventory.with_name("group_vars")).mkdir()
+        (path / "compute.yml").write_text(json.dumps(variables))
+
+    def listen(self):
+        """What the socket unit does on a machine."""
+        names = "".join(f"{host.address} {host.fqdn}\n" for host in self.hosts)
         for host in self.hosts:
+            host.sh(f"cat >> /etc/hosts; {_LISTEN}", input=names)
+
+    def release(self, but=0):
+        for host in self.hosts[but:]:
             self._scene.lab.release(host)

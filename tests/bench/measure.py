@@ -23,7 +23,7 @@ class Timing:
     stdout: str
 
     def __str__(self):
-        return f"{self.wall:.1f} s ({self.cpu:.1f} s CPU)"
+        return f"{self.wall:.1f} s" + f" ({self.cpu:.2f} s CPU)" * bool(self.cpu)
 
     def figures(self):
         return {"wall": round(self.wall, 3), "cpu": round(self.cpu, 3), "memory": self.memory}

@@ -52,6 +52,8 @@ class Scene:
         return self.against_listing(self.fleet(1000))
 
     def against_listing(self, site):
+        """The first run fills the runner's cache, as the deployment would have."""
+        self.skip(site, 1000)
         skip, listing = best_of(
             self.rounds, lambda: self.skip(site, 1000), lambda: timed(site, "ansible-inventory", "--list")
         )
@@ -79,8 +81,9 @@ class Deployed:
         control, self.machine = scene.lab.control(), scene.lab.vm()
         self.alone = scene.lab.inventory([self.machine], control)
         self._changes = {}
+        self.as_new = self.machine.snapshot()
         with witness.watching(self.machine) as self.first:
-            self.run(self.alone, "changed")
+            self.first_run = self.run(self.alone, "changed")
 
     def among_fleet(self, size):
         fleet.write(self.site, size)
