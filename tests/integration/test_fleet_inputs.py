@@ -56,3 +56,12 @@ def test_the_defaults_of_a_role_that_wraps_ours_win_over_ours_and_not_over_the_i
     lines = site.call(play, program="ansible-playbook").stdout.splitlines()
     for number, fault in enumerate(("tcp_port is 70000", "tcp_port is 80000", "job_timeout is -1")):
         assert [line for line in lines if f"[node-0000{number}]" in line and fault in line], lines
+
+
+def test_the_runner_keeps_which_certificates_have_passed_and_does_without_a_damaged_cache(site):
+    fleet.add_certificates(site, 3)
+    planned, cache = site.plan("libvirt").json, site.state / "cache.json"
+    written = cache.stat().st_ino, cache.read_text()
+    assert (site.plan("libvirt").json, (cache.stat().st_ino, cache.read_text())) == (planned, written)
+    cache.write_text("{")
+    assert (site.plan("libvirt").json, cache.read_text()) == (planned, written[1])

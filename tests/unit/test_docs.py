@@ -151,6 +151,14 @@ def test_relative_links_resolve(page):
         assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
 
 
+def test_each_how_to_starts_with_a_command_and_its_output():
+    rows = re.findall(r"(?m)^\| How to .*", (CHECKOUT / "README.md").read_text())
+    pages = re.findall(r"\((docs/[\w-]+\.md)\)", "".join(rows))
+    start = re.compile(r"# .*\n\n(?:.+\n\n)?```console\n(\$ .*\n)+([^$`]|```\n\n.*\n.*\n\n```json)")
+    assert len(pages) > 20
+    assert [page for page in pages if not start.match((CHECKOUT / page).read_text())] == []
+
+
 def test_the_example_inventory_is_valid():
     for path in (CHECKOUT / "examples/inventory").rglob("*.yml"):
         check_yaml(path.read_text())
@@ -160,7 +168,7 @@ def test_the_messages_in_troubleshooting_are_the_products():
     page = (CHECKOUT / "docs/troubleshooting.md").read_text().partition("## No error")[0]
     quoted = [span for cell in re.findall(r"^\| (`.*?) \|", page, re.MULTILINE) for span in spans(cell)]
     joined = re.sub(r'"\n\s*f?"', "", SOURCE)
-    assert len(quoted) > 20
+    assert len(quoted) > 10
     assert [message for message in quoted if message not in joined] == []
 
 

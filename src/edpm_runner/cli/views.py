@@ -10,6 +10,7 @@ from typing import TypeVar
 from rich.console import Console
 from rich.text import Text
 
+from ..core.catalog import NEVER_SKIPPED
 from ..core.model import PROGRAMS, HostReport, HostStatus, Report, Result, Run, RunDetails
 
 STYLES = {
@@ -130,7 +131,8 @@ def _hosts(console: Console, hosts: Mapping[str, HostReport], *, check: bool) ->
 def _why(host: HostReport) -> str:
     """The reasons say why a host was chosen to run, and are not the cause of its result."""
     lead = {Result.PENDING: "", Result.NOT_REACHED: "was to run because ", Result.UNREACHABLE: "was to run because "}
-    return lead.get(host.result, "ran because ") + "; ".join(host.reasons) if host.reasons else ""
+    reasons = [why for why in host.reasons if host.result is Result.PENDING or not why.endswith(NEVER_SKIPPED)]
+    return lead.get(host.result, "ran because ") + "; ".join(reasons) if reasons else ""
 
 
 def _failures(console: Console, hosts: Mapping[str, HostReport], error: str) -> bool:

@@ -14,6 +14,7 @@ import yaml
 from .errors import RunnerError
 
 COLLECTION = "edpm.compute"
+NEVER_SKIPPED = "is a day-two playbook, which is never skipped"
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ class Playbook:
     @property
     def why_never_skipped(self) -> str:
         if self.day_two:
-            return f"{self.name} is a day-two playbook, which is never skipped"
+            return f"{self.name} {NEVER_SKIPPED}"
         return f"the inputs of {Path(self.name).name} cannot be known, since it is not a playbook of {COLLECTION}"
 
 

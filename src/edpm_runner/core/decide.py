@@ -81,7 +81,8 @@ def _changes(old: Digests, new: Digests) -> list[str]:
     moved = [f"{name} is new" for name in new if name not in old]
     moved += [f"{name} is gone" for name in old if name not in new]
     # A changed switch makes a role read other variables, which themselves did not change. Files do come and go.
-    return changed + [reason for reason in moved if " in " in reason or not changed]
+    reasons = changed + [reason for reason in moved if " in " in reason or not changed]
+    return [reason.replace(" names a folder ", " names a directory ") for reason in reasons]
 
 
 def _dependencies(role: Role, records: Mapping[str, Record], due: Mapping[str, object]) -> list[str]:

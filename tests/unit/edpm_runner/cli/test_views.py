@@ -56,3 +56,9 @@ def test_a_finding_is_printed_once_for_all_hosts_that_have_it():
     finding = Finding(kind="drift", role="edpm_nova", problem="It differs.", advice="Deploy.")
     hosts = {name: HostReport(Result.FAILED, findings=[finding]) for name in "ab"}
     assert lines(hosts)[2:5] == ["a, b: drift", "It differs.", "Deploy."]
+
+
+def test_only_a_plan_says_that_a_day_two_playbook_is_never_skipped():
+    why = "edpm.compute.verify is a day-two playbook, which is never skipped"
+    hosts = {"a": HostReport(Result.UNCHANGED, [why]), "b": HostReport(Result.PENDING, [why])}
+    assert sorted(lines(hosts)[:-1]) == ["a unchanged", f"b pending {why}"]

@@ -2,10 +2,12 @@
 
 import ast
 import importlib.util
+import sys
 
 import pytest
 from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import role_code
 
+from tests.lab.shell import run
 from tests.support.runner import CHECKOUT, ROLES, copy_collection
 
 FILES = role_code.read(CHECKOUT)
@@ -69,7 +71,17 @@ def test_no_import_leaves_the_files_that_count(role):
 
 def test_an_edit_during_a_run_matches_neither_the_old_code_nor_the_new(monkeypatch):
     edited = {**FILES, "roles/edpm_nova/tasks/main.yml": ""}
-    monkeypatch.setattr(role_code, "_WHEN_LOADED", FILES)
     monkeypatch.setattr(role_code, "_now", lambda: edited)
     assert role_code.digest.__wrapped__(NOVA) not in {role_code.digest_in(files, NOVA) for files in (FILES, edited)}
     assert role_code.digest.__wrapped__(CEPH) == role_code.digest_in(FILES, CEPH)
+
+
+@pytest.mark.parametrize("name", ["main.yml", "new.yml"])
+def test_a_worker_notices_a_file_that_was_edited_or_added_after_loading(tmp_path, name):
+    tasks = copy_collection(tmp_path) / "roles/edpm_nova/tasks"
+    script = f"""
+from ansible_collections.edpm.compute.plugins.plugin_utils._inputs import role_code
+open("{tasks / name}", "a").write("# Edited.")
+print([role_code.digest(role) == role_code.when_loaded(role) for role in ("{NOVA}", "{CEPH}")])
+"""
+    assert run(sys.executable, "-c", script, cwd=tmp_path).strip() == "[False, True]"
