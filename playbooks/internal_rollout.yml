@@ -23,7 +23,8 @@
 
     # Even a skipped task costs a fork for each host, so a playbook without cells imports none.
     - name: Register the cells
-      ansible.builtin.import_tasks: "tasks/{{ 'cells' if edpm_common_playbook_roles | default([]) in ([], ['edpm_nova_cells']) else 'nothing' }}.yml"
+      ansible.builtin.import_tasks: >-
+        tasks/{{ 'register_cells' if edpm_common_playbook_roles | default([]) in ([], ['edpm_nova_cells']) else 'nothing' }}.yml
 
     - name: Form the batches from the hosts that answered
       edpm.compute.internal_preflight:
@@ -58,7 +59,8 @@
         rolespec_validate: false
 
     - name: Map the hosts to their cells
-      ansible.builtin.import_role: {name: edpm.compute.edpm_nova_cells, tasks_from: map_batch, rolespec_validate: false}
+      ansible.builtin.import_tasks: >-
+        tasks/{{ 'map_hosts' if edpm_common_playbook_roles | default([]) in ([], ['edpm_nova_cells']) else 'nothing' }}.yml
 
     # Also where nothing changed: a run that failed or died here left the change in place, and unproven.
     - name: Verify the canary

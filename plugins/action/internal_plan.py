@@ -10,11 +10,13 @@ from ..module_utils._core.change import result_of
 from ..module_utils._run import deploy
 from ..plugin_utils._inputs.variables import NeedsHost, inputs_for
 from ..plugin_utils._roles import catalog
-from ..plugin_utils._run import surveys
+from ..plugin_utils._run import preload, surveys
 from ..plugin_utils._run.exchange import Exchange
 from ..plugin_utils._run.remote import Action
 from ..plugin_utils._run.settings import Resolved, in_rollout, note_progress, show_summary, warn
 from ..plugin_utils._verify.host import plan_canary
+
+preload.for_workers()
 
 _NOTHING_PENDING: Mapping[str, Sequence[str]] = {"pending": [], "order": []}
 
@@ -24,14 +26,14 @@ class ActionModule(Action):
 
     def perform(self, args: Mapping[str, Any]) -> Mapping[str, object]:
         names = [name for name in args["roles"] if name != catalog.CELLS]
-        in_batch = "edpm_common_in_batch" in self.variables
-        canary = bool(in_batch and names) and self.host in self.variables["edpm_common_batches"]["canaries"]
+        batches = self.variables["edpm_common_batches"] if "edpm_common_in_batch" in self.variables else {}
+        canary = bool(names) and self.host in batches.get("canaries", ())
         try:
             roles = self._resolve(names, with_facts=args.get("with_facts", False))
         except NeedsHost:
             return {"needs_facts": True}
         result = {**(self._plan(roles, canary=canary) if roles else _NOTHING_PENDING), "canary": canary}
-        if in_batch and not (result["pending"] or canary or catalog.CELLS in args["roles"]):
+        if batches.get("end_early") and not (result["pending"] or canary or catalog.CELLS in args["roles"]):
             note_progress(self.host, "complete", self.variables)
             result["complete"] = True
         return result

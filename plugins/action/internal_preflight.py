@@ -46,7 +46,7 @@ class ActionModule(Action):
             raise OperatorError("\n".join([*errors, "No host was touched."]))
         for summary in preflight.summaries if runner or not exchange else ():
             show_summary(summary)
-        return {"rollout": keywords}
+        return {"rollout": keywords, "needs_hosts": preflight.needs_hosts}
 
     def _check(self, preflight: Preflight, roles: Sequence[str] | None, runner: Exchange | None) -> dict[str, object]:
         """Returns the rollout's keywords, which are the first host's."""
@@ -87,8 +87,11 @@ class ActionModule(Action):
         pattern = inputs.get(_HOSTS) if play_sees(self, _HOSTS) else spec.options()[_HOSTS]["default"]
         ahead = [] if canaries == hosts[: len(canaries)] else canaries
         lost = sorted(f"!{host}" for host in set(self.variables["ansible_play_hosts_all"]) - set(hosts))
+        # A host that ends its play leaves ansible_play_hosts, and other execution nodes would not wait for its batch.
+        waits = self.variables["edpm_common_preflight"]["needs_hosts"] or "edpm_common_others_follow" in self.variables
         return {
             **keywords,
+            "end_early": not waits,
             "canaries": canaries,
             "hosts": [*ahead, *order_patterns(split_host_pattern(pattern)), *lost],
         }

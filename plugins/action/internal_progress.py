@@ -33,7 +33,7 @@ class ActionModule(Action):
 
     def _tags_choose(self, role: catalog.Role) -> bool:
         """Whether Ansible would run a task in this one's place that had the role's tags."""
-        if runs_all_tasks(self.variables):
+        if runs_all_tasks(self.variables) and "never" not in self._task.tags:
             return True
         task = self._task.copy()
         task.tags = [role.playbook, role.name, *(tag for tag in self._task.tags if tag != "always")]

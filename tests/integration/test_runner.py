@@ -252,6 +252,33 @@ def test_a_variable_that_uses_a_fact_always_runs_and_says_why(site, boxes, names
 
 
 @pytest.mark.full
+def test_a_converged_host_ends_its_play_early_unless_another_may_need_it_in_the_list(site, names):
+    def run():
+        outcome = site.run("ceph_client", "--force", "-e", "edpm_serial=100%")
+        assert outcome.results == dict.fromkeys(names, "unchanged")
+        return site.call("logs").stdout
+
+    assert "Mark the host as complete" not in run()
+    timeout = f"{{{{ 30 if ansible_play_hosts | length == {len(names)} else 0 }}}}"
+    site.write(f"host_vars/{names[1]}.yml", {"edpm_ceph_client_probe_timeout": timeout})
+    assert "Mark the host as complete" in run()
+
+
+def test_an_import_that_is_tagged_never_deploys_nothing(site, boxes):
+    before, _ = key_on(boxes[0]), set_key(site, "new")
+    play = site.write("site.yml", [{"import_playbook": "edpm.compute.ceph_client", "tags": ["never", "ceph"]}])
+    assert site.call(play, program="ansible-playbook").status == 0
+    assert key_on(boxes[0]) == before
+
+
+def test_a_playbook_without_cells_maps_no_host_that_an_earlier_play_resolved(site):
+    resolved = {"set_fact": {"edpm_nova_cells_resolved": {"settings": {"cells": []}}}}
+    plays = [{"hosts": "compute", "gather_facts": False, "tasks": [resolved]}]
+    play = site.write("site.yml", [*plays, {"import_playbook": "edpm.compute.ceph_client"}])
+    outcome = site.call(play, program="ansible-playbook")
+    assert (outcome.status, "edpm_nova_cells" in outcome.stdout) == (0, False), outcome.stdout
+
+
 def test_an_own_playbook_always_runs_and_its_use_of_our_role_counts(site, boxes, names):
     ceph.write(
         site.directory / "other", {"ceph.conf": ceph.conf(), KEYRING: f"[client.openstack]\nkey = {ceph.key('own')}"}

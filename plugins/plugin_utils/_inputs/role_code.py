@@ -5,14 +5,14 @@ import hashlib
 import os
 import re
 from collections.abc import Iterator, Mapping
-from pathlib import Path, PurePath
+from pathlib import Path
 
 from .spec import ROLES_DIR
 
 _SHARED = ("meta/runtime.yml", "playbooks/internal_", "playbooks/tasks/", "roles/edpm_common/")
 # An argument spec counts through the values that it gives, which are inputs of their own. _verify only reads.
 _NO_EFFECT = re.compile(
-    r"(.*/)?(\.[^/]*|(__pycache__|_verify)/.*)|roles/\w+/(README\.md|meta/(argument_specs|typos)\.yml)"
+    r"(.*/)?(\.[^/]*|(__pycache__|_verify)(/.*)?)|roles/\w+/(README\.md|meta/(argument_specs|typos)\.yml)"
 )
 _MODULE_DOCS = re.compile(r'^(DOCUMENTATION|EXAMPLES|RETURN) = r?""".*?"""', re.MULTILINE | re.DOTALL)
 _IMPORT = re.compile(r"from (\.+|ansible_collections\.edpm\.compute\.)([\w.]*) import (\([^)]*\)|.*)")
@@ -55,11 +55,16 @@ def used_by(role: str, files: Mapping[str, str]) -> set[str]:
 def read(collection: Path) -> dict[str, str]:
     """The text of each file that may have an effect, by its path in the collection."""
     files = {}
-    for path in (path for top in ("meta", "playbooks", "plugins", "roles") for path in (collection / top).rglob("*")):
-        if not _NO_EFFECT.fullmatch(name := str(path).removeprefix(f"{collection}/")) and path.is_file():
-            text = path.read_bytes().decode(errors="surrogateescape")
-            files[name] = _MODULE_DOCS.sub("", text) if name.startswith("plugins/modules/") else text
+    for name in (name for name in _entries(collection) if (collection / name).is_file()):
+        text = (collection / name).read_bytes().decode(errors="surrogateescape")
+        files[name] = _MODULE_DOCS.sub("", text) if name.startswith("plugins/modules/") else text
     return files
+
+
+def _entries(collection: Path) -> list[str]:
+    tops = ("meta", "playbooks", "plugins", "roles")
+    below = (str(path).removeprefix(f"{collection}/") for top in tops for path in (collection / top).rglob("*"))
+    return [*tops, *(name for name in below if not _NO_EFFECT.fullmatch(name))]
 
 
 def _directories(role: str) -> tuple[str, ...]:
@@ -87,6 +92,6 @@ def _stamps() -> list[tuple[int, int]]:
 
 
 _now = functools.cache(lambda: _WHEN_LOADED if _STAMPS and _stamps() == _STAMPS else read(ROLES_DIR.parent))
+_WATCHED = _entries(ROLES_DIR.parent)
+_STAMPS = _stamps()  # Before the reading, so that no edit falls between the two.
 _WHEN_LOADED = read(ROLES_DIR.parent)
-_WATCHED = list({*_WHEN_LOADED, *(str(parent) for name in _WHEN_LOADED for parent in PurePath(name).parents)})
-_STAMPS = _stamps()

@@ -16,6 +16,7 @@ from ...module_utils._core import OperatorError
 from .._inputs.cache import Cache
 
 FORMAT = 1
+VARIABLE = "EDPM_RUNNER_EXCHANGE"
 
 
 def key_from(content: bytes) -> bytes:
@@ -33,7 +34,7 @@ class Exchange:
     @classmethod
     def find(cls) -> Exchange | None:
         """None under plain Ansible."""
-        directory = os.environ.get("EDPM_RUNNER_EXCHANGE")
+        directory = os.environ.get(VARIABLE)
         return cls(Path(directory)) if directory else None
 
     def roles_due(self, host: str) -> list[str]:

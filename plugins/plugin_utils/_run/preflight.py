@@ -39,6 +39,8 @@ class Preflight:
     def __init__(self) -> None:
         self.errors, self.warnings = Messages(), Messages()
         self.summaries: dict[str, None] = {}
+        # Some variable uses a fact, or a list of the play's hosts.
+        self.needs_hosts = False
         self._machines: dict[str, list[str]] = defaultdict(list)
         self._claims: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
         self._trusts: dict[tuple[str, str], dict[str, catalog.Trust]] = defaultdict(dict)
@@ -77,6 +79,7 @@ class Preflight:
             if trust := role.trust(settings):
                 self._trusts[role.name, inputs.aside().get(_GROUP) or "default"][inputs.host] = trust
         except NeedsHost as need:
+            self.needs_hosts = True
             inputs.cannot_know(str(need))
             for name in spec.options_of(role.name):
                 with contextlib.suppress(NeedsHost):

@@ -32,7 +32,7 @@ _KEEPALIVE_SECONDS = 1
 _GRACE_SECONDS = 30
 # All that the controller reads of an event. The rest holds tasks' arguments and results.
 _EVENT = ("host", "task", "role", "resolved_role", "resolved_action", "ignore_errors")
-_RESULT = ("changed", "failed", "msg", "stderr", "censored", "warnings", "changes", "restarts", "reloads")
+_RESULT = ("changed", "complete", "failed", "msg", "stderr", "censored", "warnings", "changes", "restarts", "reloads")
 
 
 class _Job(Worker):
