@@ -83,7 +83,7 @@ argument_specs:
         description: Neutron's URL, in place of the catalog's.
         type: str
       edpm_nova_cinder_url:
-        description: Cinder's URL, in place of the catalog's. It may hold C(%(project_id)s).
+        description: Cinder's URL, in place of the catalog's. It may hold V(%(project_id\)s).
         type: str
       edpm_nova_cinder_service_type:
         description: Cinder's type in the catalog.
