@@ -1,6 +1,6 @@
 ---
 minor_changes:
-  - In the playbooks of single roles, a host with nothing to do ends its play right after its plan. It then counts as
+  - A host with nothing to do ends its play right after its plan. It then counts as
     unchanged even if another host of its batch fails later.
   - edpm-runner plans a large fleet about twice as fast. It proves each certificate once for each content, and notes that in
     cache.json in its state directory.

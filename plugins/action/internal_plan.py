@@ -33,10 +33,18 @@ class ActionModule(Action):
         except NeedsHost:
             return {"needs_facts": True}
         result = {**(self._plan(roles, canary=canary) if roles else _NOTHING_PENDING), "canary": canary}
-        if batches.get("end_early") and not (result["pending"] or canary or catalog.CELLS in args["roles"]):
+        if batches.get("end_early") and not (
+            result["pending"] or canary or (catalog.CELLS in args["roles"] and self._unmapped())
+        ):
             note_progress(self.host, "complete", self.variables)
             result["complete"] = True
         return result
+
+    def _unmapped(self) -> bool:
+        """Unless the dry run in playbooks/tasks/register_cells.yml has found that it need not map the host."""
+        name = self.variables["edpm_nova_cells_resolved"].get("settings", {}).get("host_name", "").strip()
+        found = self.variables["edpm_nova_cells_mapped"]
+        return bool(name) and ("mapped_hosts" not in found or name in found["mapped_hosts"])
 
     def _resolve(self, names: Sequence[str], *, with_facts: bool) -> dict[str, Resolved]:
         roles = {name: Resolved(self._templar, self.variables, name, with_facts=with_facts) for name in names}
