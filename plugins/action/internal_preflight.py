@@ -44,8 +44,8 @@ class ActionModule(Action):
             Display().warning(warning)
         if errors:
             raise OperatorError("\n".join([*errors, "No host was touched."]))
-        for summary in preflight.summaries if runner or not exchange else ():
-            show_summary(summary)
+        for summary, role in preflight.summaries.items() if runner or not exchange else ():
+            show_summary(summary, role)
         return {"rollout": keywords, "needs_hosts": preflight.needs_hosts}
 
     def _check(self, preflight: Preflight, roles: Sequence[str] | None, runner: Exchange | None) -> dict[str, object]:

@@ -20,7 +20,7 @@ from ..plugin_utils._roles import catalog
 from ..plugin_utils._run import preload, surveys
 from ..plugin_utils._run.exchange import Exchange
 from ..plugin_utils._run.remote import Action
-from ..plugin_utils._run.settings import note_status, runs_all_tasks, warn
+from ..plugin_utils._run.settings import note_status, runs_all_tasks, show_summary, warn
 from ..plugin_utils._verify import fleet, host, report, settings
 from ..plugin_utils._verify.member import Member
 
@@ -96,6 +96,8 @@ class ActionModule(Action):
     def _step_report(self) -> Result:
         built = fleet.build_report(fleet.members(self._registered("inspected")), self._registered("probed"))
         Display().display(report.table(built))
+        if Exchange.find():
+            show_summary(report.totals(built))
         for name, each in built["hosts"].items():
             if not each.get("passed_over"):
                 note_status(name, verified=time.time(), findings=sorted({one["kind"] for one in each["findings"]}))

@@ -13,7 +13,7 @@ from tests.support.runner import Site, eventually, finish, inventory_of, read_un
 
 KEYRING = "ceph.client.openstack.keyring"
 ENVIRONMENT_SECRET = "os-password-7f3a9c"
-PLAN = "Plan"
+PLAN = "Compare the host with its inputs"
 
 
 @pytest.fixture(scope="module")
@@ -98,6 +98,7 @@ def test_the_table_for_cinder_is_shown_once_and_is_in_the_json(deployed, site, n
     assert ceph.FSID in table
     shown = site.call("run", "ceph_client", "--force", "--check", "-v", "-l", names[0]).stdout
     assert shown.count(table) == 1
+    assert site.run("ceph_client").json["summary"] == []
 
 
 def test_a_run_warns_of_a_host_that_another_state_directory_deployed_last(site, names):

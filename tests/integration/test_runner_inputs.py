@@ -230,7 +230,7 @@ def test_a_vault_password_may_come_from_a_pipe(site):
     outcome = site.call("-c", f"edpm-runner run ceph_client --json {words}", program="bash")
     # It takes two runs of Ansible to get as far as the connection.
     assert outcome.results == {"a": "failed"}
-    assert outcome.json["hosts"]["a"]["task"] == "Plan"
+    assert outcome.json["hosts"]["a"]["task"] == "Compare the host with its inputs"
     assert b"sesame" not in site.stored_bytes()
 
 

@@ -122,7 +122,7 @@ class Nova(Component[NovaWanted]):
         upgrade.check(self.host, self._api, self.wanted, versions)
         good = last_good(self.host)[0]
         if self.host.check_mode and versions and good and good.version != self._release.version:
-            yield Change(f"nova-compute starts anew: {_REPLACED}", restarts=(self._release.unit,))
+            yield Change(f"nova-compute: {_REPLACED}", restarts=(self._release.unit,))
 
     def drift(self, *, alone: bool) -> Iterator[Change]:
         yield from self._prepare()
@@ -232,16 +232,16 @@ class Nova(Component[NovaWanted]):
 
     def _restart(self, reasons: list[Change]) -> Change:
         causes = ", ".join(dict.fromkeys(reason.summary for reason in reasons))
-        summary = f"nova-compute {'starts anew' if self.wanted.enabled else 'is off'}: {causes}"
+        summary = f"nova-compute {'restarts' if self.wanted.enabled else 'stops'}: {causes}"
         if existing := existing_nova(self.host):
             options = adoption.describe(existing, self._release.config, self._schema)
         else:
             options = ini.describe(self.host.read(CONFIG), self._release.config)
         diff = "".join([f"{summary}\n", *(reason.diff for reason in reasons), options])
         paths = tuple(path for reason in reasons for path in reason.paths)
-        return self._restarter.plan(self._release).replace(
-            summary=summary, details=(*paths, summary), diff=diff, paths=paths
-        )
+        named = ini.named_changes(installed, self._release.config) if (installed := self.host.read(CONFIG)) else []
+        details = (*paths, *named, *[summary] * (causes != _RECONFIGURED or not paths))
+        return self._restarter.plan(self._release).replace(summary=summary, details=details, diff=diff, paths=paths)
 
     def _maintain(self) -> Iterator[Change]:
         """What is left to do for a service that stays as it is."""

@@ -105,6 +105,15 @@ def differing(old: str, new: str) -> list[str]:
     return list(dict.fromkeys(name[1:] for name, _value in _differences(old, new)))
 
 
+def named_changes(old: str, new: str) -> list[str]:
+    """As in `remove the option [libvirt] cpu_mode`."""
+    signs: dict[str, set[str]] = {}
+    for name, _value in _differences(old, new):
+        signs.setdefault(name[1:], set()).add(name[0])
+    verbs = {"+": "add", "-": "remove", "+-": "change"}
+    return [f"{verbs[''.join(sorted(found))]} the option {name}" for name, found in signs.items()]
+
+
 def _differences(old: str, new: str) -> list[list[str]]:
     """Each option's name, after a - or a +, with its value."""
 

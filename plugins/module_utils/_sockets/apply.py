@@ -40,7 +40,7 @@ class Sockets:
             yield Change(
                 "change the sockets",
                 self._apply,
-                details=tuple(step.name for step in self.steps),
+                details=tuple(step.summary() for step in self.steps),
                 diff="".join(step.diff() for step in self.steps),
                 restarts=tuple(sorted(self._switch.resume)),
             )

@@ -42,6 +42,12 @@ class Step:
         """Whether the socket starts, stops, or is bound anew."""
         return self.before.active != self.after.active or (self.rewrites and self.after.active)
 
+    def summary(self) -> str:
+        verbs = {"masked": ("unmask", "mask"), "enabled": ("disable", "enable"), "active": ("stop", "start")}
+        before, after = vars(self.before), vars(self.after)
+        steps = [pair[bool(after[facet])] for facet, pair in verbs.items() if before[facet] != after[facet]]
+        return f"{' and '.join(steps + ['configure'] * self.rewrites)} {self.name}"
+
     def diff(self) -> str:
         before, after = (str(socket).splitlines(keepends=True) for socket in (self.before, self.after))
         return "".join(difflib.unified_diff(before, after, self.name, self.name))

@@ -53,7 +53,7 @@ class Step:
         foreign = bool(backups and self.before and self.before.content is not None)
         lines += [f"(the old file is kept as {backups}{self.path})"] * foreign
         if any(entry and entry.secret for entry in sides):
-            lines += ["(the content differs, and is secret)"] * (old != new)
+            lines += ["(the file holds secrets, so its lines are not shown)"] * (old != new)
         else:
             was, now = (content.decode(errors="replace").splitlines() for content in (old, new))
             if foreign:  # A packaged file's thousand lines of comment would bury the few settings that it loses.

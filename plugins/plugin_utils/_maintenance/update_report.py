@@ -17,11 +17,10 @@ def text(hosts: Mapping[str, Mapping[str, Any]]) -> str:
     alike, lines = defaultdict(list), []
     for name, host in hosts.items():
         old, count = host["before"], host["packages"]
-        versions = (
-            f"{what} {new}" if old.get(what, new) == new else f"{what} {old[what]} -> {new}"
-            for what, new in host["after"].items()
-        )
-        alike[f"Packages upgraded: {count}. {', '.join(versions)}."].append(name)
+        same = [what for what, new in host["after"].items() if old.get(what, new) == new]
+        parts = [f"{what} {old[what]} -> {new}" for what, new in host["after"].items() if what not in same]
+        parts += [f"Unchanged: {', '.join(same)}"] * bool(same)
+        alike[f"Packages upgraded: {count}. {'. '.join(parts)}."].append(name)
         if host["reboot"]:
             alike[f"A reboot is needed: {'; '.join(host['reboot'])}."].append(name)
         if guests := ", ".join(host["old_qemu"]):

@@ -38,7 +38,8 @@ class Messages:
 class Preflight:
     def __init__(self) -> None:
         self.errors, self.warnings = Messages(), Messages()
-        self.summaries: dict[str, None] = {}
+        # Each text, with its role.
+        self.summaries: dict[str, str] = {}
         # Some variable uses a fact, or a list of the play's hosts.
         self.needs_hosts = False
         self._machines: dict[str, list[str]] = defaultdict(list)
@@ -75,7 +76,7 @@ class Preflight:
     def _resolve(self, role: catalog.Role, inputs: Inputs) -> Inputs:
         try:
             if lines := role.summary(settings := role.resolver.resolve(inputs)):
-                self.summaries["\n".join(lines)] = None
+                self.summaries["\n".join(lines)] = role.name
             if trust := role.trust(settings):
                 self._trusts[role.name, inputs.aside().get(_GROUP) or "default"][inputs.host] = trust
         except NeedsHost as need:

@@ -55,10 +55,10 @@ def warn(variables: Mapping[str, Any], warnings: Iterable[str] = ()) -> None:
             Display().warning(warning)
 
 
-def show_summary(text: str) -> None:
-    """edpm-runner hides Ansible's output, and shows each of these once in its report."""
+def show_summary(text: str, role: str = "") -> None:
+    """edpm-runner hides Ansible's output, and shows each of these once in its report: a role's only if that role ran."""
     if exchange := Exchange.find():
-        exchange.note({"event": "summary", "text": text})
+        exchange.note({"event": "summary", "text": text, "role": role})
     else:
         Display().display(text)
 

@@ -4,7 +4,7 @@ import datetime
 import json
 import os
 import textwrap
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -42,11 +42,9 @@ def table(report: Mapping[str, Any]) -> str:
     hosts = report["hosts"]
     margin = max(map(len, ["HOST", *hosts])) + 2
     lines = [f"{'HOST':{margin}}{'FINDING':14}WHAT IS WRONG, AND WHAT TO DO"]
-    kinds = defaultdict(set)
     for name, host in hosts.items():
         lines += [f"{name:{margin}}{PASSED_OVER if host.get('passed_over') else 'none'}"] * host["ok"]
         for finding in host["findings"]:
-            kinds[finding["kind"]].add(name)
             texts = (finding["problem"], f"-> {finding['advice']}")
             width = max(_WIDTH - margin - 14, 60)
             first, *rest = (
@@ -55,9 +53,18 @@ def table(report: Mapping[str, Any]) -> str:
                 for line in textwrap.wrap(text, width, break_long_words=False, break_on_hyphens=False)
             )
             lines += [f"{name:{margin}}{finding['kind']:14}{first}", *(" " * (margin + 14) + line for line in rest)]
-    counts = ", ".join(f"{kind} on {len(names)}" for kind, names in kinds.items())
+    return "\n".join([*lines, "", totals(report)])
+
+
+def totals(report: Mapping[str, Any]) -> str:
+    """With what was not checked."""
+    hosts = report["hosts"]
+    kinds = Counter(
+        kind for host in hosts.values() for kind in dict.fromkeys(each["kind"] for each in host["findings"])
+    )
+    counts = ", ".join(f"{kind} on {count}" for kind, count in kinds.items())
     failed = sum(not host["ok"] for host in hosts.values())
-    lines += ["", f"Hosts with findings: {failed} of {len(hosts)}{f' ({counts})' if counts else ''}."]
+    lines = [f"Hosts with findings: {failed} of {len(hosts)}{f' ({counts})' if counts else ''}."]
     if alone := [name for name, host in hosts.items() if not host["compared_with"]]:
         lines.append(f"Not checked for migration, for want of a peer in this run: {listed(alone)}.")
     for way, (kind, setting) in _WAYS.items():

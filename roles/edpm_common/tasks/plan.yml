@@ -1,5 +1,5 @@
 ---
-- name: Plan
+- name: Compare the host with its inputs
   edpm.compute.internal_plan:
     roles: "{{ edpm_common_roles }}"
   become: true

@@ -2,7 +2,7 @@
 - name: Gather facts
   ansible.builtin.setup:
 
-- name: Plan
+- name: Compare the host with its inputs
   edpm.compute.internal_plan:
     roles: "{{ edpm_common_roles }}"
     with_facts: true

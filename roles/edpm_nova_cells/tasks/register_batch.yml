@@ -12,7 +12,7 @@
         msg: "{{ edpm_nova_cells_merged.error }}"
       when: edpm_nova_cells_merged.error is defined
 
-    - name: Register the cells
+    - name: Register the cells on the control host
       edpm.compute.nova_cell_register:
         cells: "{{ edpm_nova_cells_merged.arguments.cells }}"
         purge: "{{ edpm_nova_cells_merged.arguments.purge }}"

@@ -76,7 +76,7 @@ def add_run_options(parser: argparse.ArgumentParser, *, planning: bool = False) 
             check=False, diff=False, tags=[], skip_tags=[], lock_timeout=None, preserve=False, verbose=0
         )
     else:
-        add("-C", "--check", action="store_true", help="change nothing, and record nothing")
+        add("-C", "--check", action="store_true", help="a dry run; exits 1 if a host would change")
         add("-D", "--diff", action="store_true", help="show Ansible's output, with the differences")
         add("-t", "--tags", action="append", default=[], help="only the tasks with these tags; records nothing")
         add("--skip-tags", action="append", default=[], metavar="TAGS", help="leave out these tags; records nothing")

@@ -44,7 +44,7 @@ class _Command:
 
     def run(self) -> int:
         request = with_passwords(request_from(self._options, self._options.playbook), connecting=True)
-        with_output = self._options.verbose or request.diff
+        with_output = bool(self._options.verbose)
         return self._conclude(self._run(request, with_output=with_output, with_tasks=self._options.show_tasks))
 
     def job(self) -> int:
@@ -64,7 +64,10 @@ class _Command:
     def status(self) -> int:
         hosts = self._runner.status()
         if unknown := [host for host in self._options.hosts if host not in hosts]:
-            raise RunnerError(f"Nothing is on record for {', '.join(unknown)}.")
+            meant = ", ".join(host for host in hosts if host.partition(".")[0] in unknown)
+            raise RunnerError(
+                f"Nothing is on record for {', '.join(unknown)}." + f" Did you mean {meant}?" * bool(meant)
+            )
         hosts = {host: hosts[host] for host in self._options.hosts or hosts}
         return self._show({"hosts": hosts}, lambda: views.status(self._out, hosts))
 
@@ -102,7 +105,7 @@ class _Command:
 
     def _run(self, request: Request, *, with_output: bool, with_tasks: bool) -> Report:
         console = self._err if self._options.json else self._out
-        shown = progress.shown(console, with_output=with_output, with_tasks=with_tasks)
+        shown = progress.shown(console, with_output=with_output, with_tasks=with_tasks, check=request.check)
         with self._cancelled_by_signals(), shown as listener:
             return self._runner.run(request, listener)
 

@@ -9,8 +9,8 @@ from rich.console import Console, Group
 from rich.live import Live
 from rich.text import Text
 
-from ..core.model import Listener, Progress
-from .views import STYLES, grouped, named
+from ..core.model import Listener, Progress, Result
+from .views import STYLES, grouped, named, word
 
 _MAX_ROWS = 15
 _QUIET_SECONDS = 30
@@ -19,12 +19,14 @@ _AT_WORK_SECONDS = 1
 
 
 @contextlib.contextmanager
-def shown(console: Console, *, with_output: bool, with_tasks: bool) -> Iterator[Listener]:
+def shown(console: Console, *, with_output: bool, with_tasks: bool, check: bool) -> Iterator[Listener]:
     """with_output shows Ansible's own output instead, and with_tasks a line for each task that starts."""
+    if check:
+        _print(console, "This is a dry run, which changes nothing.")
     if with_output or with_tasks:
 
         def pass_on(progress: Progress) -> None:
-            if progress.kind in (("notice", "output") if with_output else ("notice", "task", "result")):
+            if progress.kind in (("notice", "output") if with_output else ("notice", "task", "diff", "result")):
                 _print(console, f"{progress.host}: {progress.text}" if progress.host else progress.text)
 
         yield pass_on
@@ -33,7 +35,7 @@ def shown(console: Console, *, with_output: bool, with_tasks: bool) -> Iterator[
         with Live(board, console=console, transient=True, refresh_per_second=4):
             yield board.update
     else:
-        log, ended = Log(console), threading.Event()
+        log, ended = Log(console, check=check), threading.Event()
 
         def tick() -> None:
             while not ended.wait(1):
@@ -56,7 +58,8 @@ def _print(console: Console, line: str) -> None:
 class _Run:
     """How far the run is, and where each host is."""
 
-    def __init__(self, console: Console, now: Callable[[], float] = time.monotonic) -> None:
+    def __init__(self, console: Console, now: Callable[[], float] = time.monotonic, *, check: bool = False) -> None:
+        self._check = check
         self._console, self._now, self._began = console, now, now()
         self._lock = threading.Lock()
         self._total = 0
@@ -65,7 +68,9 @@ class _Run:
 
     def update(self, progress: Progress) -> None:
         with self._lock:
-            if progress.kind == "due":
+            if progress.kind == "diff":
+                _print(self._console, f"{progress.host}:\n{progress.text}")
+            elif progress.kind == "due":
                 self._total = int(progress.text)
             elif progress.kind == "task":
                 self._ended.discard(progress.host)
@@ -110,15 +115,16 @@ class Log(_Run):
 
     def tick(self) -> None:
         if self._now() - max(self._last_line, self._began) >= _QUIET_SECONDS:
-            self._line(". ".join([self._count(), *self._at_work()]))
+            at_work = "; ".join(self._at_work())
+            self._line(self._count() + f". Waiting for {at_work}" * bool(at_work))
 
     def _show(self, progress: Progress) -> None:
         if progress.kind == "notice":
             self._line(progress.text)
         elif progress.kind == "changed":
-            self._line(f"{progress.host}: {progress.text}")
+            self._line(f"{progress.host}: finished '{progress.text}'")
         elif progress.kind == "result":
-            self._line(f"{progress.host}: {progress.text} ({self._count()})")
+            self._line(f"{progress.host}: {word(Result(progress.text), check=self._check)} ({self._count()})")
 
     def _line(self, text: str) -> None:
         self._last_line = self._now()

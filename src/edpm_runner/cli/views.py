@@ -4,7 +4,7 @@ import re
 import textwrap
 import time
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Container, Hashable, Iterable, Mapping, Sequence
 from typing import TypeVar
 
 from rich.console import Console
@@ -26,13 +26,33 @@ Key = TypeVar("Key", bound=Hashable)
 
 def report(console: Console, shown: Report) -> None:
     counts = _counts(Counter(host.result for host in shown.hosts.values()), check=shown.check)
-    for text in shown.summary:
+    for text in _joined(shown.summary, shown.hosts):
         console.out(f"{text}\n")
+    restarted = grouped((name, unit) for name, host in shown.hosts.items() for unit in host.restarts)
+    for units, names in () if shown.check else _inverted(restarted):
+        console.out(f"Restarted on {named(names)}: {', '.join(units)}\n")
     _hosts(console, shown.hosts, check=shown.check)
     if _failures(console, shown.hosts, shown.error):
-        console.out(f"For Ansible's output: edpm-runner logs {shown.run_id}\n")
+        console.out(f"\nFor Ansible's output: edpm-runner logs {shown.run_id}\n")
     what = f"Dry run {shown.run_id}, which changed nothing" if shown.check else f"Run {shown.run_id}"
     console.out(f"{what if shown.run_id else f'Plan for {shown.playbook}'}: {counts}.")
+
+
+def _inverted(hosts_of: Mapping[str, list[str]]) -> list[tuple[list[str], tuple[str, ...]]]:
+    """What the same hosts have, with those hosts."""
+    return [(keys, names) for names, keys in grouped((key, tuple(names)) for key, names in hosts_of.items()).items()]
+
+
+def _joined(texts: Sequence[str], hosts: Container[str]) -> list[str]:
+    """Each batch tells of its own hosts. A line that begins with their names is said once for all that have it."""
+    lines = [line.partition(": ") for text in texts for line in text.splitlines()]
+    if not lines or not all(name in hosts for names, _, _ in lines for name in names.split(", ")):
+        return list(texts)
+    return [
+        "\n".join(
+            f"{', '.join(names)}: {line}" for line, names in grouped((names, line) for names, _, line in lines).items()
+        )
+    ]
 
 
 def details(console: Console, shown: RunDetails) -> None:
@@ -72,14 +92,14 @@ def status(console: Console, hosts: Mapping[str, HostStatus]) -> None:
         first = f"{_when(min(ends)[0])[:10]} on {min(ends)[1]}" if ends else ""
         rows.append((named(names), *cells, f"{guests} guest{'s' * (guests > 1)}" * bool(guests), first))
     if any(host.versions for host in hosts.values()):
-        _table(console, rows)
+        _table(console, _without_empty_columns(rows))
         console.out("")
-    rows = [("HOST", "ROLES ON RECORD", "COMPLETED", "LAST RUN", "RESULT", "WHY IT RAN")]
-    for (roles, *last), names in grouped((name, _on_record(host)) for name, host in hosts.items()).items():
+    rows = [("HOST", "LAST DEPLOYED", "LAST VERIFIED", "PENDING ROLES", "LAST RUN", "RESULT")]
+    for last, names in grouped((name, _on_record(host)) for name, host in hosts.items()).items():
         for label, name in _labels(names):
-            times = [when for role, when in hosts[name].roles.items() if role not in hosts[name].withdrawn]
-            rows.append((label, roles, _when(max(times)) if times else "", *last))
-    _table(console, rows)
+            times = max(hosts[name].roles.values(), default=None), hosts[name].verified
+            rows.append((label, *(_when(moment) if moment else "never" for moment in times), *last))
+    _table(console, _without_empty_columns(rows))
     _failures(console, {name: host.last for name, host in hosts.items() if host.last}, "")
 
 
@@ -89,8 +109,11 @@ def _condition(host: HostStatus) -> tuple[str, ...]:
 
 
 def _on_record(host: HostStatus) -> tuple[str, ...]:
-    last = (host.last.result, "; ".join(host.last.reasons)) if host.last else ("", "")
-    return _short(role for role in host.roles if role not in host.withdrawn) or "none", host.last_run or "", *last
+    return _short(host.withdrawn), host.last_run or "", host.last.result if host.last else ""
+
+
+def _without_empty_columns(rows: Sequence[Sequence[str]]) -> list[Sequence[str]]:
+    return list(zip(*(column for column in zip(*rows, strict=True) if any(column[1:])), strict=True))
 
 
 def _short(roles: Iterable[str]) -> str:
@@ -112,19 +135,18 @@ def _first_of(names: Sequence[str]) -> str:
 
 def _hosts(console: Console, hosts: Mapping[str, HostReport], *, check: bool) -> None:
     ordered = sorted(hosts.items(), key=lambda item: list(Result).index(item[1].result))
-    cells = ((name, (_word(host.result, check=check), _why(host))) for name, host in ordered)
+    cells = ((name, (word(host.result, check=check), _why(host))) for name, host in ordered)
     _table(console, [(label, *rest) for rest, names in grouped(cells).items() for label, _ in _labels(names)])
     plans = ((name, (tuple(host.changes), tuple(host.reloads), tuple(host.restarts))) for name, host in ordered)
-    for (changes, reloads, restarts), names in grouped(plans).items() if check else ():
+    for (changes, reloads, restarts), names in grouped(plans).items():
         if changes:
-            lines = (
-                f"would {verb} {', '.join(units)}"
-                for verb, units in (("reload", reloads), ("restart", restarts))
-                if units
-            )
+            refreshes = {"reload": reloads, "restart": restarts} if check else {}
+            repeated = {f"{verb} {unit}" for verb, units in refreshes.items() for unit in units}
+            lines = [line for line in changes if line not in repeated]
+            lines += [f"would {verb} {', '.join(units)}" for verb, units in refreshes.items() if units]
             console.print(Text(f"\n{', '.join(names)}:", "bold"), soft_wrap=True)
-            console.out(textwrap.indent("\n".join([*changes, *lines]), "  "))
-    if check and any(host.changes for host in hosts.values()):
+            console.out(textwrap.indent("\n".join(lines), "  "))
+    if any(host.changes for host in hosts.values()):
         console.out("")
 
 
@@ -179,11 +201,11 @@ def _table(console: Console, rows: Sequence[Sequence[str]]) -> None:
 
 
 def _counts(counts: Mapping[Result, int] | Mapping[str, int], *, check: bool) -> str:
-    words = {result: _word(result, check=check).replace("_", " ") for result in Result if result in counts}
-    return ", ".join(f"{counts[result]} {word}" for result, word in words.items())
+    words = {result: word(result, check=check).replace("_", " ") for result in Result if result in counts}
+    return ", ".join(f"{counts[result]} {text}" for result, text in words.items())
 
 
-def _word(result: Result, *, check: bool) -> str:
+def word(result: Result, *, check: bool) -> str:
     return "would change" if check and result is Result.CHANGED else result
 
 

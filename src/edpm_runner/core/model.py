@@ -158,9 +158,10 @@ class Progress:
     """output is Ansible's own, and due gives the number of hosts that will run. The rest concern one host.
 
     task names one that starts, and may yet be skipped. It ends with changed if it changed the host, else with ended.
+    diff repeats the part of the output that --diff adds.
     """
 
-    kind: Literal["notice", "output", "due", "task", "changed", "ended", "result"]
+    kind: Literal["notice", "output", "due", "task", "changed", "ended", "diff", "result"]
     text: str
     host: str = ""
 

@@ -89,6 +89,7 @@ class Configuration:
             ("ANSIBLE_FORKS", "forks", "defaults", str(forks)),
             ("ANSIBLE_INVENTORY_ANY_UNPARSED_IS_FAILED", "any_unparsed_is_failed", "inventory", "True"),
             ("ANSIBLE_DISPLAY_SKIPPED_HOSTS", "display_skipped_hosts", "defaults", "False"),
+            ("ANSIBLE_PYTHON_INTERPRETER", "interpreter_python", "defaults", "auto_silent"),
         ]
         if len(bytes(scratch / "ssh")) <= _MAX_SOCKET_DIRECTORY:
             # Ansible shares connections by default. A directory for each run lets it close its own and no other's.
@@ -99,6 +100,8 @@ class Configuration:
         added["ANSIBLE_SSH_EXTRA_ARGS"] = f"{extra} -o ServerAliveInterval=15 -o ServerAliveCountMax=3".strip()
         # Or a filter such as union would order its result anew in each run.
         added["PYTHONHASHSEED"] = "0"
+        # ansible-core 2.19 imports DSA, of which a newer cryptography warns.
+        added["PYTHONWARNINGS"] = self.environment.get("PYTHONWARNINGS", "ignore:DSA is deprecated")
         # ansible-runner extends only the variable, which would hide the directories that ansible.cfg names.
         callbacks = self.paths(
             "ANSIBLE_CALLBACK_PLUGINS",

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 STARTED, OK, FAILED, UNREACHABLE = "runner_on_start", "runner_on_ok", "runner_on_failed", "runner_on_unreachable"
-SKIPPED = "runner_on_skipped"
+SKIPPED, DIFF = "runner_on_skipped", "runner_on_file_diff"
 
 
 @dataclass(frozen=True)

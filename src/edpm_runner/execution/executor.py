@@ -28,7 +28,8 @@ class Plan:
     warnings: Sequence[str] = ()
     # The execution node of each host that has one.
     nodes: Mapping[str, str] = field(default_factory=dict)
-    summary: Sequence[str] = ()
+    # Each text, with the role that has it to tell.
+    summary: Mapping[str, str] = field(default_factory=dict)
     # The new entries for the cache.
     cached: Mapping[str, object] = field(default_factory=dict)
 
@@ -153,7 +154,7 @@ class LocalExecutor:
 
 
 def read_plan(exchange: Exchange) -> Plan:
-    hosts, nodes, warnings, summary, cached = {}, {}, [], [], {}
+    hosts, nodes, warnings, summary, cached = {}, {}, [], {}, {}
     for entry in exchange.read():
         if entry["event"] == "planned":
             roles = {role: RolePlan(**fields) for role, fields in entry["roles"].items()}
@@ -161,7 +162,7 @@ def read_plan(exchange: Exchange) -> Plan:
             if node := entry.get("node"):
                 nodes[entry["host"]] = node
         elif entry["event"] == "summary":
-            summary.append(entry["text"])
+            summary[entry["text"]] = entry["role"]
         elif entry["event"] == "judged":
             warnings, cached = entry["warnings"], entry.get("cached", {})
             if entry["errors"]:

@@ -16,7 +16,7 @@ from ..core.catalog import COLLECTION
 from ..core.decide import Record, due_roles
 from ..core.errors import NotStartedError, RunnerError
 from ..core.model import HostReport, Listener, Progress, Report, Result
-from ..execution.events import FAILED, OK, SKIPPED, STARTED, UNREACHABLE, Event
+from ..execution.events import DIFF, FAILED, OK, SKIPPED, STARTED, UNREACHABLE, Event
 from ..execution.exchange import Exchange
 from ..execution.executor import Channel, Job, Plan, error_text
 from ..execution.process import Exit
@@ -125,7 +125,9 @@ class _Run:
         except RunnerError as state_error:
             error, passed = error or str(state_error), False
         ok = passed and not (self._check and Result.CHANGED in results)
-        summary = list(dict.fromkeys([*self._planned.summary, *self._tracker.summary]))
+        ran = {role for report in self._due.values() for role in report.roles}
+        of_roles = (text for text, role in self._planned.summary.items() if role in ran)
+        summary = list(dict.fromkeys([*of_roles, *self._tracker.summary]))
         for text in summary:
             self._log.write(text)
         warnings = [*self._planned.warnings, *self._tracker.warnings(), *unrecorded, self._log.cut_short]
@@ -166,7 +168,9 @@ class _Run:
             self._listener(Progress("output", line))
         if (host := event.host) not in self._due:
             return
-        if event.kind == STARTED:
+        if event.kind == DIFF and event.output:
+            self._listener(Progress("diff", "\n".join(event.output), host))
+        elif event.kind == STARTED:
             self._listener(Progress("task", event.task, host))
         elif event.kind in (OK, SKIPPED, FAILED, UNREACHABLE):
             self._listener(Progress("changed" if event.changed and not self._check else "ended", event.task, host))
@@ -205,14 +209,15 @@ class _Run:
             places = {record.place for record in records.load(db, host).values()}
             records.forget(db, host)
             self._invalidate_aliases(db, records.hosts_at(db, places))
-        for finding in report.findings:
-            if record := records.load(db, host).get(finding.role):
-                records.invalidate(db, host, {finding.role: record}, f"run {self._id} found: {finding.problem}")
+        for role, record in records.load(db, host).items() if report.findings else ():
+            if kinds := ", ".join(dict.fromkeys(each.kind for each in report.findings if each.role == role)):
+                records.invalidate(db, host, {role: record}, f"{role} had findings in run {self._id}: {kinds}")
 
     def _record(self, db: Connection, host: str, *, completed: bool) -> None:
         affected, playbook = self._affected(host), self._playbook
         if completed:
-            why = f"{playbook.name} outdated it" if playbook.day_two else f"run {self._id} could not be recorded"
+            since = f"{playbook.name} has run since its last deploy"
+            why = since if playbook.day_two else f"run {self._id} could not be recorded"
             records.invalidate(db, host, affected, why)
         records.save(db, host, {role: old for role, old in affected.items() if self._tracker.untouched(host, role)})
         records.save(db, host, self._tracker.new_records(host, self._before[host], self._id))

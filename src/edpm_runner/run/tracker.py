@@ -88,7 +88,7 @@ class Tracker:
         self._read_progress(host, role, event)
         if event.changed and event.kind in (OK, FAILED):
             host.changed = True
-            host.changes += event.changes if self._check else ()
+            host.changes += event.changes if self._check or self._playbook.day_two else ()
             host.restarts.update(event.restarts)
             host.reloads.update(event.reloads)
             in_role = role in (*self._catalog.roles, "edpm_common")

@@ -67,10 +67,11 @@ def resolve(inputs: Inputs) -> Settings:
 
 def summary(settings: Settings) -> list[str]:
     """The table of users and UUIDs that Cinder needs."""
-    rows = [("cluster", "rbd_user", "rbd_secret_uuid", "")]
+    rows = [("cluster", "rbd_user", "rbd_secret_uuid", "note")]
     rows += [(user.cluster, user.name, user.uuid, "primary" * user.primary) for user in settings.users]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows if settings.users]
+    lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    return ["For Cinder's back ends:", *lines] if settings.users else []
 
 
 def uses(settings: Settings, file: SourceFile) -> bool:

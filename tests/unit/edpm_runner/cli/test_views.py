@@ -1,5 +1,7 @@
 """A report as text."""
 
+from dataclasses import replace
+
 from rich.console import Console
 
 from edpm_runner import Finding, HostReport, Report, Result
@@ -62,3 +64,15 @@ def test_only_a_plan_says_that_a_day_two_playbook_is_never_skipped():
     why = "edpm.compute.verify is a day-two playbook, which is never skipped"
     hosts = {"a": HostReport(Result.UNCHANGED, [why]), "b": HostReport(Result.PENDING, [why])}
     assert sorted(lines(hosts)[:-1]) == ["a unchanged", f"b pending {why}"]
+
+
+def test_a_dry_run_names_a_restart_once_and_a_real_one_says_what_restarted():
+    host = HostReport(Result.CHANGED, changes=["/etc/a", "restart a.service"], restarts=["a.service"])
+    assert lines({"h": host}, check=True)[1:-1] == ["h:", "/etc/a", "would restart a.service"]
+    assert lines(dict.fromkeys("gh", replace(host, changes=[])))[0] == "Restarted on g, h: a.service"
+
+
+def test_what_each_batch_said_of_its_hosts_is_said_once():
+    hosts = dict.fromkeys("ghi", HostReport(Result.CHANGED))
+    summary = ["g: Packages upgraded: 2.", "h, i: Packages upgraded: 2.\ni: A reboot is needed."]
+    assert lines(hosts, summary=summary)[:2] == ["g, h, i: Packages upgraded: 2.", "i: A reboot is needed."]

@@ -43,6 +43,13 @@ def test_hosts_that_are_alike_share_a_line_with_their_first_certificate(fleet, c
     assert f'edpm_runner_host_certificate_expiry_timestamp_seconds{{host="c05"}} {NOON}' in metrics
 
 
+def test_a_short_name_gets_the_full_one_suggested(fleet, capsys):
+    fleet.add("c1.example.com")
+    fleet.run()
+    assert cli.main(["status", "c1", "--state-dir", str(fleet.state.directory)]) == 2
+    assert "Did you mean c1.example.com?" in capsys.readouterr().err
+
+
 def test_drift_lasts_until_its_role_is_deployed_and_the_rest_outlives_pruning_and_dry_runs(fleet):
     runner = Runner(fleet.state.directory)
     find(fleet, ["c00"], drift=["edpm_host", "edpm_nova"])

@@ -66,11 +66,11 @@ def test_a_host_that_anothers_failure_halted_has_failed_only_if_it_was_changed(r
     assert tracker.report("a").result is result
 
 
-def test_the_plans_table_for_cinder_is_reported_once(fleet, monkeypatch):
+def test_the_plans_table_for_cinder_is_reported_only_when_its_role_runs(fleet, monkeypatch):
     executor = simulated_fleet._Executor
     plan = executor.plan
-    monkeypatch.setattr(executor, "plan", lambda self: dataclasses.replace(plan(self), summary=["UUIDs", "UUIDs"]))
-    assert fleet.run().summary == ["UUIDs"]
+    monkeypatch.setattr(executor, "plan", lambda self: dataclasses.replace(plan(self), summary={"UUIDs": "edpm_nova"}))
+    assert [fleet.run().summary for _ in range(2)] == [["UUIDs"], []]
 
 
 def test_ceph_client_before_libvirt_reruns_after_any_run_of_libvirt_but_the_first(fleet):

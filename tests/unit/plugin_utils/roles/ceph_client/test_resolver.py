@@ -164,7 +164,8 @@ def test_a_bootstrap_key_reaches_no_host_and_is_warned_of_unless_it_is_excluded(
 
 def test_the_summary_is_the_table_that_cinder_needs(inputs):
     assert resolver.summary(resolver.resolve(inputs("cinder", "openstack"))) == [
-        "cluster  rbd_user   rbd_secret_uuid",
+        "For Cinder's back ends:",
+        f"cluster  rbd_user   {'rbd_secret_uuid':36}  note",
         "ceph     cinder     fb82a666-35ad-5576-ad9f-0462e4b39b94",
         f"ceph     openstack  {FSID}  primary",
     ]
