@@ -1,3 +1,3 @@
 ---
-- name: Do nothing
-  block: []
+# What internal_rollout.yml imports in place of the cells' tasks.
+[]

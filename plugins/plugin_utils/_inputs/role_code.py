@@ -91,7 +91,7 @@ def _stamps() -> list[tuple[int, int]]:
     return [(each.st_ctime_ns, each.st_size) for each in found]
 
 
-_now = functools.cache(lambda: _WHEN_LOADED if _STAMPS and _stamps() == _STAMPS else read(ROLES_DIR.parent))
 _WATCHED = _entries(ROLES_DIR.parent)
 _STAMPS = _stamps()  # Before the reading, so that no edit falls between the two.
 _WHEN_LOADED = read(ROLES_DIR.parent)
+_now = functools.cache(lambda: _WHEN_LOADED if _STAMPS and _stamps() == _STAMPS else read(ROLES_DIR.parent))

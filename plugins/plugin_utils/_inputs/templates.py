@@ -105,6 +105,6 @@ def _names_in_template(text: str) -> frozenset[str] | None:
     except (jinja2.TemplateSyntaxError, RecursionError):
         return None
     applied = {node.name for kind in (nodes.Filter, nodes.Test) for node in tree.find_all(kind)}
-    if "#jinja2" in text or tree.find(_IMPURE) or not applied <= _PURE:
+    if "#jinja2" in text or any(map(tree.find, _IMPURE)) or not applied <= _PURE:
         return None
     return frozenset(node.name for node in tree.find_all(nodes.Name))

@@ -29,6 +29,11 @@ class Event:
     complete: bool = False
 
     @property
+    def diff_lines(self) -> list[str]:
+        """Ansible holds a task's heading back until there is something to print below it."""
+        return [line for line in self.output if line and not line.startswith("TASK [")]
+
+    @property
     def failed(self) -> bool:
         return self.kind in (FAILED, UNREACHABLE)
 

@@ -169,7 +169,7 @@ class _Run:
         if (host := event.host) not in self._due:
             return
         if event.kind == DIFF and event.output:
-            self._listener(Progress("diff", "\n".join(event.output), host))
+            self._listener(Progress("diff", "\n".join(event.diff_lines), host))
         elif event.kind == STARTED:
             self._listener(Progress("task", event.task, host))
         elif event.kind in (OK, SKIPPED, FAILED, UNREACHABLE):

@@ -41,7 +41,8 @@ def test_records_outlive_a_playbook_that_applies_no_role(fleet, playbook, fate):
 def test_drift_makes_its_role_pending_on_its_host_and_says_why(fleet):
     fleet.run("verify", ["one"], finds(DRIFT, EXPIRY))
     assert pending(fleet) == {"one": ["edpm_nova"]}
-    assert DRIFT.problem in fleet.plan().hosts["one"].reasons[0]
+    (reason,) = fleet.plan().hosts["one"].reasons
+    assert (reason.startswith("edpm_nova had findings in run "), reason.endswith(": drift")) == (True, True)
     assert fleet.run().ok
     assert pending(fleet) == {}
 

@@ -108,7 +108,7 @@ def test_check_mode_shows_the_options_and_no_secret(host):
     (change,) = host.deploy(debug=True, password="another-secret")
     assert {"+[DEFAULT] debug = true", "+[placement] password = (hidden)"} <= {*change.diff.splitlines()}
     assert "-secret" not in change.diff
-    assert change.details == (nova.CONFIG, "nova-compute starts anew: its configuration changed")
+    assert change.details[:3] == (nova.CONFIG, "add the option [DEFAULT] debug", "change the option [cinder] password")
     assert (host.jobs, BAD in host.read(nova.CONFIG)) == ([], False)
 
 

@@ -78,7 +78,7 @@ def test_the_batches_come_from_the_pattern_that_chose_the_hosts(source, pattern)
         "ansible_skip_tags": [],
         "ansible_play_hosts_all": ["a", "b"],
         "hostvars": {host: {"edpm_common_reached": {"roles": ["edpm_host"]}} for host in "ab"},
-        "edpm_common_preflight": {"rollout": {"serial": ["1", "100%"]}},
+        "edpm_common_preflight": {"rollout": {"serial": ["1", "100%"]}, "needs_hosts": False},
     }
     plugin = action("internal_preflight", {"step": "batches"}, **{source: override} if "vars" in source else {})
     assert plugin.run(task_vars=variables)["hosts"] == pattern
