@@ -1,7 +1,7 @@
 """Puts together what the tasks of all hosts have registered."""
 
-import dataclasses
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from ...module_utils._core import Finding, wire
@@ -25,26 +25,26 @@ def probes(hosts: Mapping[str, Member]) -> dict[str, list[Probe]]:
 
 
 def build_report(hosts: Mapping[str, Member], probed: Mapping[str, TaskResult]) -> dict[str, Any]:
-    findings = {name: [*member.findings, *_findings(probed[name])] for name, member in hosts.items()}
-    for name, tried in (probed_peers := probes(hosts)).items():
-        for peer in {
-            probe.peer for probe in tried if any(each.kind == "daemon" for each in hosts[probe.peer].findings)
-        }:
-            findings[name] = [_deferring_to(peer, each) for each in findings[name]]
+    findings = {
+        name: [*member.findings, *(_blaming_peer(each, hosts) for each in _findings(probed[name]))]
+        for name, member in hosts.items()
+    }
     groups = compare.groups(hosts)
     for found in (cloud.check(hosts), *map(compare.compare, groups)):
         for name, finding in found:
             findings[name].append(finding)
     heeded = {name: [each for each in findings[name] if each.kind not in hosts[name].ignored] for name in hosts}
-    built = report.build(heeded, {name: len(group) - 1 for group in groups for name in group}, probed_peers)
+    built = report.build(heeded, {name: len(group) - 1 for group in groups for name in group}, probes(hosts))
     for name in (name for name, member in hosts.items() if member.passed_over):
         built["hosts"][name]["passed_over"] = True
     return built
 
 
-def _deferring_to(peer: str, finding: Finding) -> Finding:
-    if finding.kind == "peer_libvirt" and f" {peer} at " in finding.problem:
-        return dataclasses.replace(finding, advice=f"Fix the findings of {peer} first, and verify both hosts again.")
+def _blaming_peer(finding: Finding, hosts: Mapping[str, Member]) -> Finding:
+    """Where the peer's own daemon does not answer, there is nothing to look for on this host."""
+    name = finding.problem.partition(" cannot reach ")[2].partition(" at ")[0]
+    if finding.kind == "peer_libvirt" and name in hosts and any(own.kind == "daemon" for own in hosts[name].findings):
+        return replace(finding, advice=f"Fix the findings of {name} first, and verify both hosts again.")
     return finding
 
 

@@ -28,9 +28,9 @@ def report(console: Console, shown: Report) -> None:
     counts = _counts(Counter(host.result for host in shown.hosts.values()), check=shown.check)
     for text in _joined(shown.summary, shown.hosts):
         console.out(f"{text}\n")
-    restarted = grouped((name, unit) for name, host in shown.hosts.items() for unit in host.restarts)
-    for units, names in () if shown.check else _inverted(restarted):
-        console.out(f"Restarted on {named(names)}: {', '.join(units)}\n")
+    for units, names in grouped((name, ", ".join(host.restarts)) for name, host in shown.hosts.items()).items():
+        if units and not shown.check:
+            console.out(f"Restarted on {named(names)}: {units}\n")
     _hosts(console, shown.hosts, check=shown.check)
     if _failures(console, shown.hosts, shown.error):
         console.out(f"\nFor Ansible's output: edpm-runner logs {shown.run_id}\n")
@@ -38,21 +38,13 @@ def report(console: Console, shown: Report) -> None:
     console.out(f"{what if shown.run_id else f'Plan for {shown.playbook}'}: {counts}.")
 
 
-def _inverted(hosts_of: Mapping[str, list[str]]) -> list[tuple[list[str], tuple[str, ...]]]:
-    """What the same hosts have, with those hosts."""
-    return [(keys, names) for names, keys in grouped((key, tuple(names)) for key, names in hosts_of.items()).items()]
-
-
 def _joined(texts: Sequence[str], hosts: Container[str]) -> list[str]:
     """Each batch tells of its own hosts. A line that begins with their names is said once for all that have it."""
     lines = [line.partition(": ") for text in texts for line in text.splitlines()]
     if not lines or not all(name in hosts for names, _, _ in lines for name in names.split(", ")):
         return list(texts)
-    return [
-        "\n".join(
-            f"{', '.join(names)}: {line}" for line, names in grouped((names, line) for names, _, line in lines).items()
-        )
-    ]
+    alike = grouped((names, line) for names, _, line in lines)
+    return ["\n".join(f"{', '.join(names)}: {line}" for line, names in alike.items())]
 
 
 def details(console: Console, shown: RunDetails) -> None:

@@ -6,6 +6,7 @@ import datetime
 
 import pytest
 from ansible_collections.edpm.compute.plugins.module_utils._ceph_client import interface as ceph
+from ansible_collections.edpm.compute.plugins.module_utils._core import wire
 from ansible_collections.edpm.compute.plugins.module_utils._core.component import Certificate
 from ansible_collections.edpm.compute.plugins.module_utils._core.errors import OperatorError
 from ansible_collections.edpm.compute.plugins.module_utils._core.finding import Finding
@@ -17,6 +18,7 @@ from ansible_collections.edpm.compute.plugins.module_utils._verify.peers import 
 from ansible_collections.edpm.compute.plugins.plugin_utils._inputs.reader import Inputs
 from ansible_collections.edpm.compute.plugins.plugin_utils._verify import cloud, compare, report, routes, settings
 from ansible_collections.edpm.compute.plugins.plugin_utils._verify.certificates import expiring
+from ansible_collections.edpm.compute.plugins.plugin_utils._verify.fleet import build_report
 from ansible_collections.edpm.compute.plugins.plugin_utils._verify.member import Member
 
 from tests.support import certificates
@@ -183,3 +185,13 @@ def test_the_table_has_a_row_for_each_host_and_finding():
         "Not checked for migration, for want of a peer in this run: second.",
         "Live migration was not tried from one. It needs TLS or edpm_libvirt_insecure_tcp.",
     ]
+
+
+def test_a_peer_whose_daemon_is_down_is_to_be_fixed_first():
+    hosts = fleet(3, h1={"findings": [Finding("daemon", "edpm_libvirt", "It is down.", "Deploy.")]})
+    failed = [
+        Finding("peer_libvirt", "", f"Live migration cannot reach {peer} at x.", "Look.") for peer in ("h1", "h2")
+    ]
+    built = build_report(hosts, {"h0": {"findings": wire.dumps(failed)}, "h1": {}, "h2": {}})
+    advice = [finding["advice"] for finding in built["hosts"]["h0"]["findings"]]
+    assert advice == ["Fix the findings of h1 first, and verify both hosts again.", "Look."]
