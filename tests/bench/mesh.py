@@ -39,7 +39,7 @@ def main():
             groups = inventory_of(lab, [box], variables={"edpm_ceph_client_files_source": "ceph"})
             # With a port for each, one box passes for many machines.
             ports = range(2200, 2200 + MANY)
-            box.sh(f"/usr/sbin/sshd -4 -o PidFile=none {' '.join(f'-p {port}' for port in ports)}")
+            box.sh(f"/usr/sbin/sshd -4 -o UsePAM=no -o PidFile=none {' '.join(f'-p {port}' for port in ports)}")
             hosts = {f"h{port}": {"ansible_host": box.address, "ansible_port": port} for port in ports}
             groups["compute"]["hosts"] = hosts
             login = groups["all"]["vars"]
