@@ -35,7 +35,12 @@ class ActionModule(Action):
         try:
             result = getattr(_PLAYBOOKS[playbook], step)(node) or {}
         except OperatorError as error:
-            raise OperatorError(str(error), changed=error.changed or bool(node.done)) from None
+            return {
+                "failed": True,
+                "changed": error.changed or bool(node.done),
+                "msg": str(error),
+                "changes": node.done,
+            }
         result = {"changed": bool(node.done), "changes": node.done, "node": node.dumps(), **result}
         return {**result, **self._reboot()} if result.get("reboot") else result
 

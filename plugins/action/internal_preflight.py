@@ -39,7 +39,7 @@ class ActionModule(Action):
         errors, warnings = preflight.errors.lines(), preflight.warnings.lines()
         if exchange:
             cached = checks.new if checks else {}
-            exchange.note({"event": "judged", "errors": errors, "warnings": warnings, "cached": cached})
+            exchange.note({"event": "validated", "errors": errors, "warnings": warnings, "cached": cached})
         for warning in warnings:
             Display().warning(warning)
         if errors:

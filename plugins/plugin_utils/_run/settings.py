@@ -56,7 +56,7 @@ def warn(variables: Mapping[str, Any], warnings: Iterable[str] = ()) -> None:
 
 
 def show_summary(text: str, role: str = "") -> None:
-    """edpm-runner hides Ansible's output, and shows each of these once in its report: a role's only if it ran."""
+    """edpm-runner hides Ansible's output, and shows each of these once in its report: a role's only if it is due."""
     if exchange := Exchange.find():
         exchange.note({"event": "summary", "text": text, "role": role})
     else:

@@ -41,9 +41,10 @@ def build_report(hosts: Mapping[str, Member], probed: Mapping[str, TaskResult]) 
 
 
 def _blaming_peer(finding: Finding, hosts: Mapping[str, Member]) -> Finding:
-    """Where the peer's own daemon does not answer, there is nothing to look for on this host."""
+    """Where the peer's own libvirt does not answer, there is nothing to look for on this host."""
     name = finding.problem.partition(" cannot reach ")[2].partition(" at ")[0]
-    if finding.kind == "peer_libvirt" and name in hosts and any(own.kind == "daemon" for own in hosts[name].findings):
+    its_own = {(own.kind, own.role) for own in hosts[name].findings} if name in hosts else set()
+    if finding.kind == "peer_libvirt" and ("daemon", "edpm_libvirt") in its_own:
         return replace(finding, advice=f"Fix the findings of {name} first, and verify both hosts again.")
     return finding
 

@@ -77,7 +77,7 @@ def add_run_options(parser: argparse.ArgumentParser, *, planning: bool = False) 
         )
     else:
         add("-C", "--check", action="store_true", help="a dry run; exits 1 if a host would change")
-        add("-D", "--diff", action="store_true", help="show Ansible's output, with the differences")
+        add("-D", "--diff", action="store_true", help="show the differences; -v adds Ansible's output")
         add("-t", "--tags", action="append", default=[], help="only the tasks with these tags; records nothing")
         add("--skip-tags", action="append", default=[], metavar="TAGS", help="leave out these tags; records nothing")
         add("--lock-timeout", type=duration, metavar="TIME", help="wait only so long for another run's hosts")

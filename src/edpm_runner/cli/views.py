@@ -88,8 +88,12 @@ def status(console: Console, hosts: Mapping[str, HostStatus]) -> None:
         console.out("")
     rows = [("HOST", "LAST DEPLOYED", "LAST VERIFIED", "PENDING ROLES", "LAST RUN", "RESULT")]
     for last, names in grouped((name, _on_record(host)) for name, host in hosts.items()).items():
-        for label, name in _labels(names):
-            times = max(hosts[name].roles.values(), default=None), hosts[name].verified
+        for label, named_hosts in _labels(names):
+            alike = [hosts[name] for name in named_hosts]
+            times = (
+                min(max(host.roles.values(), default=0) for host in alike),
+                min(host.verified or 0 for host in alike),
+            )
             rows.append((label, *(_when(moment) if moment else "never" for moment in times), *last))
     _table(console, _without_empty_columns(rows))
     _failures(console, {name: host.last for name, host in hosts.items() if host.last}, "")
@@ -112,9 +116,9 @@ def _short(roles: Iterable[str]) -> str:
     return " ".join(role.removeprefix("edpm_") for role in roles)
 
 
-def _labels(names: Sequence[str]) -> list[tuple[str, str]]:
-    """Hosts that are alike share a line, once there are many. With each label comes one of its hosts."""
-    return [(_first_of(names), names[0])] if len(names) > _MOST_APART else [(name, name) for name in names]
+def _labels(names: Sequence[str]) -> list[tuple[str, Sequence[str]]]:
+    """Hosts that are alike share a line, once there are many. With each label come its hosts."""
+    return [(_first_of(names), names)] if len(names) > _MOST_APART else [(name, [name]) for name in names]
 
 
 def named(names: Sequence[str]) -> str:

@@ -163,7 +163,7 @@ def read_plan(exchange: Exchange) -> Plan:
                 nodes[entry["host"]] = node
         elif entry["event"] == "summary":
             summary[entry["text"]] = entry["role"]
-        elif entry["event"] == "judged":
+        elif entry["event"] == "validated":
             warnings, cached = entry["warnings"], entry.get("cached", {})
             if entry["errors"]:
                 raise RunnerError("\n".join([*warnings, *entry["errors"], "No host was touched."]))

@@ -43,6 +43,13 @@ def test_hosts_that_are_alike_share_a_line_with_their_first_certificate(fleet, c
     assert f'edpm_runner_host_certificate_expiry_timestamp_seconds{{host="c05"}} {NOON}' in metrics
 
 
+def test_a_line_for_many_hosts_has_the_oldest_of_their_times(fleet, capsys):
+    find(fleet, None, verified=NOON)
+    find(fleet, ["c07"], verified=NOON - 86400)
+    find(fleet, None)
+    assert " 2027-01-14 " in shown(fleet, capsys, "status")[-1]
+
+
 def test_a_short_name_gets_the_full_one_suggested(fleet, capsys):
     fleet.add("c1.example.com")
     fleet.run()

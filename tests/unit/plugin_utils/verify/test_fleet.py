@@ -187,8 +187,9 @@ def test_the_table_has_a_row_for_each_host_and_finding():
     ]
 
 
-def test_a_peer_whose_daemon_is_down_is_to_be_fixed_first():
-    hosts = fleet(3, h1={"findings": [Finding("daemon", "edpm_libvirt", "It is down.", "Deploy.")]})
+def test_a_peer_whose_libvirt_is_down_is_to_be_fixed_first():
+    down = {"h1": "edpm_libvirt", "h2": "edpm_nova"}
+    hosts = fleet(3, **{name: {"findings": [Finding("daemon", role, "Down.", "")]} for name, role in down.items()})
     failed = [
         Finding("peer_libvirt", "", f"Live migration cannot reach {peer} at x.", "Look.") for peer in ("h1", "h2")
     ]
