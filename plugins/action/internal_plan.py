@@ -33,8 +33,8 @@ class ActionModule(Action):
         except NeedsHost:
             return {"needs_facts": True}
         result = {**(self._plan(roles, canary=canary) if roles else _NOTHING_PENDING), "canary": canary}
-        has_more = result["pending"] or canary or (batches and catalog.CELLS in args["roles"] and self._unmapped())
-        if batches.get("end_early") and not has_more:
+        may_end = batches.get("end_early") and not (result["pending"] or canary)
+        if may_end and not (catalog.CELLS in args["roles"] and self._unmapped()):
             note_progress(self.host, "complete", self.variables)
             result["complete"] = True
         return result

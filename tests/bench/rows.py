@@ -40,10 +40,8 @@ def ratio(case, limit, timings):
 
 def for_each_further_host(case, limit, hosts, playbook):
     """The controller's CPU time, in pings with sudo."""
-    (one, many), (one_pinged, many_pinged), size = (
-        hosts.cpu(playbook, 1, len(hosts.hosts)),
-        hosts.pinged,
-        len(hosts.hosts),
-    )
+    size = len(hosts.hosts)
+    one, many = hosts.cpu(playbook, 1, size)
+    one_pinged, many_pinged = hosts.pinged
     timings = {"1": one, str(size): many, f"1, {PINGS} pings": one_pinged, f"{size}, {PINGS} pings": many_pinged}
     return Row(case, "pings", limit, PINGS * (many.cpu - one.cpu) / (many_pinged.cpu - one_pinged.cpu), timings)

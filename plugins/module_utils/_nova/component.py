@@ -233,13 +233,14 @@ class Nova(Component[NovaWanted]):
     def _restart(self, reasons: list[Change]) -> Change:
         causes = ", ".join(dict.fromkeys(reason.summary for reason in reasons))
         summary = f"nova-compute {'restarts' if self.wanted.enabled else 'stops'}: {causes}"
+        installed = self.host.read(CONFIG)
         if existing := existing_nova(self.host):
             options = adoption.describe(existing, self._release.config, self._schema)
         else:
-            options = ini.describe(self.host.read(CONFIG), self._release.config)
+            options = ini.describe(installed, self._release.config)
         diff = "".join([f"{summary}\n", *(reason.diff for reason in reasons), options])
         paths = tuple(path for reason in reasons for path in reason.paths)
-        named = ini.named_changes(installed, self._release.config) if (installed := self.host.read(CONFIG)) else []
+        named = ini.named_changes(installed, self._release.config) if installed else []
         details = (*paths, *named, *[summary] * (causes != _RECONFIGURED or not paths))
         return self._restarter.plan(self._release).replace(summary=summary, details=details, diff=diff, paths=paths)
 

@@ -102,16 +102,21 @@ def describe(old: str, new: str) -> str:
 
 def differing(old: str, new: str) -> list[str]:
     """The names alone, as in `[libvirt] cpu_mode`."""
-    return list(dict.fromkeys(name[1:] for name, _value in _differences(old, new)))
+    return list(_signs(old, new))
 
 
 def named_changes(old: str, new: str) -> list[str]:
     """As in `remove the option [libvirt] cpu_mode`."""
+    verbs = {"+": "add", "-": "remove", "+-": "change"}
+    return [f"{verbs[''.join(sorted(found))]} the option {name}" for name, found in _signs(old, new).items()]
+
+
+def _signs(old: str, new: str) -> dict[str, set[str]]:
+    """Each option that differs, with a - if it loses a line and a + if it gains one."""
     signs: dict[str, set[str]] = {}
     for name, _value in _differences(old, new):
         signs.setdefault(name[1:], set()).add(name[0])
-    verbs = {"+": "add", "-": "remove", "+-": "change"}
-    return [f"{verbs[''.join(sorted(found))]} the option {name}" for name, found in signs.items()]
+    return signs
 
 
 def _differences(old: str, new: str) -> list[list[str]]:

@@ -22,7 +22,7 @@ class Dispatch:
         self.refusal: RunnerError | None = None
 
     def plan(self) -> Plan:
-        plan = self._local.plan(cache.load(self._state))
+        plan = self._local.plan(cache.load(self._state) if self.job.playbook.roles else {})
         cache.add(self._state, plan.cached)
         self._nodes = plan.nodes
         if plan.nodes and not self.job.playbook.roles:

@@ -125,8 +125,8 @@ class _Run:
         except RunnerError as state_error:
             error, passed = error or str(state_error), False
         ok = passed and not (self._check and Result.CHANGED in results)
-        ran = {role for report in self._due.values() for role in report.roles}
-        of_roles = (text for text, role in self._planned.summary.items() if role in ran)
+        due = {role for report in self._due.values() for role in report.roles}
+        of_roles = (text for text, role in self._planned.summary.items() if role in due)
         summary = list(dict.fromkeys([*of_roles, *self._tracker.summary]))
         for text in summary:
             self._log.write(text)
