@@ -8,7 +8,7 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from tests.lab import commands, coverage, demo
+from tests.lab import commands, coverage, demo, distros
 from tests.lab.settings import CHECKOUT
 from tests.lab.shell import LabError, say
 
@@ -71,10 +71,12 @@ def parser():
     up = lab.add_parser("up", help="start fresh hosts, in place of any earlier lab")
     up.add_argument("--computes", type=int, default=1, metavar="N")
     up.add_argument("--control", action="store_true", help="add OpenStack's control plane and Ceph")
+    up.add_argument("--cloud", action="store_true", help="as --control, with OVN, Cinder, Barbican and a guest image")
     hold = lab.add_parser("hold", help="add one host until this command is ended")
     hold.add_argument("--box", action="store_true", help="a fast host with no systemd")
     for starter in (up, hold):
-        starter.add_argument("--stock", action="store_true", help="Debian's packages alone, so no modular daemons")
+        starter.add_argument("--distro", choices=distros.DISTROS, default=distros.DEFAULT, help="what the machines run")
+        starter.add_argument("--stock", dest="distro", action="store_const", const="stock", help="--distro stock")
     lab.add_parser("exec", help="run a command on the lab's network").add_argument("command", nargs=argparse.REMAINDER)
     ssh = lab.add_parser("ssh", help="run a command on a host, as a user with sudo")
     ssh.add_argument("host")
@@ -99,9 +101,9 @@ def dispatch():
     if args.verb == "demo":
         demo.show()
     elif args.action == "up":
-        commands.up(args.computes, args.control, args.stock)
+        commands.up(args.computes, args.control, args.cloud, args.distro)
     elif args.action == "hold":
-        commands.hold(args.box, args.stock)
+        commands.hold(args.box, args.distro)
     elif args.action == "exec":
         commands.execute(
             (args.command[1:] if args.command[:1] == ["--"] else args.command) or top.error("name a command")

@@ -5,7 +5,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from tests.lab import images, layers
+from tests.lab import layers
 from tests.lab.cache import cached
 from tests.lab.settings import PASSWORD
 from tests.lab.shell import LabError
@@ -20,7 +20,7 @@ UNCHANGED, CHANGED = 0, 2
 
 def archive():
     """What apt adds to a compute host. A machine unpacks that far sooner than it would install it."""
-    tree = images.compute_tree()
+    trees = layers.compute_packages()
     script = f"""
         chroot merged sh -ec 'apt-get update; apt-get install --yes --no-install-recommends {_PACKAGES}'
         tar -cf puppet.tar -C root --exclude=usr/share/doc --exclude=usr/share/man --exclude=spec \\
@@ -28,9 +28,9 @@ def archive():
     """
 
     def build(folder):
-        layers.in_overlay(folder, [tree / "root"], script)
+        layers.in_overlay(folder, trees, script)
 
-    return cached("puppet", build, tree.name, script) / "puppet.tar"
+    return cached("puppet", build, trees, script) / "puppet.tar"
 
 
 def install(host, control):

@@ -28,7 +28,7 @@ KILL_THE_MODULE = f"""
 
 @pytest.fixture
 def site(lab):
-    control, host = lab.control(), lab.vm(stock=True)
+    control, host = lab.control(), lab.vm("stock")
     hand_made.set_up(host, control)
     inventory = lab.inventory([host], control=control)
     lab.playbook("edpm.compute.cells", inventory)

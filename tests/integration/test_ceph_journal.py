@@ -7,7 +7,7 @@ from tests.support import ceph, ceph_leaks
 
 @pytest.mark.full
 def test_no_key_reaches_the_journal_after_good_and_failed_runs(lab, tmp_path):
-    vm, control = lab.vm(stock=True), lab.control()
+    vm, control = lab.vm("stock"), lab.control()
     conf = (control.ceph_files / "ceph.conf").read_text()
     directory = ceph.write(tmp_path, {"ceph.conf": conf, "ceph.keyring": ceph.keyring("admin", "unknown")})
     inventory = lab.inventory([vm], variables={"edpm_ceph_client_files_source": str(directory)})

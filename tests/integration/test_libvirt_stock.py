@@ -13,7 +13,7 @@ REMOVED = "python3-libvirt sasl2-bin libvirt-clients nftables"
 
 
 def test_from_missing_packages_to_tls_and_on_to_plain_tcp(lab):
-    vm = lab.vm(stock=True)
+    vm = lab.vm("stock")
     vm.sh(f"dpkg --remove --force-depends {REMOVED}")
     directory = "/var/lib/openstack/certs/libvirt/default"  # Where edpm-ansible puts the certificates.
     for name, text in certificates.Authority().issue(vm.fqdn).items():

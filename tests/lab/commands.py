@@ -9,7 +9,7 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from . import cache, inventory, machine_setup, network
+from . import cache, distros, inventory, machine_setup, network
 from .control import Control
 from .host import HOSTS, Host
 from .lease import Lease, claim
@@ -20,17 +20,17 @@ from .vm import Machine
 INVENTORY = RUN / "inventory/hosts.yml"
 
 
-def up(computes=1, control=False, stock=False):
+def up(computes=1, control=False, cloud=False, distro=distros.DEFAULT):
     """Start fresh hosts, in place of any earlier lab."""
     machines = [Machine(f"compute-{n + 1}") for n in range(computes)]
     machine_setup.prepare()
     down()
     network.up()
-    plane = Control("control") if control else None
+    plane = Control("control") if control or cloud else None
     with step("starting the lab"), ThreadPoolExecutor() as pool:
-        starts = [pool.submit(machine.start, stock) for machine in machines]
+        starts = [pool.submit(machine.start, distro) for machine in machines]
         if plane:
-            plane.start()
+            plane.start(cloud)
         for started in starts:
             (started.result().directory / "kept").touch()
     inventory.write(INVENTORY, machines, plane)
@@ -74,10 +74,10 @@ def lease():
             down_unless_shared()
 
 
-def hold(box=False, stock=False):
+def hold(box=False, distro=distros.DEFAULT):
     """Add one host to whatever runs, until this process is ended."""
     with lease() as hosts:
-        host, control = hosts.box() if box else hosts.vm(stock), Control("control")
+        host, control = hosts.box() if box else hosts.vm(distro), Control("control")
         print(host.name, hosts.inventory([host], control if control.ready else None), flush=True)
         signal.pause()
 

@@ -4,9 +4,9 @@ import functools
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 
-from . import boot_sectors, images, layers
+from . import boot_sectors, images, layers, network, tenant
 from .box import Box
-from .settings import PASSWORD
+from .settings import NUMBERS, PASSWORD, PROVIDER
 from .shell import LabError, step, wait_for
 
 CEPH_USERS = ("admin", "openstack", "cinder")
@@ -54,18 +54,34 @@ class Control(Box):
     def transport_url(self, virtual_host=""):
         return f"rabbit://lab:{PASSWORD}@{self.address}/{virtual_host}"
 
-    def start(self):
+    @property
+    def has_cloud(self):
+        return (self.directory / "cloud").exists()
+
+    def start(self, cloud=False):
         self.launch(layers.control())
+        fsid = uuid.uuid4()
         with step(f"starting OpenStack and Ceph on {self.name}"), ThreadPoolExecutor() as pool:
-            ceph = pool.submit(self._script, "ceph-cluster.sh", f"{self.address} {uuid.uuid4()}")
+            ceph = pool.submit(self._script, "ceph-cluster.sh", f"{self.address} {fsid}")
             self._script("control-plane.py", f"{self.address} {PASSWORD}")
             ceph.result()
         self.sh("ln -s control-plane.py /usr/local/bin/restart-nova")
+        if cloud:
+            self._add_cloud(fsid)
         self.ceph_files.mkdir()
         for name in (f"ceph.client.{user}.keyring" for user in CEPH_USERS):
             (self.ceph_files / name).write_text(self.sh(f"cat /etc/ceph/{name}") + "\n")
         (self.ceph_files / "ceph.conf").write_text(self.sh("cat /tmp/client.conf") + "\n")
         return self
+
+    def _add_cloud(self, fsid):
+        with step(f"starting OVN, Cinder and Barbican on {self.name}"):
+            self.sh(f"ip address add {PROVIDER.format(NUMBERS[self.name])}/24 dev eth0")
+            self.sh("cat > /usr/local/bin/lab_iscsi.py", input=(images.FILES / "lab_iscsi.py").read_text())
+            self._script("cloud-services.py", f"{self.address} {PASSWORD} {fsid}")
+            with network.entered():
+                tenant.furnish(self.cloud())
+        (self.directory / "cloud").touch()
 
     def register_cell(self):
         """Or the first test to deploy would, and would restart Nova's API under the others."""

@@ -22,6 +22,8 @@ class Host:
         self.address = address(name)
         self.directory = HOSTS / name
         self.link = f"host{NUMBERS[name]}"
+        # Its ports on the lab's bridge. Only a machine has the second.
+        self.links = self.link, f"{self.link}b"
 
     def __repr__(self):
         return self.name
@@ -79,14 +81,15 @@ class Host:
     def disconnect(self):
         """Close the shared SSH connections, the lab's own and Ansible's."""
         for shared in (RUN / "ssh").glob(f"{self.address}-*"):
-            processes.succeeds("ssh", "-F", "none", "-S", shared, "-O", "exit", self.address)
+            processes.succeeds("timeout", "10", "ssh", "-F", "none", "-S", shared, "-O", "exit", self.address)
             shared.unlink(missing_ok=True)
 
     def stop(self):
         """End the host at once, or clear away what a dead one left."""
         processes.end(self.directory)
         self.disconnect()
-        processes.succeeds(*network.ENTER, "ip", "link", "delete", self.link)
+        for link in self.links:
+            processes.succeeds(*network.ENTER, "ip", "link", "delete", link)
         # A box's processes take a moment to die, and may still be writing.
         wait_for(f"{self.directory} to go", self._remove_directory, 60, 0.2)
 

@@ -1,4 +1,4 @@
-"""The Debian 13 file trees and disks that the lab's hosts start from."""
+"""The Debian file trees that the lab's hosts start from."""
 
 import shutil
 from pathlib import Path
@@ -22,8 +22,11 @@ CONTROL = """
 """
 # The lab's package source offers these, so that a test can take them off a host.
 REMOVABLE = "python3-libvirt sasl2-bin libvirt-clients nftables ceph-common nova-compute nova-compute-qemu"
-# And these, with all that they need, which no host has at first.
-INSTALLABLE = "apparmor firewalld"
+# Debian 12 has all of libvirt's drivers in one package.
+DEBIAN_12 = """
+    linux-image-cloud-amd64 systemd systemd-sysv udev dbus kmod nftables apparmor libvirt-daemon-system libvirt-clients
+    python3-libvirt sasl2-bin libsasl2-modules qemu-system-x86 qemu-utils qemu-block-extra ceph-common nova-compute-qemu
+"""
 
 
 def public_key():
@@ -33,13 +36,13 @@ def public_key():
     return KEY.with_suffix(".pub").read_text()
 
 
-def bootstrap(root, packages, *hooks):
+def bootstrap(root, packages, *hooks, suite="trixie"):
     run(
         "unshare", "--mount", "--pid", "--kill-child", "--mount-proc",
         "mmdebstrap", "--variant=apt", "--dpkgopt=force-unsafe-io",
         '--aptopt=Acquire::Languages "none"', '--aptopt=Acquire::Check-Valid-Until "false"',
         f"--include={','.join(packages.split())}", *(f"--customize-hook={hook}" for hook in hooks),
-        "trixie", root,
+        suite, root,
     )  # fmt: skip
 
 
@@ -53,6 +56,13 @@ def compute_tree():
         (folder / "root/packages").rename(folder / "packages")
 
     return cached("compute", build, BASE, COMPUTE, REMOVABLE)
+
+
+def debian_12_tree():
+    def build(folder):
+        bootstrap(folder / "root", f"{BASE} {DEBIAN_12}", suite="bookworm")
+
+    return cached("debian12", build, BASE, DEBIAN_12)
 
 
 def control_tree():

@@ -1,13 +1,27 @@
-"""Turns Debian's plain trees into lab hosts: a login layer on top, a package source, and a disk."""
+"""Turns Debian's plain trees into lab hosts: more packages and a login on top, and a package source."""
 
 import hashlib
 import shutil
-import time
 
 from . import images
 from .cache import cached
 from .settings import DOMAIN, GATEWAY, KEY, NAMED, PACKAGE_PORT, USER, address
 from .shell import LabError, run
+
+_CONTROL_CLOUD = (
+    "ovn-central cinder-api cinder-scheduler cinder-volume python3-rbd tgt barbican-api tempest iputils-ping"
+)
+_COMPUTE_CLOUD = """
+    apparmor firewalld swtpm-tools ovn-host neutron-ovn-metadata-agent haproxy multipath-tools nvme-cli iputils-ping
+"""
+_AS_IF_NOT_INSTALLED = """
+    systemctl disable firewalld openvswitch-switch ovn-host neutron-ovn-metadata-agent haproxy multipathd \\
+        nvmf-autoconnect nvmefc-boot-connections
+    # Debian has no profile for a daemon that it does not package. Those of desktop programs would only slow a boot.
+    cd /etc/apparmor.d
+    sed s/libvirtd/virtqemud/g usr.sbin.libvirtd > usr.sbin.virtqemud
+    find . -maxdepth 1 -type f ! -name '*virt*' -delete
+"""
 
 
 def in_overlay(folder, lower, script, *arguments):
@@ -18,12 +32,31 @@ def in_overlay(folder, lower, script, *arguments):
     run("unshare", "--mount", "sh", "-ec", f"{mount}; {script}", ":".join(map(str, lower)), *arguments, cwd=folder)
 
 
-def _with_login(name, tree):
+def with_packages(name, lower, packages, script=""):
+    """The lower trees under one more, in which the packages were installed and the script then ran."""
+    inside = f"""
+        export DEBIAN_FRONTEND=noninteractive
+        printf '#!/bin/sh\\nexit 101\\n' > /usr/sbin/policy-rc.d; chmod +x /usr/sbin/policy-rc.d
+        # Machines boot with the lowest tree's initrd.
+        [ ! -d /etc/initramfs-tools ] || echo update_initramfs=no > /etc/initramfs-tools/update-initramfs.conf
+        apt-get update
+        apt-get install --yes --no-install-recommends {" ".join(packages.split())}
+        {script}
+        apt-get clean; rm -r /usr/sbin/policy-rc.d /var/lib/apt/lists/*
+    """
+
+    def build(folder):
+        in_overlay(folder, lower, 'unshare --pid --kill-child --mount-proc --root merged sh -ec "$1"', inside)
+
+    return [cached(name, build, lower, inside) / "root", *lower]
+
+
+def with_login(name, lower, sources=f"deb [trusted=yes] http://{GATEWAY}:{PACKAGE_PORT}/ ./\n"):
     files = {
         "key.pub": images.public_key(),
         "key": KEY.read_text(),
         "hosts": "127.0.0.1 localhost\n" + "".join(f"{address(host)} {host}.{DOMAIN} {host}\n" for host in NAMED),
-        "sources.list": f"deb [trusted=yes] http://{GATEWAY}:{PACKAGE_PORT}/ ./\n",
+        "sources.list": sources,
         **{n: (images.FILES / n).read_text() for n in ("prepare-tree.sh", "lab-identity", "lab-identity.service")},
     }
 
@@ -31,37 +64,31 @@ def _with_login(name, tree):
         (folder / "root/lab-files").mkdir(parents=True)
         for file, text in files.items():
             (folder / "root/lab-files" / file).write_text(text)
-        in_overlay(folder, [tree / "root"], 'chroot merged bash /lab-files/prepare-tree.sh "$1"', USER)
+        in_overlay(folder, lower, 'chroot merged bash /lab-files/prepare-tree.sh "$1"', USER)
 
-    return [cached(f"{name}-login", build, tree.name, files) / "root", tree / "root"]
+    return [cached(f"{name}-login", build, lower, files) / "root", *lower]
 
 
 def control():
-    return _with_login("control", images.control_tree())
+    return with_login("control", with_packages("control-cloud", [images.control_tree() / "root"], _CONTROL_CLOUD))
+
+
+def compute_packages():
+    return with_packages("compute-cloud", [images.compute_tree() / "root"], _COMPUTE_CLOUD, _AS_IF_NOT_INSTALLED)
 
 
 def compute(stock=False):
     """The layers of a compute host, topmost first."""
-    layers = _with_login("compute", images.compute_tree())
+    layers = with_login("compute", compute_packages())
     return layers if stock else [images.modular_daemons() / "root", *layers]
 
 
-def _installable():
-    tree = images.compute_tree()
-    download = f"apt-get install --yes --download-only --no-install-recommends {images.INSTALLABLE}"
-
-    def build(folder):
-        in_overlay(folder, [tree / "root"], f"chroot merged sh -ec 'apt-get update; {download}'")
-
-    return cached("installable", build, tree.name, download) / "root/var/cache/apt/archives"
-
-
 def package_source():
-    tree, more = images.compute_tree(), _installable()
+    tree = images.compute_tree()
 
     def build(folder):
         entries = []
-        for number, package in enumerate(sorted([*tree.glob("packages/*.deb"), *more.glob("*.deb")])):
+        for number, package in enumerate(sorted(tree.glob("packages/*.deb"))):
             shutil.copy(package, folder / f"{number}.deb")
             digest = hashlib.sha256(package.read_bytes()).hexdigest()
             fields = run("dpkg-deb", "--field", package)
@@ -70,18 +97,4 @@ def package_source():
             raise LabError(f"{tree} holds no packages; remove that folder and try again")
         (folder / "Packages").write_text("\n".join(entries))
 
-    return cached("packages", build, tree.name, more)
-
-
-def disk(stock):
-    layers = compute(stock)
-
-    def build(folder):
-        in_overlay(folder, layers, "mke2fs -q -t ext4 -d merged disk.img 10G")
-        # libvirt probes QEMU anew, for a minute, when the newest of its own files has another ctime.
-        # With the driver as the newest, libvirtd and virtqemud share one probe.
-        driver = next(layers[-1].glob("usr/lib/*/libvirt/connection-driver/libvirt_driver_qemu.so"))
-        command = f"set_inode_field /{driver.relative_to(layers[-1])} ctime @{int(time.time())}"
-        run("debugfs", "-w", "-R", command, folder / "disk.img")
-
-    return cached("disk-stock" if stock else "disk-modular", build, layers) / "disk.img"
+    return cached("packages", build, tree.name)

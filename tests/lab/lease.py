@@ -2,7 +2,7 @@
 
 import fcntl
 
-from . import inventory, playbooks
+from . import distros, inventory, playbooks
 from .box import Box
 from .control import Control
 from .settings import NUMBERS, RUN
@@ -30,16 +30,19 @@ class Lease:
         self._held = {}
         self._inventories = 0
 
-    def vm(self, stock=False, disks=()):
-        return self._started(self._take(Machine, "compute-"), stock=stock, disks=disks)
+    def vm(self, distro=distros.DEFAULT, disks=()):
+        return self._started(self._take(Machine, "compute-"), distro=distro, disks=disks)
 
     def box(self):
         return self._started(self._take(Box, "box-"))
 
-    def control(self, private=False):
-        """The shared control host has cell1, and stays up. A private one is fresh, and ends with this module."""
-        if private:
-            return self._started(self._take(Control, "control-"))
+    def control(self, private=False, cloud=False):
+        """The shared control host has cell1, and stays up. A private one is fresh, and ends with this module.
+
+        With cloud it is private, and has OVN, Cinder and Barbican.
+        """
+        if private or cloud:
+            return self._started(self._take(Control, "control-"), cloud=cloud)
         with locked(RUN / "locks/control"):
             control = Control("control")
             (control if control.ready else control.start()).register_cell()

@@ -4,7 +4,7 @@ import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
-from . import images
+from . import images, layers
 from .settings import CACHE
 from .shell import LabError, locked, run, step
 
@@ -26,7 +26,7 @@ def prepare():
         _install_programs()
     with ThreadPoolExecutor() as pool:
         for built in [
-            pool.submit(image) for image in (images.compute_tree, images.control_tree, images.modular_daemons)
+            pool.submit(image) for image in (layers.compute_packages, layers.control, images.modular_daemons)
         ]:
             built.result()
 

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from . import images, layers, namespaces, processes
-from .settings import GATEWAY, KNOWN_HOSTS, NAMESPACE, PACKAGE_PORT, RUN
+from .settings import GATEWAY, KNOWN_HOSTS, NAMESPACE, PACKAGE_PORT, PROVIDER, RUN
 from .shell import locked, run
 
 HANDLE = Path("/run/netns", NAMESPACE)
@@ -38,6 +38,7 @@ def _create():
     ip("link", "set", "lo", "up")
     ip("link", "add", "lab", "address", "52:54:00:77:00:01", "up", "type", "bridge")
     ip("address", "add", f"{GATEWAY}/24", "dev", "lab")
+    ip("address", "add", f"{PROVIDER.format(1)}/24", "dev", "lab")
     KNOWN_HOSTS.write_text(f"* {images.public_key()}")
     (RUN / "ssh").mkdir(exist_ok=True)
     _PACKAGES.mkdir()

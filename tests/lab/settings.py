@@ -14,6 +14,8 @@ KNOWN_HOSTS = RUN / "known_hosts"
 
 NAMESPACE = f"edpm-lab{_SUFFIX}"
 GATEWAY = "10.77.0.1"
+# The provider network shares the bridge. Its gateway is 1, and a control host has its usual number.
+PROVIDER = "10.78.0.{}"
 DOMAIN = "lab.example.com"
 USER = "deployer"
 PACKAGE_PORT = 8080

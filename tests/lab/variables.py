@@ -21,4 +21,26 @@ def for_control(control):
             }
         ],
         "edpm_nova_cells_restart_command": "/usr/local/bin/restart-nova",
+        **(_for_cloud(control) if control.has_cloud else {}),
+    }
+
+
+def _for_cloud(control):
+    return {
+        "edpm_optional_roles": ["volumes", "ovn", "neutron_metadata"],
+        "edpm_ovn_dbs": [control.address],
+        "edpm_ovn_tls_enabled": False,
+        "edpm_ovn_bridges": {"br-ex": ["eth1"]},
+        "edpm_ovn_bridge_mappings": ["datacentre:br-ex"],
+        "edpm_enable_chassis_gw": True,
+        "edpm_ovn_timeout": 300,
+        "edpm_neutron_metadata_nova_url": f"http://{control.address}:8775",
+        "edpm_neutron_metadata_shared_secret": PASSWORD,
+        "edpm_neutron_metadata_timeout": 1200,
+        "edpm_nova_config": {
+            "DEFAULT": {"vif_plugging_timeout": 900},
+            "libvirt": {"volume_use_multipath": True},
+            # Nova finds the lab's emulated CPU incompatible with itself. libvirt still checks the guest's.
+            "workarounds": {"skip_cpu_compare_on_dest": True},
+        },
     }

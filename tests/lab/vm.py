@@ -9,7 +9,7 @@ import time
 import uuid
 from pathlib import Path
 
-from . import images, layers, network, processes
+from . import distros, network, processes
 from .cache import cached
 from .host import Host
 from .settings import GATEWAY, RUN, mac
@@ -33,11 +33,13 @@ def _hardware():
 
 
 class Machine(Host):
-    def start(self, stock=False, disks=()):
+    def start(self, distro=distros.DEFAULT, disks=()):
         """disks are up to two raw images, which the machine sees read-only as /dev/vdb and /dev/vdc."""
-        saved = saved_state(stock)
+        saved = saved_state(distro)
         with locked(RUN / "locks/template"):
-            self.launch(saved / "disk.qcow2", "qcow2", "-incoming", f"exec:cat '{saved / 'memory'}'")
+            self.launch(
+                distros.DISTROS[distro], saved / "disk.qcow2", "qcow2", "-incoming", f"exec:cat '{saved / 'memory'}'"
+            )
             self._take_identity()
         self.keep_bytecode()
         for number, path in enumerate(disks):
@@ -49,23 +51,30 @@ class Machine(Host):
             self.sh(f"until test -b /dev/vd{chr(ord('b') + number)}; do sleep 1; done")
         return self
 
-    def launch(self, backing, backing_format, *more):
+    def launch(self, distro, backing, backing_format, *more):
+        """Its second interface, eth1, has no address, and is there for a provider bridge."""
         self.stop()
         self.directory.mkdir(parents=True)
         run("qemu-img", "create", "-f", "qcow2", "-F", backing_format, "-b", backing, self.directory / "disk.qcow2")
-        network.ip("tuntap", "add", self.link, "mode", "tap")
-        network.ip("link", "set", self.link, "master", "lab", "up")
-        boot = images.compute_tree() / "root/boot"
+        for link in self.links:
+            network.ip("tuntap", "add", link, "mode", "tap")
+            network.ip("link", "set", link, "master", "lab", "up")
+        boot = distro.layers()[-1] / "boot"
         identity = f"LAB_NAME={self.name} LAB_ADDRESS={self.address} LAB_MAC={mac(self.name)}"
         processes.start(
             self.directory, *network.ENTER, "qemu-system-x86_64", *_hardware(),
             "-kernel", next(boot.glob("vmlinuz-*")), "-initrd", next(boot.glob("initrd.img-*")),
-            "-append", f"{KERNEL_FLAGS} {identity}",
+            "-append", f"{KERNEL_FLAGS} {distro.kernel_flags} {identity}",
             "-drive", "file=disk.qcow2,if=virtio,cache=unsafe",
             "-netdev", f"tap,id=lab,ifname={self.link},script=no,downscript=no",
             "-device", f"virtio-net-pci,netdev=lab,mac={mac(self.name)},romfile=",
+            "-netdev", f"tap,id=provider,ifname={self.links[1]},script=no,downscript=no",
+            "-device", "virtio-net-pci,netdev=provider,romfile=",
             "-serial", "file:console", "-qmp", "unix:monitor,server,nowait", *more,
         )  # fmt: skip
+
+    def turn_off_apparmor(self):
+        self.sh("systemctl stop libvirtd; aa-teardown; systemctl mask apparmor; rm /usr/sbin/apparmor_parser")
 
     def check_alive(self):
         super().check_alive()
@@ -123,14 +132,14 @@ class Machine(Host):
         return reply["return"]
 
 
-def saved_state(stock):
-    disk = layers.disk(stock)
+def saved_state(name):
+    distro, disk = distros.DISTROS[name], distros.disk(name)
 
     def build(directory):
         machine = Machine("template")
         with locked(RUN / "locks/template"), contextlib.ExitStack() as cleanup:
             cleanup.callback(machine.stop)
-            machine.launch(disk, "raw")
+            machine.launch(distro, disk, "raw")
             machine.await_login()
             machine.sh("systemctl is-system-running --wait; virsh -c qemu:///system capabilities && sync", timeout=1500)
             machine.monitor("migrate-set-parameters", {"max-bandwidth": 1 << 34})
@@ -139,4 +148,4 @@ def saved_state(stock):
             (machine.directory / "disk.qcow2").rename(directory / "disk.qcow2")
 
     qemu = run("qemu-system-x86_64", "--version")
-    return cached("saved-stock" if stock else "saved-modular", build, disk, qemu, _hardware(), KERNEL_FLAGS)
+    return cached(f"saved-{name}", build, disk, qemu, _hardware(), KERNEL_FLAGS, distro.kernel_flags)

@@ -24,6 +24,15 @@ class Certificate:
     authorities: tuple[str, ...]
 
 
+@dataclass(frozen=True)
+class Identifier:
+    """A value that no two hosts may share. what names it, and the variable sets it."""
+
+    what: str
+    value: str
+    variable: str
+
+
 W = TypeVar("W", bound=Wanted)
 
 
@@ -81,6 +90,9 @@ class Component(abc.ABC, Generic[W]):
         return ()
 
     def certificates(self) -> Iterable[Certificate]:
+        return ()
+
+    def identifiers(self) -> Iterable[Identifier]:
         return ()
 
     def traits(self, key: str) -> object:

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from .._core import Host
-from .._system import systemd, unit_files
+from .._system import selinux, systemd, unit_files
 from .wanted import DAEMONS, HELPERS
 
 _HOST_UUID = re.compile(r"""^[ \t]*host_uuid[ \t]*=[ \t]*["']([0-9a-fA-F-]{32,36})["']""", re.MULTILINE)
@@ -60,7 +60,7 @@ def _blocked_sockets(host: Host, units: Collection[str]) -> list[str]:
 
 
 def security_driver(host: Host) -> str | None:
-    if host.path("/sys/fs/selinux/enforce").exists():
+    if selinux.is_on(host):
         return "selinux"
     active = host.path("/sys/kernel/security/apparmor/profiles").exists()
     return "apparmor" if active and host.which("apparmor_parser") else None

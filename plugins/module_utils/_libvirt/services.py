@@ -11,8 +11,7 @@ from .._system.service import Service, refresh
 from .._system.systemd import UNIT_DIR, Systemd, Unit, is_running, links_to
 from .._virt import guests
 from .._virt.connection import DEFAULT_URI, answer_of, connect
-from . import firewall, firewalld
-from .wanted import LISTENERS, LOGIN_REFRESH, TLS_REFRESH, UNITS_REFRESH, VNC_REFRESH, Libvirt
+from .wanted import FIREWALL, LISTENERS, LOGIN_REFRESH, TLS_REFRESH, UNITS_REFRESH, VNC_REFRESH, Libvirt
 
 _GUESTS = "libvirt-guests"
 _TLS_NAMES = (TLS_REFRESH, VNC_REFRESH, LOGIN_REFRESH)
@@ -47,9 +46,8 @@ class Daemons:
             yield Change(f"unmask {', '.join(masked)}", unmask, notify=(UNITS_REFRESH,))
 
     def plan(self) -> Iterator[Change]:
-        units, ports = self._units(), self._wanted.firewall_ports
-        yield from firewall.plan(self._host, units[firewall.UNIT], wanted=bool(ports))
-        yield from firewalld.plan(self._host, units[firewalld.UNIT], ports, self._wanted.address)
+        units, ports = self._units(), [f"{port}/tcp" for port in self._wanted.firewall_ports]
+        yield from FIREWALL.plan(self._host, units, ports, self._wanted.address)
         if running := [Service(name, units[name].name, "stop") for name in self._layout.retired if units[name].active]:
             yield refresh(self._host, running, wait_until_safe=lambda: self._await_jobs(running)).replace(
                 finding="drift"
@@ -84,13 +82,13 @@ class Daemons:
 
     def _units(self) -> dict[str, Unit]:
         names = {name: f"{name}.service" for name in (*self._layout.daemons, *self._layout.retired, _GUESTS)}
-        names |= {unit: unit for unit in (firewall.UNIT, firewalld.UNIT)}
+        names |= {unit: unit for unit in FIREWALL.units}
         shown = self._systemd.show(list(names.values()))
         return {name: shown[unit] for name, unit in names.items()}
 
     def _states(self, units: dict[str, Unit]) -> Iterator[Change]:
         # At boot the hypervisor's daemon starts the guests that are marked for autostart.
-        at_boot = (self._layout.hypervisor, _GUESTS, *[firewall.UNIT] * bool(self._wanted.firewall_ports))
+        at_boot = (self._layout.hypervisor, _GUESTS, *[FIREWALL.unit] * bool(self._wanted.firewall_ports))
         mask = [units[name].name for name in self._layout.retired if not units[name].masked]
         enable = [units[name].name for name in at_boot if not units[name].enabled]
         start = [units[name].name for name in self._layout.daemons if units[name].failed]

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from .._core import Wanted
 from .._sockets.request import Request
 from .._system.files import Directory, File
+from .._system.firewall import Firewall
 
 MONOLITH = "libvirtd"
 ESSENTIAL = ("virtqemud", "virtproxyd", "virtsecretd")
@@ -14,6 +15,7 @@ MODULAR = (*ESSENTIAL, "virtnodedevd", "virtnwfilterd", "virtstoraged", "virtnet
 HELPERS = ("virtlogd", "virtlockd")
 DAEMONS = (MONOLITH, *MODULAR, *HELPERS)
 LISTENERS = (MONOLITH, "virtproxyd")
+FIREWALL = Firewall("libvirt", "ctlplane_ip")
 
 # What files notify, beside the daemons.
 UNITS_REFRESH = "libvirt-units"

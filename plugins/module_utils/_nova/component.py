@@ -18,7 +18,7 @@ from .._openstack.api import Api
 from .._openstack.client import Client
 from .._openstack.models import ComputeService
 from .._openstack.transport import ApiError
-from .._system import accounts, files, routes
+from .._system import accounts, files, routes, selinux
 from .._system.facts import is_bootc
 from .._system.service import reload_units
 from .._system.systemd import Systemd, Unit
@@ -84,11 +84,13 @@ class Nova(Component[NovaWanted]):
         known_hosts = host.path(SYSTEM_KNOWN_HOSTS).resolve()
         peers = host.name_of(known_hosts) if known_hosts.is_file() else None
         libexec = LIBEXEC_IN_ETC if is_bootc(host) and not os.access(host.path("/usr/local"), os.W_OK) else LIBEXEC
-        return Facts(host.path("/dev/kvm").exists(), user.pw_dir if user else HOME, closed, peers, libexec)
+        home = user.pw_dir if user else HOME
+        return Facts(host.path("/dev/kvm").exists(), home, closed, peers, libexec, selinux.is_on(host))
 
     def obstacles(self) -> Iterable[str]:
         refuse_contained_libvirt(self.host)
         self._identity.check()
+        upgrade.refuse_old_package(self.host, self.wanted)
         existing = existing_nova(self.host)
         if existing and (found := obstacles.find(self.host, self.wanted, existing, self._identity, self._api)):
             return found
@@ -103,6 +105,7 @@ class Nova(Component[NovaWanted]):
             yield self._restart(reasons)
         else:
             yield from self._maintain()
+        yield from self._selinux()
         if self.wanted.enabled and not (reasons and self.host.check_mode):
             self._confirmed()
             if reasons := self._missed_events():
@@ -113,6 +116,7 @@ class Nova(Component[NovaWanted]):
     def confirm(self) -> None:
         if self.wanted.enabled:
             self._confirmed()
+            validation.warn_of_closed_ovsdb(self.host, self.wanted)
 
     def before_upgrade(self, versions: Mapping[str, str]) -> Iterator[Change]:
         if self.wanted.container:
@@ -127,6 +131,7 @@ class Nova(Component[NovaWanted]):
     def drift(self, *, alone: bool) -> Iterator[Change]:
         yield from self._prepare()
         yield from self._reasons() or (*self._maintain(), *self._missed_events())
+        yield from self._selinux()
         if installed := self.host.read(CONFIG):
             yield from (Change(f"the option {name}") for name in ini.differing(installed, self._release.config))
         with contextlib.suppress(ApiError):  # health() reports it.
@@ -198,6 +203,13 @@ class Nova(Component[NovaWanted]):
         if not (mark := host.path(_COMPUTE_MARK)).exists():
             create = functools.partial(mark.mkdir, parents=True)
             yield Change(f"create {_COMPUTE_MARK}, or edpm-ansible would reboot the host", create, tolerated=True)
+
+    def _selinux(self) -> Iterator[Change]:
+        """libvirt can start guests only from directories whose type it knows, and a container's have none at first."""
+        if self.wanted.vtpm:
+            yield from selinux.plan_boolean(self.host, "os_enable_vtpm")
+        for path in (self.wanted.state_path, self.wanted.instances_path) if self.wanted.container else ():
+            yield from selinux.plan_type(self.host, path, "container_file_t")
 
     @functools.cached_property
     def _schema(self) -> schema.Schema:

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from .._core import UNCHANGED, Change, Host, OperatorError, bookkeeping
-from .._system import accounts
+from .._system import accounts, mounts
 from .._system.files import File
 from .units import CONTAINER_UNIT_FILE
 from .wanted import ARGUMENTS, UNIT_FILES, USER, Container
@@ -89,13 +89,15 @@ def unit_file(host: Host, image: str, container: Container, stop: int) -> File:
     """The unit names the image by its ID, so a tag that moves changes nothing until a run has checked the new one."""
     podman = host.which("podman") or "/usr/bin/podman"
     optional = (mount for mount in container.optional_mounts if _has_source(host, mount))
-    mounts = [*container.mounts, *optional, *container.extra_mounts]
+    # podman refuses two mounts in one place, so the operator's replaces ours.
+    taken = set(map(_target, container.extra_mounts))
+    ours = (mount for mount in (*container.mounts, *optional, *mounts.offered(host)) if _target(mount) not in taken)
     lines: list[Sequence[str]] = [
         [podman, "run", f"--name={_NAME}", "--replace", "--rm", "--detach", "--pull=never"],
         ["--cgroups=split", "--sdnotify=conmon", "--log-driver=journald", "--ulimit=host", "--pids-limit=-1"],
         ["--privileged", "--network=host", "--pid=host", "--ipc=host", "--uts=host", f"--user={USER}"],
         *([f"--group-add={gid}"] for gid in map(accounts.group_id, container.groups) if gid is not None),
-        *([f"--volume={mount}"] for mount in mounts),
+        *([f"--volume={mount}"] for mount in (*ours, *container.extra_mounts)),
         ["--entrypoint=nova-compute", image, *ARGUMENTS],
     ]
     start = " \\\n    ".join(" ".join(map(_word, line)) for line in lines)
@@ -107,6 +109,10 @@ def check_mounts(host: Host, container: Container) -> None:
     for mount in container.extra_mounts:
         if not _has_source(host, mount):
             raise OperatorError(f"edpm_nova_extra_bind_mounts: this host has no {mount.partition(':')[0]}.{UNCHANGED}")
+
+
+def _target(mount: str) -> str:
+    return mount.split(":")[1].rstrip("/")
 
 
 def _has_source(host: Host, mount: str) -> bool:

@@ -1,4 +1,4 @@
-"""Refuses a Nova that is newer than the control plane's, whose conductors would not understand it."""
+"""Refuses a Nova that is too old, or newer than the control plane's, whose conductors would not understand it."""
 
 from __future__ import annotations
 
@@ -7,12 +7,26 @@ from collections.abc import Mapping
 
 from .._core import UNCHANGED, Host, OperatorError
 from .._openstack.api import Api
+from .._system import upgrades
 from .release import Release, last_good
 from .wanted import NovaWanted
 
 # Nova's API does not tell its release. These releases brought a microversion, and the others brought none.
 _FIRST_MICROVERSIONS = {24: "2.89", 26: "2.91", 27: "2.94", 29: "2.96", 31: "2.97"}
 _ASK = "import importlib.metadata as m; print(m.version('nova'))"
+_OLDEST = 27
+
+
+def refuse_old_package(host: Host, wanted: NovaWanted) -> None:
+    """Before a first deployment, also if the package is yet to be installed."""
+    if wanted.container or last_good(host)[0]:
+        return
+    version = wanted.nova_version or upgrades.candidate(host, wanted.family, "python3-nova")
+    if version and _major(version) < _OLDEST:
+        raise OperatorError(
+            f"This host's Nova, {version}, is older than 2023.1 (Antelope), the oldest that is supported. Give the "
+            f"host a source of newer packages, or set edpm_nova_deployment: container.{UNCHANGED}"
+        )
 
 
 def check(host: Host, api: Api, wanted: NovaWanted, versions: Mapping[str, str]) -> None:

@@ -33,6 +33,7 @@ class Facts:
     ceph_directory_closed: bool = False
     known_hosts: str | None = None
     libexec: str = LIBEXEC
+    selinux: bool = False
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,9 @@ class NovaWanted(Wanted):
     control_plane_version: int = 0
     package_unit: str = ""
     package_version: str = ""  # Changes with Nova and its libraries, and is empty without them.
+    family: str = ""
+    nova_version: str = ""  # Of the package, if it is installed.
+    vtpm: bool = False
     package_uid: int = -1  # The number that the packages give the user nova.
     files: tuple[File, ...] = field(default=(), repr=False)
     directories: tuple[Directory, ...] = ()

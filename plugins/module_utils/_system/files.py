@@ -13,8 +13,10 @@ from pathlib import Path
 
 from .._core import Change, Host, OperatorError, atomic, bookkeeping
 from .._core.records import STATE_DIR
+from . import selinux
 from .file_diff import Entry, Step
 
+HEADER = "# Written by edpm.compute.\n"
 # Is given each changed file's path with its staged copy, and raises OperatorError to refuse the batch.
 Validator = Callable[[Mapping[str, Path]], None]
 
@@ -153,7 +155,7 @@ def _apply(
 
 
 def _stage(host: Host, steps: Iterable[Step]) -> dict[str, Path]:
-    staged = {}
+    staged, directories = {}, []
     for step in steps:
         if (entry := step.after) is None:
             continue
@@ -161,19 +163,22 @@ def _stage(host: Host, steps: Iterable[Step]) -> dict[str, Path]:
         if step.before and (step.before.content is None) != (entry.content is None):
             kind = "file" if entry.content is None else "directory"
             raise OperatorError(f"{step.path} is a {kind}. Move it out of the way.")
-        make_parents(path)
+        directories += make_parents(path)
         if entry.content is None:
             path.mkdir(mode=0o700, exist_ok=True)
             os.chown(path, entry.uid, entry.gid)
             path.chmod(entry.mode)
+            directories += [] if step.before else [path]
         else:
             staged[step.path] = atomic.stage(path, entry.content, entry.mode, entry.uid, entry.gid)
+    selinux.label_as(host, {**staged, **{host.name_of(path): path for path in directories}})
     return staged
 
 
-def make_parents(path: Path) -> None:
-    """Open to all whatever the umask is, since services that are not root read the files inside."""
-    for directory in reversed(path.parents):
-        if not directory.exists():
-            directory.mkdir()
-            directory.chmod(0o755)
+def make_parents(path: Path) -> list[Path]:
+    """Returns the new ones. They are open to all whatever the umask is, since not only root reads the files inside."""
+    missing = [directory for directory in reversed(path.parents) if not directory.exists()]
+    for directory in missing:
+        directory.mkdir()
+        directory.chmod(0o755)
+    return missing

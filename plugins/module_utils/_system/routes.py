@@ -1,4 +1,4 @@
-"""The host's routing table."""
+"""The host's addresses and routes."""
 
 from __future__ import annotations
 
@@ -13,3 +13,13 @@ def default_address(host: Host) -> str | None:
         return None
     done = host.run("ip", "-json", "route", "get", "192.0.2.0")
     return None if done.returncode else next((route.get("prefsrc") for route in json.loads(done.stdout)), None)
+
+
+def addresses(host: Host) -> dict[str, list[str]]:
+    """Of each interface, less the link-local ones. `ip` writes them as Python's ipaddress does."""
+    links = json.loads(host.output("ip", "-json", "address"))
+    return {link["ifname"]: [each["local"] for each in link["addr_info"] if each["scope"] != "link"] for link in links}
+
+
+def interface_with(host: Host, address: str | None) -> str | None:
+    return next((name for name, own in addresses(host).items() if address in own), None)

@@ -13,6 +13,7 @@ NEVER_STOPPED = {
     "virtlogd.service": "holds the logs of running guests",
     "virtlockd.service": "holds the disk locks of running guests",
     "libvirt-guests.service": "shuts the guests down when it stops",
+    "ovs-vswitchd.service": "forwards the packets of running guests",
 }
 _PROPERTIES = (
     "LoadState,ActiveState,UnitFileState,MainPID,InvocationID,NeedDaemonReload,Triggers,TriggeredBy,"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import fnmatch
 import re
 import tempfile
@@ -60,10 +61,25 @@ def available(host: Host, family: str, names: Collection[str], choice: Choice) -
     sources = {installed[name].source for name in wanted & installed.keys()}
     chosen = {name for name, each in installed.items() if each.source in sources} | _matching(installed, choice.more)
     chosen -= _matching(installed, choice.excluded) | {name for name, each in installed.items() if each.held}
-    newer = (_by_apt if family == "Debian" else _by_dnf)(host, manager, sorted(chosen)) if chosen else {}
+    if not chosen:
+        return {}
+    if family == "Debian":
+        newer = _simulated(manager, *_APT_UPGRADE, *sorted(chosen), own_lists=host.check_mode)
+    else:
+        newer = _offered(manager, "--upgrades", *sorted(chosen))
     if needed := sorted(_matching(newer, choice.excluded)):
         raise OperatorError(f"The update needs a newer {needed[0]}, which edpm_update_exclude_packages names.")
     return {name: Upgrade(installed[name].version if name in installed else "", new) for name, new in newer.items()}
+
+
+def candidate(host: Host, family: str, name: str) -> str | None:
+    """The version that an install would bring. None if the sources do not say, which that install will explain."""
+    manager = Manager(host, f"look for {name}")
+    with contextlib.suppress(OperatorError):
+        if family == "Debian":
+            return _simulated(manager, "install", name, own_lists=True).get(name)
+        return _offered(manager, name).get(name)
+    return None
 
 
 def install(host: Host, family: str, upgrades: Mapping[str, Upgrade]) -> Iterator[Change]:
@@ -84,20 +100,21 @@ def install(host: Host, family: str, upgrades: Mapping[str, Upgrade]) -> Iterato
         yield Change(f"upgrade {len(upgrades)} packages", apply, details=lines, diff="\n".join([*lines, ""]))
 
 
-def _by_apt(host: Host, manager: Manager, names: Sequence[str]) -> dict[str, str]:
+def _simulated(manager: Manager, *words: str, own_lists: bool) -> dict[str, str]:
+    """What apt would install. With own_lists it fetches fresh ones, and leaves the host's alone."""
     with tempfile.TemporaryDirectory() as scratch:
-        # A dry run needs fresh lists too, and leaves the host's own alone.
-        options = [f"-oDir::State::Lists={scratch}", f"-oDir::Cache={scratch}"] * host.check_mode
-        if host.check_mode:
+        options = [f"-oDir::State::Lists={scratch}", f"-oDir::Cache={scratch}"] * own_lists
+        if own_lists:
             Path(scratch).chmod(0o755)
             manager.apt(*options, _STRICT_APT, "update", changes=False)
-        simulated = manager.apt(*options, "--simulate", *_APT_UPGRADE, *names, changes=False)
+        simulated = manager.apt(*options, "--simulate", *words, changes=False)
     return dict(re.findall(r"(?m)^Inst ([^\s:]+)\S* (?:\[\S+\] )?\((\S+)", simulated))
 
 
-def _by_dnf(_host: Host, manager: Manager, names: Sequence[str]) -> dict[str, str]:
-    query = "repoquery", "--refresh", "--upgrades", "--latest-limit=1", "--queryformat=%{name} %{evr}\n"
-    return dict(re.findall(r"(?m)^(\S+) (\S+)$", manager.run("dnf", "-q", _STRICT_DNF, *query, *names, changes=False)))
+def _offered(manager: Manager, *words: str) -> dict[str, str]:
+    """The newest that dnf's repositories have."""
+    query = "repoquery", "--refresh", "--latest-limit=1", "--queryformat=%{name} %{evr}\n"
+    return dict(re.findall(r"(?m)^(\S+) (\S+)$", manager.run("dnf", "-q", _STRICT_DNF, *query, *words, changes=False)))
 
 
 def _matching(names: Collection[str], patterns: Iterable[str]) -> set[str]:

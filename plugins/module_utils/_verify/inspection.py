@@ -6,7 +6,18 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from xml.etree import ElementTree
 
-from .._core import UNCHANGED, Certificate, Change, Component, Finding, Host, OperatorError, UnhealthyError, Wanted
+from .._core import (
+    UNCHANGED,
+    Certificate,
+    Change,
+    Component,
+    Finding,
+    Host,
+    Identifier,
+    OperatorError,
+    UnhealthyError,
+    Wanted,
+)
 from .._core.secrecy import masked
 from .._core.timeouts import within
 from .._libvirt.interface import manages_daemons
@@ -23,6 +34,7 @@ class Inspection:
 
     findings: list[Finding] = field(default_factory=list)
     certificates: list[Certificate] = field(default_factory=list)
+    identifiers: list[Identifier] = field(default_factory=list)
     uuid: str | None = None
     traits: dict[str, object] = field(default_factory=dict)
 
@@ -75,6 +87,7 @@ class _Inspector:
     def _health(self, role: str, component: Component[Wanted]) -> None:
         self._check(role, lambda: self._found.findings.extend(component.health(alone=not self._key)))
         self._check(role, lambda: self._found.certificates.extend(component.certificates()))
+        self._check(role, lambda: self._found.identifiers.extend(component.identifiers()))
 
     def _traits(self, role: str) -> None:
         self._check(role, lambda: self._found.traits.update({role: self._roles[role].traits(self._key)}))

@@ -1,10 +1,12 @@
-"""The name and the UUIDs by which Nova, its peers and its certificates know a host."""
+"""The name, the UUIDs and the certificates by which Nova and its peers know a host."""
 
+import contextlib
 import uuid
+from collections.abc import Sequence
 
 from ...module_utils._core import OperatorError
 from . import addresses
-from .reader import Inputs
+from .reader import Inputs, SourceFile
 
 
 def host_name(inputs: Inputs) -> str:
@@ -21,3 +23,22 @@ def given_uuid(inputs: Inputs, variable: str, hint: str) -> str | None:
         return str(uuid.UUID(text)) if text else None
     except ValueError:
         raise OperatorError(f"{variable}: {text!r} is not a UUID. {hint}") from None
+
+
+def host_files(inputs: Inputs, variable: str, names: Sequence[str]) -> tuple[str, dict[str, SourceFile]] | None:
+    """The host's own files in the directory that a variable names, and where they were found.
+
+    They are in a directory under its inventory name or its full name, or else their names begin with the latter.
+    """
+    name, problems = host_name(inputs), []
+    for below in dict.fromkeys((inputs.other("inventory_hostname"), name)):
+        try:
+            files = inputs.directory(variable, *names, below=below)
+        except OperatorError as error:
+            problems.append(str(error))
+        else:
+            return None if files is None else (f"the directory {below}", files)
+    with contextlib.suppress(OperatorError):
+        if files := inputs.directory(variable, *(f"{name}-{file}" for file in names)):
+            return f"the files {name}-*", {entry.removeprefix(f"{name}-"): file for entry, file in files.items()}
+    raise OperatorError(f"{' '.join(problems)} Each host needs a directory with {', '.join(names)}.")

@@ -4,7 +4,7 @@ import functools
 import importlib
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Generic, Protocol, TypeVar, cast
 
 from ...module_utils._core import UNCHANGED, OperatorError, Wanted
@@ -72,6 +72,8 @@ class Role:
     depends_on: Sequence[str] = ()
     # Those of them whose first run may come after this role's, with no need for a rerun.
     prepares_for: Sequence[str] = ()
+    # The roles that depend on this one, and do not name it.
+    needed_by: Sequence[str] = ()
     # The variables whose values no two hosts should share.
     unique: Sequence[str] = ()
     # It works on the control plane, so edpm-runner never sends it to an execution node.
@@ -108,7 +110,9 @@ class Role:
 def roles() -> dict[str, Role]:
     """In the order in which they run."""
     found = [Role(path.parents[1].name, **load_yaml(path)) for path in ROLES_DIR.glob("*/meta/edpm.yml")]
-    return {role.name: role for role in sorted(found, key=lambda role: (role.order, role.name))}
+    found.sort(key=lambda role: (role.order, role.name))
+    needs = {role.name: [other.name for other in found if role.name in other.needed_by] for role in found}
+    return {role.name: replace(role, depends_on=[*role.depends_on, *needs[role.name]]) for role in found}
 
 
 def with_components() -> list[str]:

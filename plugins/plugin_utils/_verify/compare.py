@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterator, Mapping
 from typing import TypeVar
 
 from ...module_utils._ceph_client import interface as ceph
-from ...module_utils._core import Finding, listed
+from ...module_utils._core import Finding, Identifier, listed
 from ...module_utils._nova import interface as nova
 from .member import Member
 
@@ -26,6 +26,19 @@ def compare(group: Group) -> Found:
     yield from _secrets(group)
     yield from _cpus(group)
     yield from _uuids(group)
+
+
+def duplicates(hosts: Group) -> Found:
+    """Among all hosts, since groups share their storage and their networks."""
+    owners: dict[Identifier, list[str]] = defaultdict(list)
+    for name in sorted(hosts):
+        for identifier in hosts[name].identifiers:
+            owners[identifier].append(name)
+    for shared, names in owners.items():
+        if len(names) > 1:
+            problem = f"The hosts {listed(names, 3)} share the {shared.what} {shared.value}."
+            finding = Finding("duplicate", "", problem, f"Give each its own {shared.variable}, and run deploy.")
+            yield from ((name, finding) for name in names)
 
 
 def _classes(values: Mapping[str, T]) -> dict[T, list[str]]:

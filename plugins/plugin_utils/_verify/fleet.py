@@ -30,7 +30,7 @@ def build_report(hosts: Mapping[str, Member], probed: Mapping[str, TaskResult]) 
         for name, member in hosts.items()
     }
     groups = compare.groups(hosts)
-    for found in (cloud.check(hosts), *map(compare.compare, groups)):
+    for found in (cloud.check(hosts), compare.duplicates(hosts), *map(compare.compare, groups)):
         for name, finding in found:
             findings[name].append(finding)
     heeded = {name: [each for each in findings[name] if each.kind not in hosts[name].ignored] for name in hosts}

@@ -48,6 +48,7 @@ def check(action: Action, inputs: Inputs, key: str, survey: deploy.Survey | None
         group=own.group,
         peers=own.peers,
         uuid=inspection.uuid,
+        identifiers=inspection.identifiers,
         traits={role: inspection.traits.get(role) for role in roles},
         cloud=cloud,
         service=expected_service(tasks["edpm_nova"].wanted) if "edpm_nova" in tasks else None,

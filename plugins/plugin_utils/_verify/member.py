@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from ...module_utils._core import Finding, wire
+from ...module_utils._core import Finding, Identifier, wire
 from ...module_utils._nova.interface import ExpectedService
 
 T = TypeVar("T")
@@ -22,6 +22,7 @@ class Member:
     group: str = "default"
     peers: int = 0
     uuid: str | None = None
+    identifiers: Sequence[Identifier] = ()
     traits: dict[str, object] = field(default_factory=dict)
     cloud: str = ""
     service: ExpectedService | None = None

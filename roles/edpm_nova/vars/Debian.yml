@@ -10,6 +10,7 @@ edpm_nova_platform:
     memcached: [python3-memcache]
     injection: [python3-guestfs]
     vtpm: [swtpm-tools]
+    selinux: []
   # QEMU on the host needs the last two, which otherwise come with Nova's packages.
   container_packages: [podman, ovmf, swtpm]
   ssh_packages: [openssh-client]

@@ -9,5 +9,6 @@ edpm_nova_platform:
     memcached: [python3-memcached]
     injection: [python3-libguestfs]
     vtpm: []  # libvirt's QEMU driver requires them.
+    selinux: [openstack-selinux]  # Without it, virtlogd cannot write an instance's console.log.
   container_packages: [podman]
   ssh_packages: [openssh-clients]

@@ -28,7 +28,7 @@ argument_specs:
         description: The kinds of finding that are left out for the host.
         type: list
         elements: str
-        choices: [drift, owed, daemon, ceph_key, certificate, service, unmapped, cloud, secret, cpu, uuid, peer_libvirt, peer_ssh]
+        choices: [drift, owed, daemon, ceph_key, certificate, service, unmapped, cloud, secret, cpu, uuid, duplicate, peer_libvirt, peer_ssh]
         default: []
       edpm_verify_timeout:
         description: Seconds to wait for each check of the host, and for each peer.

@@ -5,9 +5,10 @@ from __future__ import annotations
 import difflib
 import re
 import runpy
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import yaml
 
@@ -61,7 +62,9 @@ class Catalog:
     def __init__(self, collection: Path) -> None:
         self.path = collection
         try:
-            found = [_role(path) for path in collection.glob("roles/*/meta/edpm.yml")]
+            paths = sorted(collection.glob("roles/*/meta/edpm.yml"))
+            metas = {path.parents[1].name: yaml.safe_load(path.read_bytes()) for path in paths}
+            found = [_role(name, metas) for name in metas]
             meta = yaml.safe_load((collection / "meta/edpm.yml").read_bytes())
             self._outdates, self._read_only = meta["outdates"], meta.get("read_only", ())
             secrecy = runpy.run_path(str(collection / "plugins/module_utils/_core/secrecy.py"))
@@ -103,10 +106,10 @@ class Catalog:
         return Playbook(self, name, outdates=outdates, day_two=True, read_only=short in self._read_only)
 
 
-def _role(path: Path) -> Role:
-    meta = yaml.safe_load(path.read_bytes())
-    others = meta.get("depends_on", ()), meta.get("prepares_for", ())
-    return Role(path.parents[1].name, meta["order"], meta["playbook"], *others, meta.get("control_plane", False))
+def _role(name: str, metas: Mapping[str, Any]) -> Role:
+    meta, needs = metas[name], [other for other in metas if name in metas[other].get("needed_by", ())]
+    others = [*meta.get("depends_on", ()), *needs], meta.get("prepares_for", ())
+    return Role(name, meta["order"], meta["playbook"], *others, meta.get("control_plane", False))
 
 
 def _sole_import(path: Path) -> str:

@@ -62,14 +62,18 @@ def restart_nova():
     answers(8774)
 
 
+def admin_login(address, password):
+    return {
+        "auth_type": "password", "auth_url": f"http://{address}:5000/v3", "username": "admin", "password": password,
+        "project_name": "admin", "user_domain_name": "Default", "project_domain_name": "Default",
+    }  # fmt: skip
+
+
 def configure(address, password):
     def database(name):
         return {"connection": f"mysql+pymysql://lab:{password}@{address}/{name}"}
 
-    login = {
-        "auth_type": "password", "auth_url": f"http://{address}:5000/v3", "username": "admin", "password": password,
-        "project_name": "admin", "user_domain_name": "Default", "project_domain_name": "Default",
-    }  # fmt: skip
+    login = admin_login(address, password)
     # Emulated compute hosts answer late.
     bus = {"transport_url": f"rabbit://lab:{password}@{address}/", "rpc_response_timeout": 300}
     api = {"keystone_authtoken": login}
@@ -112,15 +116,19 @@ def configure(address, password):
     return login
 
 
-def fill_catalog(address, password, login):
-    import openstack
-
-    identity = openstack.connect(**login).identity
-    for kind, rest in ENDPOINTS.items():
+def add_endpoints(identity, address, endpoints):
+    for kind, rest in endpoints.items():
         service = identity.create_service(name=kind, type=kind)
         for interface in ("public", "internal"):
             url = f"http://{address}{rest}"
             identity.create_endpoint(service_id=service.id, interface=interface, region_id="lab", url=url)
+
+
+def fill_catalog(address, password, login):
+    import openstack
+
+    identity = openstack.connect(**login).identity
+    add_endpoints(identity, address, ENDPOINTS)
     project = identity.create_project(name="service", domain_id="default")
     user = identity.create_user(name="nova", password=password, domain_id="default")
     for role in ("admin", "service"):

@@ -13,8 +13,8 @@ done
 rm -f /etc/ssh/ssh_host_* /etc/hostname /var/lib/dbus/machine-id
 install -m 600 /lab-files/key /etc/ssh/ssh_host_ed25519_key
 install -m 644 /lab-files/key.pub /etc/ssh/ssh_host_ed25519_key.pub
-printf '%s\n' 'HostKey /etc/ssh/ssh_host_ed25519_key' 'LoginGraceTime 600' 'PerSourcePenalties no' \
-    > /etc/ssh/sshd_config.d/lab.conf
+printf '%s\n' 'HostKey /etc/ssh/ssh_host_ed25519_key' 'LoginGraceTime 600' > /etc/ssh/sshd_config.d/lab.conf
+grep -q bookworm /etc/os-release || echo 'PerSourcePenalties no' >> /etc/ssh/sshd_config.d/lab.conf
 truncate -s 0 /etc/resolv.conf /etc/machine-id
 cp /lab-files/hosts /etc/hosts
 cp /lab-files/sources.list /etc/apt/sources.list

@@ -5,7 +5,7 @@ import uuid
 
 from ....module_utils._core import OperatorError
 from ....module_utils._libvirt.wanted import DAEMONS, HELPERS, LISTENERS, UNITS_REFRESH, Layout, SocketAccess
-from ....module_utils._system.files import File
+from ....module_utils._system.files import HEADER, File
 from ....module_utils._system.systemd import UNIT_DIR
 from ....module_utils._virt.connection import DEFAULT_URI
 from . import tls
@@ -13,7 +13,6 @@ from .conf import Value, render
 from .daemons import LOCAL_SOCKETS, Machine
 from .settings import Settings
 
-HEADER = "# Written by edpm.compute.\n"
 PORTS: dict[str, Value] = {
     "remote_display_port_min": 5900,
     "remote_display_port_max": 6923,

@@ -52,12 +52,13 @@ def render(settings: Settings, host: Machine) -> Libvirt:
     qemu_group = str(qemu.get("group", host.platform["qemu_group"])).lstrip("+")
     listeners = {kind: _endpoint(settings.listen_address, port) for kind, port in settings.ports.items()}
     drop_ins, access = files.socket_access(settings, layout) if settings.manage_services else ([], [])
+    selinux = host.facts.security_driver == "selinux"
     batch = [
         *(tls.files(settings.tls, qemu_group) if settings.tls else ()),
         *files.daemon_files(settings, layout, host),
         File("/etc/libvirt/qemu.conf", conf.render(qemu), mode="0600", notify=(MONOLITH, "virtqemud")),
         files.guests_file(settings, host),
-        *(nftables.files(settings, qemu) if settings.firewall else ()),
+        *(nftables.files(settings, qemu, selinux=selinux) if settings.firewall else ()),
         *([*drop_ins, files.shutdown_order()] if settings.manage_services else ()),
     ]
     first, last = (int(str(qemu[f"migration_port_{end}"])) for end in ("min", "max"))

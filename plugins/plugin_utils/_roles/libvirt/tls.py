@@ -10,8 +10,9 @@ from ....module_utils._core import OperatorError
 from ....module_utils._libvirt import certificates
 from ....module_utils._libvirt.login import DATABASE, REALM, USER
 from ....module_utils._libvirt.wanted import LISTENERS, LOGIN_REFRESH
-from ....module_utils._system.files import Directory, File
+from ....module_utils._system.files import HEADER, Directory, File
 from ..._inputs import cache
+from ..._inputs.identity import host_files
 from ..._inputs.reader import Inputs, SourceFile
 from ..catalog import Trust
 from .conf import Value
@@ -38,28 +39,12 @@ def read_tls(inputs: Inputs, name: str) -> Tls | None:
     if not tls_enabled(inputs):
         return None
     password = _password(inputs)
-    if (found := _host_directory(inputs, name)) is not None:
+    if (found := host_files(inputs, _SOURCE, certificates.NAMES)) is not None:
         place, files = found
         return Tls(_checked(files, name, f"{place} in {_SOURCE}"), password)
     directory = inputs.require("edpm_libvirt_tls_cert_src_dir", f"Set it, or {_SOURCE}.")
     inputs.cannot_know(f"its certificates are in {directory} on the host")
     return Tls(directory, password)
-
-
-def _host_directory(inputs: Inputs, name: str) -> tuple[str, dict[str, SourceFile]] | None:
-    """The directory under the host's inventory name, or its full name. Or else the files that begin with the latter."""
-    problems = []
-    for below in dict.fromkeys((inputs.other("inventory_hostname"), name)):
-        try:
-            files = inputs.directory(_SOURCE, *certificates.NAMES, below=below)
-        except OperatorError as error:
-            problems.append(str(error))
-        else:
-            return None if files is None else (f"the directory {below}", files)
-    with contextlib.suppress(OperatorError):
-        if files := inputs.directory(_SOURCE, *(f"{name}-{file}" for file in certificates.NAMES)):
-            return f"the files {name}-*", {entry.removeprefix(f"{name}-"): file for entry, file in files.items()}
-    raise OperatorError(f"{' '.join(problems)} Each host needs a directory with {', '.join(certificates.NAMES)}.")
 
 
 def _checked(files: Mapping[str, SourceFile], name: str, source: str) -> certificates.Bundle:
@@ -130,11 +115,10 @@ def _password(inputs: Inputs) -> str:
 
 
 def files(tls: Tls, qemu_group: str) -> list[File | Directory]:
-    header = "# Written by edpm.compute.\n"
-    server = f"{header}mech_list: scram-sha-256\nsasldb_path: {DATABASE}\n"
+    server = f"{HEADER}mech_list: scram-sha-256\nsasldb_path: {DATABASE}\n"
     escaped = tls.password.replace("\\", "\\\\")  # GLib reads this file, and takes a backslash for an escape.
     client = (
-        f"{header}[credentials-migration]\nauthname={USER}@{REALM}\npassword={escaped}\n\n"
+        f"{HEADER}[credentials-migration]\nauthname={USER}@{REALM}\npassword={escaped}\n\n"
         "[auth-libvirt-default]\ncredentials=migration\n"
     )
     return [

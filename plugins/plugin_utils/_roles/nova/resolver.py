@@ -91,6 +91,7 @@ def resolve(inputs: Inputs) -> Settings:
         stop_timeout=service.stop_timeout(options),
         migration_wait=inputs.get("edpm_nova_migration_wait"),
         control_plane_version=inputs.number("edpm_nova_control_plane_version", 0),
+        vtpm=str(text_of(options, ("libvirt", "swtpm_enabled"))).lower() in ("true", "1", "yes", "on"),
         foreign_secret=rbd.foreign_secret(inputs, options) if checks_secret else None,
     )
     key = ssh.resolve(inputs, files.get("ssh-privatekey"), to_libvirt=_is_over_ssh(options))
@@ -141,8 +142,8 @@ def packages(settings: Settings, target: Target[Facts, Platform]) -> list[str]:
     platform = target.platform
     names = list(platform["ssh_packages"]) if settings.ssh else []
     # libvirt runs a guest's TPM on the host, wherever Nova is.
-    if str(text_of(settings.options, ("libvirt", "swtpm_enabled"))).lower() in ("true", "1", "yes", "on"):
-        names += platform["feature_packages"]["vtpm"]
+    names += platform["feature_packages"]["vtpm"] * settings.wanted.vtpm
+    names += platform["feature_packages"]["selinux"] * target.facts.selinux
     if settings.wanted.container:
         return [*names, *platform["container_packages"]]
     flavours = platform["flavours"]
@@ -175,6 +176,8 @@ def render(settings: Settings, target: Target[Facts, Platform]) -> NovaWanted:
         wanted,
         package_unit=unit,
         package_version=service.package_version(target.system.packages),
+        family=target.system.family,
+        nova_version=target.system.packages.get("python3-nova", ""),
         package_uid=target.platform["uid"],
         container=container,
         files=tuple(files),

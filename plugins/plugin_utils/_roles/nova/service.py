@@ -78,11 +78,7 @@ def with_mounts(container: Container, wanted: NovaWanted, for_ssh: list[str]) ->
     optional = [f"{path}:{path}:ro" for path in ("/etc/ceph", "/etc/iscsi", "/etc/multipath.conf", "/lib/modules")]
     optional += [f"{path}:{path}" for path in ("/etc/multipath", "/etc/nvme", "/var/lib/iscsi", "/var/lib/libvirt")]
     optional += ["/etc/nova/compute_id:/etc/nova/compute_id:ro"]
-    mounts += for_ssh
-    # podman refuses two mounts in one place, so the operator's replaces ours.
-    taken = {mount.split(":")[1].rstrip("/") for mount in container.extra_mounts}
-    needed, optional = ([mount for mount in each if mount.split(":")[1] not in taken] for each in (mounts, optional))
-    return replace(container, mounts=tuple(needed), optional_mounts=tuple(optional))
+    return replace(container, mounts=(*mounts, *for_ssh), optional_mounts=tuple(optional))
 
 
 def stop_timeout(options: Layer) -> int:

@@ -1,0 +1,108 @@
+"""edpm_neutron_metadata on a host."""
+
+import contextlib
+import hmac
+import http.client
+import socket
+import ssl
+import uuid
+from collections.abc import Iterator, Mapping
+from urllib.parse import urlsplit
+
+from .._core import UNCHANGED, Change, Component, Finding, Host, OperatorError, UnhealthyError
+from .._system import daemons, files, processes
+from .._system.service import reload_units
+from .._system.systemd import Systemd
+from .wanted import AGENT, UNIT, UNITS_REFRESH, AgentWanted, MetadataApi
+
+_BATCH = "neutron_metadata"
+_SECONDS = 60
+
+
+class Agent(Component[AgentWanted]):
+    def __init__(self, host: Host, wanted: AgentWanted) -> None:
+        super().__init__(host, wanted)
+        host.secrets.add(wanted.api.secret)
+        self.extra_seconds = wanted.timeout
+
+    def obstacles(self) -> Iterator[str]:
+        for process in processes.named(self.host, "neutron-ovn-"):
+            if process.contained or not any("metadata" in word for word in process.arguments):
+                yield f"Another agent serves metadata here ({' '.join(process.units)}). Stop it, and disable its unit."
+                return
+
+    def plan(self) -> Iterator[Change]:
+        for change in files.plan(self.host, _BATCH, self.wanted.files):
+            if AGENT in change.notify and (fault := _refusal(self.wanted.api)):
+                raise OperatorError(f"{fault}{UNCHANGED}")
+            yield change
+        yield from reload_units(self.host, UNITS_REFRESH)
+        unit = Systemd(self.host).show([UNIT])[UNIT]
+        yield from daemons.at_boot(self.host, [unit])
+        yield from daemons.keep_current(self.host, AGENT, unit, self.wanted.version, self.confirm)
+
+    def confirm(self) -> None:
+        if fault := daemons.await_answer(self.host, UNIT, self._silence, self.wanted.timeout):
+            advice = f"Read `journalctl -u {AGENT}` on the host."
+            raise UnhealthyError(f"The metadata agent does not work: {fault}.", "daemon", advice)
+
+    def health(self, *, alone: bool) -> Iterator[Finding]:
+        self.confirm()
+        if fault := _refusal(self.wanted.api):
+            yield Finding("cloud", "", fault, "Until then, instances get no metadata.")
+
+    def before_upgrade(self, versions: Mapping[str, str]) -> Iterator[Change]:
+        return daemons.before_upgrade(self.host, AGENT, UNIT, self.wanted.version)
+
+    @staticmethod
+    def retire(host: Host) -> Iterator[Change]:
+        if files.manifest(host, _BATCH):
+            yield from daemons.retire(host, UNIT, UNIT)
+
+    def _silence(self) -> str:
+        """The agent answers only once it has registered with its chassis."""
+        try:
+            with socket.socket(socket.AF_UNIX) as connection:
+                connection.settimeout(_SECONDS)
+                connection.connect(str(self.host.path(self.wanted.socket)))
+                connection.sendall(b"GET / HTTP/1.0\r\n\r\n")
+                connection.recv(1)
+        except OSError as error:
+            return f"it does not answer at {self.wanted.socket} ({error})"
+        return ""
+
+
+def _refusal(api: MetadataApi) -> str:
+    """Asks about an instance that does not exist. Nova checks the signature before it looks."""
+    nobody, url = str(uuid.UUID(int=0)), urlsplit(api.url)
+    signature = hmac.new(api.secret.encode(), nobody.encode(), "sha256").hexdigest()
+    headers = {"X-Instance-ID": nobody, "X-Tenant-ID": nobody, "X-Instance-ID-Signature": signature}
+    try:
+        if url.scheme == "https":
+            connection: http.client.HTTPConnection = http.client.HTTPSConnection(
+                url.netloc, timeout=_SECONDS, context=_context(api)
+            )
+        else:
+            connection = http.client.HTTPConnection(url.netloc, timeout=_SECONDS)
+        with contextlib.closing(connection):
+            connection.request("GET", "/openstack", headers={**headers, "X-Forwarded-For": "192.0.2.1"})
+            status = connection.getresponse().status
+    except (OSError, http.client.HTTPException) as error:
+        variables = "edpm_neutron_metadata_nova_url" + " or edpm_neutron_metadata_ca_bundle" * (url.scheme == "https")
+        return f"Nova's metadata API does not answer at {api.url}: {error}. Correct {variables}."
+    if status == http.client.FORBIDDEN:
+        return f"Nova's metadata API at {api.url} refuses the secret. Correct edpm_neutron_metadata_shared_secret."
+    if status != http.client.NOT_FOUND:
+        return f"{api.url} answers {status}, unlike Nova's metadata API. Correct edpm_neutron_metadata_nova_url."
+    return ""
+
+
+def _context(api: MetadataApi) -> ssl.SSLContext:
+    context = ssl.create_default_context(cafile=api.ca_file, cadata=api.ca_bundle)
+    # As lenient as the agent, whatever this Python's defaults are.
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    if api.insecure:
+        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+    if api.client_files:
+        context.load_cert_chain(*api.client_files)
+    return context

@@ -1,0 +1,2 @@
+---
+own_prefix: true

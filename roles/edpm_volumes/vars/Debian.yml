@@ -1,0 +1,4 @@
+---
+edpm_volumes_platform:
+  packages: [open-iscsi, nvme-cli, kmod]
+  multipath_packages: [multipath-tools]

@@ -1,0 +1,4 @@
+---
+edpm_volumes_platform:
+  packages: [iscsi-initiator-utils, nvme-cli, kmod]
+  multipath_packages: [device-mapper-multipath]
