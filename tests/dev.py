@@ -57,7 +57,7 @@ def _positive(text):
 def parser():
     top = argparse.ArgumentParser(prog="./dev", description="Work on edpm.compute.")
     verbs = top.add_subparsers(dest="verb", required=True)
-    verbs.add_parser("demo", help="deploy a lab host, boot an instance on it, and show the skip")
+    verbs.add_parser("demo", help="deploy a lab host, show the skip, and log in to an instance on it")
     tests = verbs.add_parser("test", allow_abbrev=False, help="lint, types and tests; other arguments go to pytest")
     tests.add_argument("--full", action="store_true", help="add the slowest scenarios")
 

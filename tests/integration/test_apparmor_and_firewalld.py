@@ -1,4 +1,4 @@
-"""edpm_libvirt on a machine that has AppArmor, as a stock Debian has, and firewalld."""
+"""edpm_libvirt under AppArmor, and beside firewalld."""
 
 import json
 
@@ -13,13 +13,7 @@ OURS = {"5900-6923/tcp", "61152-61215/tcp"}
 PORTS = "firewall-cmd --list-ports; firewall-cmd --permanent --list-ports"
 
 
-def install(machine, package):
-    machine.sh(f"apt-get update && apt-get install --yes --no-install-recommends {package}", timeout=2400)
-
-
 def test_a_guest_starts_confined_with_tls_on(lab, fresh_vm, tmp_path):
-    install(fresh_vm, "apparmor")
-    fresh_vm.sh("systemctl stop libvirtd; systemctl start apparmor", timeout=2400)
     certificates.Authority().write(tmp_path, fresh_vm)
     variables = {**certificates.tls_variables(tmp_path), "edpm_libvirt_daemon_mode": "monolithic"}
     variables["edpm_libvirt_config"] = {"qemu": {"security_require_confined": 1}}
@@ -41,7 +35,6 @@ def test_firewalld_admits_a_peer_and_keeps_what_others_opened(lab, fresh_vm, fre
     def ports():
         return [set(line.split()) for line in fresh_vm.sh(PORTS).splitlines()]
 
-    install(fresh_vm, "firewalld")
     fresh_vm.sh("systemctl start firewalld; until firewall-cmd --state; do sleep 1; done")
     fresh_vm.sh("firewall-cmd --add-port=80/tcp; firewall-cmd --permanent --add-port=16509/tcp --add-port=5900/tcp")
     assert "No route to host" in knock(61215)

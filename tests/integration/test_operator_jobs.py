@@ -4,15 +4,23 @@ import json
 import uuid
 
 import openstack
+import pytest
 
 from tests.lab.inventory import CONNECTION
 from tests.lab.settings import KEY
-from tests.support import certificates, maintenance, nova, operator, tls_proxy
+from tests.support import certificates, container, maintenance, nova, operator, tls_proxy
 from tests.support.runner import Site
 
 NODE_SET, KINDS = "rack-a", ("ceph-client", "libvirt", "nova")
-# The lab's hosts have neither swtpm-tools nor multipathd.
-EXTRA = "[libvirt]\nswtpm_enabled = false\nvolume_use_multipath = false\nimages_type = rbd\n"
+# Debian has no mkisofs, and the lab has another name for Cinder's service.
+EXTRA = """
+[DEFAULT]
+mkisofs_cmd = genisoimage
+[libvirt]
+images_type = rbd
+[cinder]
+catalog_info = volumev3::internalURL
+"""
 
 
 def application_credential(control):
@@ -23,25 +31,28 @@ def application_credential(control):
     return operator.application_login(made.id, made.secret)
 
 
-def lay_out(site, machine, control, auth_url, authority):
+def lay_out(site, machines, control, auth_url, authority, **own_variables):
+    """Returns the secret that no output may show."""
     variables = {
         **CONNECTION,
         **operator.node_set()["nodeTemplate"]["ansible"]["ansibleVars"],
         "ansible_ssh_private_key_file": str(site.directory / f"pod/runner/env/ssh_key/ssh_key_{NODE_SET}"),
         "edpm_tls_certs_enabled": True,
-        "edpm_nova_compute_image": "registry.example.com/nova-compute:1",
+        "edpm_nova_compute_image": container.IMAGE,
         "edpm_service_types": list(KINDS),
-        "edpm_nova_deployment": "package",
         "edpm_nova_start_timeout": 1200,
+        **own_variables,
     }
-    own = {"ansible_host": machine.address, "ctlplane_ip": machine.address, "canonical_hostname": machine.fqdn}
-    site.write("pod/runner/inventory/hosts", {NODE_SET: {"vars": variables, "hosts": {machine.name: own}}})
+    hosts = {
+        each.name: {"ansible_host": each.address, "ctlplane_ip": each.address, "canonical_hostname": each.fqdn}
+        for each in machines
+    }
+    site.write("pod/runner/inventory/hosts", {NODE_SET: {"vars": variables, "hosts": hosts}})
     site.write(variables["ansible_ssh_private_key_file"], KEY.read_text()).chmod(0o600)
     for path in control.ceph_files.glob("*"):
         if "admin" not in path.name:
             site.write(f"pod/etc/ceph/{path.name}", path.read_text())
-    login, (private, public) = application_credential(control), nova.ssh_key()
-    host_files = certificates.Authority().issue(machine.fqdn, machine.address)
+    login, (private, public), of_libvirt = application_credential(control), nova.ssh_key(), certificates.Authority()
     files = {
         "cacerts/nova/tls-ca-bundle.pem": f"# Another\n{certificates.Authority('Another').pem}# Ours\n{authority.pem}",
         "configs/libvirt/LibvirtPassword": certificates.PASSWORD,
@@ -50,35 +61,61 @@ def lay_out(site, machine, control, auth_url, authority):
         "configs/nova/nova-blank.conf": "",
         "configs/nova/ssh-privatekey": private,
         "configs/nova/ssh-publickey": public,
-        **{f"certs/libvirt/default/{machine.fqdn}-{name}": text for name, text in host_files.items()},
     }
+    for each in machines:
+        each.sh('echo "* $(cat /etc/ssh/ssh_host_ed25519_key.pub)" > /etc/ssh/ssh_known_hosts')
+        for name, text in of_libvirt.issue(each.fqdn, each.address).items():
+            files[f"certs/libvirt/default/{each.fqdn}-{name}"] = text
     for name, text in files.items():
         site.write(f"pod/var/lib/openstack/{name}", text)
     return login["application_credential_secret"]
 
 
+def jobs(site, machines, secret):
+    """Each job's results."""
+    for kind in KINDS:
+        outcome = operator.run_job(site, kind, NODE_SET)
+        assert outcome.status == 0, outcome.stdout[-6000:]
+        assert "Warning: compute-" not in outcome.stdout, outcome.stdout
+        assert secret not in outcome.stdout
+        assert json.loads((site.directory / "pod/termination-log").read_text())["totalHosts"] == len(machines)
+        yield {each["last"]["result"] for each in site.call("status", "--json").json["hosts"].values()}
+
+
 def test_the_three_services_deploy_a_host_and_are_then_skipped(lab, fresh_vm, tmp_path):
     site, control, authority = Site(tmp_path), lab.control(), certificates.Authority()
-    fresh_vm.sh(f'echo "{fresh_vm.fqdn} $(cat /etc/ssh/ssh_host_ed25519_key.pub)" > /etc/ssh/ssh_known_hosts')
-
-    def jobs():
-        for kind in KINDS:
-            outcome = operator.run_job(site, kind, NODE_SET)
-            assert outcome.status == 0, outcome.stdout[-6000:]
-            assert f"Warning: {fresh_vm.name}" not in outcome.stdout, outcome.stdout
-            assert secret not in outcome.stdout
-            assert json.loads((site.directory / "pod/termination-log").read_text())["totalHosts"] == 1
-            yield site.call("status", "--json").json["hosts"][fresh_vm.name]["last"]["result"]
-
     with tls_proxy.before(control, 5000, authority, tmp_path) as auth_url:
-        secret = lay_out(site, fresh_vm, control, auth_url, authority)
-        assert list(jobs()) == ["changed"] * 3
+        secret = lay_out(site, [fresh_vm], control, auth_url, authority, edpm_nova_deployment="package")
+        assert list(jobs(site, [fresh_vm], secret)) == [{"changed"}] * 3
         assert maintenance.service(control.cloud(), fresh_vm).state == "up"
         assert fresh_vm.sh("grep ^live_migration_[su] /etc/nova/nova-edpm.conf") == "live_migration_scheme = tls"
         assert fresh_vm.sh("virsh -q -c qemu:///system secret-list | wc -l; ls /var/lib/openstack") == "2\nnova"
         runs = len(site.call("history", "--json").json["runs"])
-        list(jobs())
+        list(jobs(site, [fresh_vm], secret))
     assert [run["outcome"] for run in site.call("history", "--json").json["runs"]][:-runs] == ["skipped"] * 3
+
+
+@pytest.mark.full
+def test_an_instance_with_an_iscsi_volume_migrates_between_two_hosts_with_nova_in_a_container(lab, tmp_path):
+    site, control, authority = Site(tmp_path), lab.control(cloud=True), certificates.Authority()
+    machines, cloud = [lab.vm(disks=[container.disk()]) for _ in range(2)], control.cloud()
+    control.register_cell()
+    for machine in machines:
+        container.install(machine)
+        machine.sh("userdel --force nova")
+    lab.playbook("edpm.compute.volumes", lab.inventory(machines, variables={"edpm_serial": ["100%"]}))
+    with tls_proxy.before(control, 5000, authority, tmp_path) as auth_url:
+        secret = lay_out(site, machines, control, auth_url, authority, edpm_serial=["100%"])
+        assert list(jobs(site, machines, secret)) == [{"changed"}] * 3
+        control.sh("nova-manage cell_v2 discover_hosts")
+        server = control.boot("traveller", machines[0])
+        volume = cloud.block_storage.wait_for_status(cloud.block_storage.create_volume(size=1, volume_type="iscsi"))
+        cloud.compute.create_volume_attachment(server, volume)
+        cloud.block_storage.wait_for_status(volume, "in-use", failures=["available"], wait=900)
+        cloud.compute.live_migrate_server(server, block_migration=False)
+        assert maintenance.placed(cloud, server.id) == ("ACTIVE", machines[1].fqdn)
+    assert machines[1].sh("podman ps --format '{{.Names}}'; iscsiadm -m session | wc -l") == "nova_compute\n2"
+    assert "/dev/dm-" in machines[1].sh(f"virsh -c qemu:///system domblklist {server.id}")
 
 
 def test_a_playbook_of_edpm_ansibles_gets_a_pointer_to_ours(tmp_path):

@@ -20,7 +20,11 @@ def control(lab):
 
 @pytest.fixture(scope="module")
 def machines(lab):
-    return lab.vm(), lab.vm()
+    """The first release did not work under AppArmor."""
+    pair = lab.vm(), lab.vm()
+    for machine in pair:
+        machine.turn_off_apparmor()
+    return pair
 
 
 @pytest.fixture(scope="module")

@@ -79,6 +79,7 @@ class Control(Box):
             self.sh(f"ip address add {PROVIDER.format(NUMBERS[self.name])}/24 dev eth0")
             self.sh("cat > /usr/local/bin/lab_iscsi.py", input=(images.FILES / "lab_iscsi.py").read_text())
             self._script("cloud-services.py", f"{self.address} {PASSWORD} {fsid}")
+            self.sh("ln -s cloud-services.py /usr/local/bin/switch-cinder-user")
             with network.entered():
                 tenant.furnish(self.cloud())
         (self.directory / "cloud").touch()

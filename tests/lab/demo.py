@@ -1,23 +1,34 @@
-"""`./dev demo`: the main job, from plain host to running instance."""
+"""`./dev demo`: the main job, from plain host to a login on an instance."""
 
 import json
+import re
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 from . import commands, network
 from .shell import LabError, say, step
+from .tenant import Instance
 
 
 def show():
     with commands.lease() as lab, network.entered():
-        control, host = lab.control(private=True), lab.vm()
+        with ThreadPoolExecutor() as pool:
+            starting = pool.submit(lab.vm)
+            control, host = lab.control(cloud=True), starting.result()
         command = ["edpm-runner", "run", "-i", lab.inventory([host], control), "--state-dir", lab.directory / "state"]
         _deploy(host, command, expected="changed")
-        with step("booting an instance"):
-            server = control.boot("demo", host)
-        disk = control.sh(f"rbd info vms/{server.id}_disk").splitlines()[0]
-        say(f"the instance is {server.status} on {server.compute_host}, and Ceph holds {disk.rstrip(':')}")
         _deploy(host, command, expected="skipped")
-    say("the demo passed. To explore such a lab yourself: ./dev lab up --control")
+        with step("booting an instance, and attaching a volume"):
+            instance = Instance(control.cloud(), "demo", host).await_login()
+            instance.attach()
+        disks = host.sh(
+            f"virsh -c qemu:///system dumpxml {instance.id} --xpath '//disk/auth/@username | //disk/source/@name'"
+        )
+        for user, image in re.findall(r'username="(.*)"\s+name="(.*)"', disks):
+            say(f"QEMU has {image} open as the Ceph user {user}")
+        say(f"ssh root@{instance.address} 'hostname; uname -sr; lsblk'")
+        print(instance.sh("hostname; uname -sr; lsblk"), flush=True)
+    say("the demo passed. To explore such a lab yourself: ./dev lab up --cloud")
 
 
 def _deploy(host, command, expected):

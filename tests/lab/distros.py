@@ -10,7 +10,7 @@ from .cache import cached
 from .shell import run
 
 DEFAULT = "debian13"
-_SELINUX = "selinux-policy-default policycoreutils-python-utils firewalld"
+_SELINUX = "selinux-policy-default policycoreutils-python-utils auditd firewalld"
 _LABEL = "chroot merged setfiles -m /etc/selinux/default/contexts/files/file_contexts /"
 
 

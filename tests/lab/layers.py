@@ -83,6 +83,10 @@ def compute(stock=False):
     return layers if stock else [images.modular_daemons() / "root", *layers]
 
 
+def with_dnf():
+    return with_login("dnf", with_packages("dnf", compute_packages(), "dnf rpm createrepo-c"))
+
+
 def package_source():
     tree = images.compute_tree()
 

@@ -11,12 +11,13 @@ from urllib.parse import urlsplit
 
 from .._core import UNCHANGED, Change, Component, Finding, Host, OperatorError, UnhealthyError
 from .._system import daemons, files, processes
-from .._system.service import reload_units
+from .._system.service import Service, refresh, reload_units
 from .._system.systemd import Systemd
 from .wanted import AGENT, UNIT, UNITS_REFRESH, AgentWanted, MetadataApi
 
 _BATCH = "neutron_metadata"
 _SECONDS = 60
+_CRASH = " Unhandled error: "
 
 
 class Agent(Component[AgentWanted]):
@@ -39,12 +40,23 @@ class Agent(Component[AgentWanted]):
         yield from reload_units(self.host, UNITS_REFRESH)
         unit = Systemd(self.host).show([UNIT])[UNIT]
         yield from daemons.at_boot(self.host, [unit])
+        if unit.running and AGENT not in self.host.records.pending() and self._silence() and self._crash():
+            change = refresh(self.host, [Service(AGENT, UNIT)], wait_until_ready=self.confirm)
+            yield change.replace(details=(f"{UNIT} has crashed",), finding="daemon")
         yield from daemons.keep_current(self.host, AGENT, unit, self.wanted.version, self.confirm)
 
     def confirm(self) -> None:
-        if fault := daemons.await_answer(self.host, UNIT, self._silence, self.wanted.timeout):
+        def failure(cause: str) -> UnhealthyError:
             advice = f"Read `journalctl -u {AGENT}` on the host."
-            raise UnhealthyError(f"The metadata agent does not work: {fault}.", "daemon", advice)
+            return UnhealthyError(f"The metadata agent does not work: {cause}.", "daemon", advice)
+
+        def fault() -> str:
+            if (silence := self._silence()) and (crash := self._crash()):
+                raise failure(crash)
+            return silence
+
+        if found := daemons.await_answer(self.host, UNIT, fault, self.wanted.timeout):
+            raise failure(found)
 
     def health(self, *, alone: bool) -> Iterator[Finding]:
         self.confirm()
@@ -58,6 +70,13 @@ class Agent(Component[AgentWanted]):
     def retire(host: Host) -> Iterator[Change]:
         if files.manifest(host, _BATCH):
             yield from daemons.retire(host, UNIT, UNIT)
+
+    def _crash(self) -> str:
+        """The error that ended the agent's main thread. Its other threads keep the process alive."""
+        start = f"_SYSTEMD_INVOCATION_ID={Systemd(self.host).show([UNIT])[UNIT].invocation}"
+        return (
+            self.host.run("journalctl", "--quiet", "--output=cat", start).stdout.partition(_CRASH)[2].partition("\n")[0]
+        )
 
     def _silence(self) -> str:
         """The agent answers only once it has registered with its chassis."""

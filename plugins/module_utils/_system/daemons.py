@@ -10,6 +10,8 @@ from .._core.change import nothing
 from .service import Service, refresh
 from .systemd import Systemd, Unit
 
+_PAUSE = 4
+
 
 def at_boot(host: Host, units: Iterable[Unit], *, wanted: bool = True) -> Iterator[Change]:
     def apply() -> None:
@@ -61,7 +63,7 @@ def await_answer(host: Host, unit: str, fault: Callable[[], str], seconds: int) 
         if ended or time.monotonic() > deadline:
             journal = Systemd(host).journal([unit], began - 60)[-1500:]
             return (f"{unit} has ended" if ended else found) + (f". The journal says: {journal}" if journal else "")
-        time.sleep(2)
+        time.sleep(_PAUSE)
     return ""
 
 

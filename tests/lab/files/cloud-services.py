@@ -1,5 +1,8 @@
 #!/usr/bin/python3
-"""Adds OVN, Cinder and Barbican to a control host that runs, given ADDRESS PASSWORD FSID."""
+"""Adds OVN, Cinder and Barbican to a control host that runs, given ADDRESS PASSWORD FSID.
+
+Called as switch-cinder-user USER SECRET_UUID, it gives Cinder another Ceph user.
+"""
 
 import base64
 import configparser
@@ -104,8 +107,17 @@ def start_storage():
     sh("cinder-manage db sync")
     serve("cinder-wsgi", 8776, workers="--processes 2 --lazy-apps --thunder-lock")
     start("cinder-scheduler", "cinder-scheduler")
-    start("cinder-volume", "env PYTHONPATH=/usr/local/bin cinder-volume")
+    start_cinder_volume()
     serve("barbican-wsgi-api", 9311)
+
+
+def start_cinder_volume():
+    start("cinder-volume", "env PYTHONPATH=/usr/local/bin cinder-volume")
+
+
+def switch_cinder_user(user, secret_uuid):
+    amend("cinder/cinder.conf", {"ceph": {"rbd_user": user, "rbd_secret_uuid": secret_uuid}})
+    start_cinder_volume()
 
 
 def set_up(address, password, fsid):
@@ -118,4 +130,4 @@ def set_up(address, password, fsid):
 
 
 if __name__ == "__main__":
-    set_up(*sys.argv[1:])
+    (switch_cinder_user if sys.argv[0].endswith("switch-cinder-user") else set_up)(*sys.argv[1:])

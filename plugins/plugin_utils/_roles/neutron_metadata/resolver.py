@@ -7,7 +7,7 @@ from dataclasses import replace
 from ....module_utils._core import OperatorError, pem
 from ....module_utils._neutron_metadata.wanted import AGENT, UNIT, UNITS_REFRESH, AgentWanted, MetadataApi
 from ....module_utils._openstack import ini
-from ....module_utils._ovn.interface import TLS_FILES
+from ....module_utils._ovn.interface import LISTENER, TLS_FILES
 from ....module_utils._system.files import HEADER, File
 from ....module_utils._system.systemd import UNIT_DIR
 from ..._inputs.reader import Inputs
@@ -64,6 +64,7 @@ def _from_variables(inputs: Inputs, ca_path: str | None) -> Options:
         **{("DEFAULT", option): ini.escape(text) for option, text in general.items() if text},
         **{("ovn", option): text for option, text in ovn.items()},
         ("DEFAULT", "metadata_proxy_socket"): "$state_path/metadata_proxy",
+        ("ovs", "ovsdb_connection"): "tcp:{}:{}".format(*LISTENER),
         ("oslo_concurrency", "lock_path"): "$state_path/lock",
     }
 
