@@ -61,6 +61,9 @@ def parser():
     tests = verbs.add_parser("test", allow_abbrev=False, help="lint, types and tests; other arguments go to pytest")
     tests.add_argument("--full", action="store_true", help="add the slowest scenarios")
 
+    tempest = verbs.add_parser("tempest", help="deploy two lab hosts, and run Tempest against them")
+    tempest.add_argument("patterns", nargs="*", metavar="PATTERN", help="these tests, in place of the usual ones")
+
     bench = verbs.add_parser("bench", help="measure speed and scale against their targets")
     bench.add_argument("cases", nargs="*", metavar="CASE", help="only these, as docs/performance.md names them")
     bench.add_argument("--json", type=Path, metavar="FILE", help="also write the figures to this file")
@@ -98,6 +101,10 @@ def dispatch():
         return command.run(args.cases, rounds=args.rounds, json_file=args.json, profiled_hosts=args.profile)
     if os.geteuid():
         raise LabError("the lab needs root: run the command under sudo")
+    if args.verb == "tempest":
+        from tests import tempest
+
+        return tempest.run(args.patterns)
     if args.verb == "demo":
         demo.show()
     elif args.action == "up":

@@ -21,7 +21,7 @@ spec:
     - ovn
     - neutron-metadata
     - compute-libvirt
-    - nova-storage
+    - compute-volumes
     - compute-nova
     - telemetry
   env:
@@ -40,7 +40,7 @@ spec:
         edpm_libvirt_tls_cert_source: /var/lib/openstack/certs/libvirt/default
         edpm_libvirt_config:
           qemu: {max_files: 32768, max_processes: 131072}
-        # The ports are edpm-ansible's to open, and under SELinux our rules could not be loaded.
+        # The ports are edpm-ansible's to open.
         edpm_libvirt_firewall: false
         # Or the service update would delete nova-compute's unit, and start edpm-ansible's container.
         edpm_update_services_running_services: "{{ edpm_service_types | reject('==', 'nova') | list }}"

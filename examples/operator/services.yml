@@ -32,13 +32,11 @@ spec:
 apiVersion: dataplane.openstack.org/v1beta1
 kind: OpenStackDataPlaneService
 metadata:
-  name: nova-storage
+  name: compute-volumes
 spec:
-  edpmServiceType: nova-storage
-  playbookContents: |
-    - name: Set up the host's storage clients
-      ansible.builtin.import_playbook: osp.edpm.nova_storage
-      vars: {edpm_service_name: nova}
+  edpmServiceType: volumes
+  playbook: edpm.compute.volumes
+  openStackAnsibleEERunnerImage: registry.example.com/edpm-compute:0.1.0
 ---
 apiVersion: dataplane.openstack.org/v1beta1
 kind: OpenStackDataPlaneService

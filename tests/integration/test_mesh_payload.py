@@ -14,11 +14,11 @@ from edpm_runner.core.catalog import Catalog
 from edpm_runner.execution.configuration import Configuration
 from edpm_runner.execution.executor import Job, LocalExecutor
 from edpm_runner.mesh import payload
-from tests.support import ceph
+from tests.support import ceph, runner
 from tests.support.certificates import Authority, tls_variables
 from tests.support.runner import CATALOG, Site
 
-ROLES = [role for role in CATALOG.roles if role not in CATALOG.control_plane]
+ROLES = [role for role in runner.ROLES if role not in CATALOG.control_plane]
 SHARED = {
     **tls_variables("certificates/../certificates"),
     "canonical_hostname": "{{ inventory_hostname }}.example.com",

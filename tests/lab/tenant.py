@@ -28,7 +28,7 @@ def _networks(neutron):
     neutron.create_subnet(
         network_id=public.id, ip_version=4, cidr=f"{PROVIDER.format(0)}/24", allocation_pools=pool, enable_dhcp=False
     )
-    private = neutron.create_network(name="private")
+    private = neutron.create_network(name="private", is_shared=True)
     subnet = neutron.create_subnet(network_id=private.id, ip_version=4, cidr="192.0.2.0/24")
     router = neutron.create_router(name="router", external_gateway_info={"network_id": public.id})
     neutron.add_interface_to_router(router, subnet=subnet.id)

@@ -17,7 +17,12 @@ from tests.lab import coverage
 
 CHECKOUT = Path(__file__).parents[2]
 CATALOG = Catalog(CHECKOUT)
-ROLES = list(CATALOG.roles)
+# Those that every host gets.
+ROLES = [
+    name
+    for name in CATALOG.roles
+    if not yaml.safe_load((CHECKOUT / f"roles/{name}/meta/edpm.yml").read_text())["optional"]
+]
 
 
 def copy_collection(root):

@@ -57,6 +57,7 @@ _SURVEY = Survey(
 )
 # A host that has the source of every mount.
 _HOST = SimpleNamespace(which=lambda _: None, path=lambda _: SimpleNamespace(exists=lambda: True))
+_HOST.records = SimpleNamespace(names=lambda _: ())
 
 
 def fuzzing(examples):
@@ -108,6 +109,15 @@ class Deployment:
             "edpm_nova_deployment": "container",
             "edpm_nova_compute_image": "registry.example.com/nova:1",
             "edpm_nova_extra_bind_mounts": [{"src": "/srv/a b", "dest": "/srv/c", "options": "ro"}],
+            "edpm_ovn_dbs": ["ovn.example.com"],
+            "edpm_ovn_tls_cert_source": str(directory / "tls"),
+            "edpm_ovn_bridge_mappings": ["datacentre:br-ex"],
+            "edpm_ovn_bridges": {"br-ex": ["eth1"]},
+            "edpm_ovn_ovs_external_ids": {"rack": "7"},
+            "edpm_neutron_metadata_nova_url": "https://metadata.example.com:8775",
+            "edpm_neutron_metadata_shared_secret": "shared-secret",
+            "edpm_neutron_metadata_ca_bundle": str(directory / "ca.crt"),
+            "edpm_neutron_metadata_config": {"ovs": {"ovsdb_connection_timeout": "300"}},
             "edpm_nova_cells_list": [
                 {
                     "name": "cell1",

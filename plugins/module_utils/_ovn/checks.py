@@ -55,9 +55,9 @@ def obstacles(host: Host, wanted: OvnWanted, switch: Switch, *, ours: bool) -> I
     if ours or "ovn-remote" not in switch.external_ids:
         return
     for key, default in _VITAL.items():
-        old, new = switch.external_ids.get(key, default), wanted.external_ids.get(key)
-        if old and new and {*old.split(",")} != {*new.split(",")} and key not in wanted.adoption_accept:
+        old, new = switch.external_ids.get(key, default), wanted.external_ids.get(key, "")
+        if old and {*old.split(",")} != {*new.split(",")} and key not in wanted.adoption_accept:
             yield (
-                f"The chassis's {key} would change from {old} to {new}. Correct {wanted.origins[key]}, "
+                f"The chassis's {key} would change from {old} to {new or 'nothing'}. Correct {wanted.origins[key]}, "
                 f"or list {key} in edpm_ovn_adoption_accept."
             )

@@ -21,6 +21,7 @@ _TABLES = {
     "Bridge": "name,ports",
     "Port": "_uuid,name",
 }
+_ALWAYS_OURS = ("ovn-bridge-mappings", "ovn-cms-options")
 Step = tuple[str, Sequence[str]]
 
 
@@ -86,7 +87,7 @@ def _keys(
         if found.get(key) != value:
             setting = f"{column}:{json.dumps(key)}={json.dumps(value)}"
             yield f"set {column}:{key} to {value}", ["set", "Open_vSwitch", ".", setting]
-    for key in sorted(found.keys() & set(ours.get(column, ())) - wanted.keys()):
+    for key in sorted(found.keys() & {*ours.get(column, ()), *_ALWAYS_OURS} - wanted.keys()):
         yield f"remove {column}:{key}", ["remove", "Open_vSwitch", ".", column, json.dumps(key)]
 
 

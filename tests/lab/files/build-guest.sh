@@ -17,7 +17,7 @@ script() { printf '#!/bin/sh\n%s\n' "$2" > "$1"; chmod +x "$1"; }
 script etc/acpi/PWRF/00000080 'sync; poweroff -f'
 # Tempest calls these two.
 script usr/bin/sudo 'exec "$@"'
-script usr/bin/curl 'for url; do :; done; exec wget -q -O - "$url"'
+script usr/bin/curl 'if [ "$3" = -d ]; then exec wget -q -O - --post-data "$4" "$5"; fi; exec wget -q -O - "$1"'
 script etc/lease '[ "$1" = bound ] || exit 0
 ip link set eth0 mtu "${mtu:-1500}"
 ip address add "$ip/$mask" dev eth0

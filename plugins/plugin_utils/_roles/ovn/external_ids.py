@@ -43,7 +43,7 @@ def read(inputs: Inputs) -> dict[str, Sourced]:
         raise OperatorError(f"{found['system-id'][1]}: give system-id in edpm_ovn_chassis_name.")
     bridge, origin = found["ovn-bridge"]
     found["ovn-bridge-mappings"] = _mappings(*found["ovn-bridge-mappings"], interface(origin, bridge))
-    return {key: sourced for key, sourced in found.items() if sourced[0]}
+    return found
 
 
 def given(inputs: Inputs) -> dict[str, Sourced]:

@@ -33,7 +33,7 @@ class Platform(TypedDict):
 
 def resolve(inputs: Inputs) -> OvnWanted:
     sourced = external_ids.read(inputs)
-    ids = {key: text for key, (text, _origin) in sourced.items()}
+    ids = {key: text for key, (text, _origin) in sourced.items() if text}
     if not {*ids.get("ovn-encap-type", "").split(",")} <= _PORTS.keys():
         raise OperatorError("edpm_ovn_ovs_external_ids or edpm_ovn_config_src: ovn-encap-type must be geneve or vxlan.")
     ports = [_PORTS[kind] for kind in ids["ovn-encap-type"].split(",")] * inputs.get("edpm_ovn_firewall")

@@ -8,7 +8,7 @@ from ansible_collections.edpm.compute.plugins.module_utils._core.host import Hos
 from ansible_collections.edpm.compute.plugins.module_utils._nova import container
 from ansible_collections.edpm.compute.plugins.plugin_utils._roles.nova import resolver as role
 
-from tests.support import ceph, nova
+from tests.support import ceph, nova, untidy
 
 NOVAS_UUID = "457eb676-33da-42ec-9a8c-9293d545c337"
 IMAGE = "registry.example.com/nova@sha256:" + "0" * 64
@@ -246,9 +246,8 @@ def test_only_a_tag_keeps_the_host_from_being_skipped(image, unknowable):
 
 def test_an_extra_mount_replaces_ours_in_the_same_place():
     mounts = [{"src": "/srv/ceph", "dest": "/etc/ceph/"}]
-    wanted = nova.wanted({**CONTAINER, "extra_bind_mounts": mounts}).container
-    every = [*wanted.mounts, *wanted.optional_mounts, *wanted.extra_mounts]
-    assert [mount for mount in every if "ceph" in mount] == ["/srv/ceph:/etc/ceph/:ro"]
+    unit = untidy.texts(nova.wanted({**CONTAINER, "extra_bind_mounts": mounts}))["edpm_nova_compute.service"]
+    assert [word for word in unit.split() if "ceph" in word] == ["--volume=/srv/ceph:/etc/ceph/:ro"]
 
 
 @pytest.mark.parametrize(
