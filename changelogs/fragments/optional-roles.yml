@@ -10,3 +10,5 @@ bugfixes:
   - Under SELinux, a file that a role writes gets the label that the policy has for its path.
   - edpm_libvirt - under SELinux, the firewall's rules move to ``/etc/edpm-compute/libvirt.nft``, where nft may read them, and are loaded anew.
   - edpm_nova - a package that is older than Nova 2023.1 is refused before any role changes the host, also if it is yet to be installed.
+  - edpm_libvirt - under Debian's SELinux policy, virtlogd and virtlockd are not reloaded, which ended them.
+    Peers can log in with TLS, and guests can start, since qemu.conf gets ``namespaces = []``. libvirt restarts for that.

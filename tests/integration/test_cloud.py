@@ -142,13 +142,23 @@ def test_a_killed_run(site):
     assert host.sh("ls /var/lib/edpm-compute/owed") == ""
 
 
-def test_an_update_of_libvirt_qemu_and_nova(site):
-    for host in site.hosts:
-        repository.repack(host, "libvirt", "qemu", "nova")
+def test_an_update_to_a_newer_nova_than_the_control_planes_is_refused(site):
+    host = site.hosts[0]
+    repository.publish(host, "python3-nova", "2:32.0.0-1")
+    refusal = site.run("update", "--check", "-l", host.name, status=1).json["hosts"][host.name]["message"]
+    host.sh("rm -r /srv/repository /etc/apt/sources.list.d/repository.list")
+    assert "32.0.0-1 may be newer than the control plane's" in refusal
+
+
+def test_an_update_of_libvirt_qemu_and_nova(site, fresh_box):
+    repository.repack(fresh_box, "libvirt", "qemu", "nova")
+    repository.share(fresh_box, site.hosts)
     with witnessed(site, "an update") as host:
         said = site.run("update", "--check", "-l", host.name, status=1).json["hosts"][host.name]
         with disturbance.watching(host) as disturbed:
             outcome = site.run("update")
+    for each in site.hosts:
+        each.sh("rm /etc/apt/sources.list.d/repository.list")
     done, status = outcome.json["hosts"][host.name], site.operator.call("status", "--json").json["hosts"]
     print(outcome.json["summary"], done["restarts"], done["reloads"])
     assert (said["restarts"], said["reloads"]) == (done["restarts"], done["reloads"])

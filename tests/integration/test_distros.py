@@ -21,7 +21,7 @@ def with_tls(lab, machine, directory):
 def deploy_twice(lab, machine, inventory):
     for role in ROLES:
         assert lab.playbook(f"edpm.compute.{role}", inventory).changed[machine.name]
-    guest = guests.start(machine, "guest")
+    guest = guests.start(machine, "guest", kind="kvm")  # Debian's SELinux policy does not let QEMU emulate.
     tags = ",".join(f"edpm_{role}" for role in ROLES)
     assert lab.playbook("edpm.compute.deploy", inventory, "--tags", tags).changed[machine.name] == 0
     assert guests.pid(machine, "guest") == guest
@@ -43,12 +43,15 @@ def test_debian_12_is_refused_for_its_nova_and_takes_the_other_roles(lab, tmp_pa
 @pytest.mark.full
 def test_a_guest_is_confined_by_enforcing_selinux_and_no_file_of_ours_is_denied(lab, tmp_path):
     machine = lab.vm("selinux")
+    log_daemon = machine.sh("systemctl show --value -p MainPID virtlogd")
     label = deploy_twice(lab, machine, with_tls(lab, machine, tmp_path))
     assert re.match(r"system_u:system_r:svirt\w*_t:s0:c\d+,c\d+", label)
     assert machine.sh("getenforce; systemctl is-active firewalld edpm-libvirt-firewall").split() == [
         "Enforcing",
         *["active"] * 2,
     ]
+    assert machine.sh("systemctl show --value -p MainPID virtlogd") == log_daemon != "0"
+    assert "16514/tcp" in machine.sh("firewall-cmd --list-ports")
     ours = machine.sh(MANIFESTS).split()
     assert "/etc/libvirt/qemu.conf" in ours
     assert machine.sh("xargs restorecon -nv", input="\n".join(ours)) == ""

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import pytest
 
 from tests.lab.playbooks import Outcome
-from tests.support import disturbance, repository, witness
+from tests.support import disturbance, witness
 from tests.support.runner import Site
 
 
@@ -140,55 +140,3 @@ def test_a_later_play_can_read_the_result_of_a_role_that_had_nothing_to_do(lab, 
     plays = [{"import_playbook": "edpm.compute.host"}, {"hosts": "compute", "gather_facts": False, "tasks": [check]}]
     (tmp_path / "play.yml").write_text(json.dumps(plays))
     assert "All assertions passed" in lab.playbook(tmp_path / "play.yml", inventory).stdout
-
-
-@pytest.mark.full
-@pytest.mark.parametrize(
-    "change",
-    [
-        {"edpm_host_kernel_modules": ["nbd"]},
-        {"edpm_libvirt_log_filters_override": {"virtqemud": "2:qemu", "virtlogd": "2:util"}},
-        {"edpm_ceph_client_exclude_users": ["admin", "cinder"]},
-        {"edpm_nova_image_cache_max_age": 7},
-    ],
-    ids=lambda change: next(iter(change)),
-)
-def test_a_dry_run_names_exactly_the_units_that_the_run_then_disturbs(site, machine, server, change):
-    restore = machine.snapshot()
-    site.write(f"host_vars/{machine.name}.yml", change)
-    try:
-        said = site.run("--check").json["hosts"][machine.name]
-        with disturbance.watching(machine) as disturbed:
-            done = site.run().json["hosts"][machine.name]
-    finally:
-        restore()
-    assert (bool(said["changes"]), done["result"]) == (True, "changed")
-    assert (said["restarts"], said["reloads"]) == (done["restarts"], done["reloads"])
-    assert {*said["restarts"], *said["reloads"]} == {unit for unit in disturbed.units if unit.endswith(".service")}
-
-
-@pytest.mark.full
-def test_an_update_refuses_a_newer_nova_and_restarts_what_it_foretold_but_no_guest(site, machine, server):
-    def run(*words):
-        outcome = site.run("update", *words)
-        return outcome.json["hosts"][machine.name], "".join(outcome.json["summary"])
-
-    restore = machine.snapshot()
-    try:
-        repository.publish(machine, "python3-nova", "2:32.0.0-1")
-        assert "32.0.0-1 may be newer than the control plane's" in run("--check")[0]["message"]
-        repository.repack(machine, "libvirt", "qemu", "nova")
-        said, _ = run("--check")
-        with disturbance.watching(machine) as disturbed:
-            done, summary = run()
-        status = site.call("status", "--json").json["hosts"][machine.name]
-    finally:
-        restore()
-    assert done["result"] == "changed", done
-    assert (said["restarts"], said["reloads"]) == (done["restarts"], done["reloads"])
-    assert {*done["restarts"], *done["reloads"]} == {unit for unit in disturbed.units if unit.endswith(".service")}
-    assert {"nova-compute.service", "virtqemud.service"} <= set(done["restarts"])
-    for what in ("nova", "libvirt", "qemu"):
-        assert f"{what} {status['versions'][what].removesuffix('+1')} -> {status['versions'][what]}" in summary
-    assert status["old_qemu"] == [server.instance_name]
-    assert f"until they migrate or are stopped: {server.instance_name}." in summary

@@ -28,7 +28,8 @@ def _debian_12():
 
 
 def _selinux():
-    enforce = "sed -i s/^SELINUX=.*/SELINUX=enforcing/ /etc/selinux/config"
+    """Debian's firewalld does not start under Debian's policy, so it alone is permissive."""
+    enforce = "sed -i s/^SELINUX=.*/SELINUX=enforcing/ /etc/selinux/config; semanage permissive -Na firewalld_t"
     return layers.with_login(
         "selinux", layers.with_packages("selinux", [images.compute_tree() / "root"], _SELINUX, enforce)
     )

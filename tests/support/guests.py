@@ -7,7 +7,7 @@ from tests.lab.boot_sectors import sector
 VIRSH = "virsh -q -c qemu:///system"
 
 _DOMAIN = """
-<domain type='qemu'>
+<domain type='{kind}'>
   <name>{name}</name>
   <memory unit='MiB'>16</memory>
   <os><type arch='x86_64' machine='pc'>hvm</type></os>
@@ -23,10 +23,10 @@ _DOMAIN = """
 """
 
 
-def start(host, name, *, acpi=True, transient=False, vnc=False):
+def start(host, name, *, acpi=True, transient=False, vnc=False, kind="qemu"):
     """Start a guest that obeys the power button, or ignores it. Returns its QEMU's process id."""
     disk = f"/var/lib/libvirt/images/{name}.raw"
-    xml = _DOMAIN.format(name=name, disk=disk, devices="<graphics type='vnc' autoport='yes'/>" * vnc)
+    xml = _DOMAIN.format(kind=kind, name=name, disk=disk, devices="<graphics type='vnc' autoport='yes'/>" * vnc)
     launch = "create /dev/stdin" if transient else f"'define /dev/stdin; start {name}'"
     script = f"""
         set -e

@@ -44,3 +44,10 @@ def repack(host, *sources):
         {_INDEX}""",
         timeout=1800,
     )
+
+
+def share(source, hosts):
+    """Let the hosts install from the source's repository. A box repacks far sooner than a machine."""
+    source.sh("cd /srv/repository; setsid --fork python3 -m http.server 8080 <&- > /dev/null 2>&1")
+    for host in hosts:
+        host.sh(f"echo 'deb [trusted=yes] http://{source.address}:8080/ ./' > /etc/apt/sources.list.d/repository.list")

@@ -109,6 +109,8 @@ class Deployment:
             "edpm_nova_deployment": "container",
             "edpm_nova_compute_image": "registry.example.com/nova:1",
             "edpm_nova_extra_bind_mounts": [{"src": "/srv/a b", "dest": "/srv/c", "options": "ro"}],
+            "edpm_volumes_initiator_name": "iqn.2026-01.com.example:a",
+            "edpm_volumes_host_nqn": "nqn.2026-01.com.example:a",
             "edpm_ovn_dbs": ["ovn.example.com"],
             "edpm_ovn_tls_cert_source": str(directory / "tls"),
             "edpm_ovn_bridge_mappings": ["datacentre:br-ex"],

@@ -11,7 +11,7 @@ from .._system.service import Service, refresh
 from .._system.systemd import UNIT_DIR, Systemd, Unit, is_running, links_to
 from .._virt import guests
 from .._virt.connection import DEFAULT_URI, answer_of, connect
-from .wanted import FIREWALL, LISTENERS, LOGIN_REFRESH, TLS_REFRESH, UNITS_REFRESH, VNC_REFRESH, Libvirt
+from .wanted import FIREWALL, HELPERS, LISTENERS, LOGIN_REFRESH, TLS_REFRESH, UNITS_REFRESH, VNC_REFRESH, Libvirt
 
 _GUESTS = "libvirt-guests"
 _TLS_NAMES = (TLS_REFRESH, VNC_REFRESH, LOGIN_REFRESH)
@@ -22,6 +22,7 @@ _PROVEN = "libvirt/proven"  # The record of the arrangement that last answered.
 class Daemons:
     def __init__(self, host: Host, wanted: Libvirt) -> None:
         self._host, self._wanted, self._layout, self._systemd = host, wanted, wanted.layout, Systemd(host)
+        self._refreshable = [name for name in wanted.layout.daemons if wanted.reloads_helpers or name not in HELPERS]
 
     def before_sockets(self) -> Iterator[Change]:
         """Moving a socket restarts its daemon. The pids that ran when the files changed then spare it a second one."""
@@ -76,9 +77,7 @@ class Daemons:
     def refresh_of_all(self) -> Change:
         """What follows an upgrade of libvirt's library, which every daemon has loaded."""
         units = self._units()
-        return refresh(
-            self._host, [Service(name, units[name].name) for name in self._layout.daemons if units[name].pid]
-        )
+        return refresh(self._host, [Service(name, units[name].name) for name in self._refreshable if units[name].pid])
 
     def _units(self) -> dict[str, Unit]:
         names = {name: f"{name}.service" for name in (*self._layout.daemons, *self._layout.retired, _GUESTS)}
@@ -116,7 +115,7 @@ class Daemons:
 
         services = {
             name: Service(name, units[name].name)
-            for name in layout.daemons
+            for name in self._refreshable
             if predates(name, units[name]) or self._runs_replaced_code(units[name])
         }
         if tls and predates(TLS_REFRESH, units[layout.listener]) and layout.listener not in services:

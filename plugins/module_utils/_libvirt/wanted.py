@@ -77,3 +77,5 @@ class Libvirt(Wanted):
     address: str | None  # The one on the control plane's network.
     last_migration_port: int  # 0 if peers must not knock at it.
     job_timeout: int
+    # Debian's SELinux policy ends virtlogd and virtlockd as they execute themselves anew, which is how they reload.
+    reloads_helpers: bool = True

@@ -25,10 +25,9 @@ set -- ${staticroutes:-0.0.0.0/0 $router}
 while [ "$2" ]; do ip route add "$1" via "$2"; shift 2; done'
 
 kernel=$(ls /usr/lib/modules)
-number=10
 modprobe --all --show-depends --set-version "$kernel" virtio_net virtio_blk button evdev vfat nls_ascii nls_cp437 |
-    awk '$1 == "insmod" && !seen[$2]++ { print $2 }' |
-    while read -r module; do busybox xzcat "$module" > "modules/$((number++)).ko"; done
+    awk '$1 == "insmod" && !seen[$2]++ { print NR + 10, $2 }' |
+    while read -r number module; do busybox xzcat "$module" > "modules/$number.ko"; done
 find . | busybox cpio -o -H newc > /initramfs
 
 # Nova refuses an image with no partition table.

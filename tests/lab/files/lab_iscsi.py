@@ -12,7 +12,9 @@ PORTS = (3260, 3261)
 
 def _tgtadm(volume, mode, operation, *more, check=True):
     target = str(uuid.UUID(volume.id).int % 32000 + 1)
-    subprocess.run(["tgtadm", "--lld", "iscsi", "-m", mode, "-o", operation, "-t", target, *more], check=check)
+    # tgtd obeys its own user alone.
+    command = ["setpriv", "--reuid", "nobody", "tgtadm", "--lld", "iscsi", "-m", mode, "-o", operation, "-t", target]
+    subprocess.run([*command, *more], check=check)
 
 
 def _file(volume):

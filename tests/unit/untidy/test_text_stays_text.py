@@ -58,7 +58,7 @@ def read_providers(text):
 
 # Each returns the names that make up a file's structure.
 READERS = {
-    r".*/(nova-edpm|auth)\.conf": read_ini,
+    r".*/(nova-edpm|metadata-edpm|auth)\.conf": read_ini,
     r"/etc/ceph/.*\.conf": read_ceph,
     r"/etc/libvirt/\w+\.conf": read_libvirt,
     r".*/providers/.*": read_providers,

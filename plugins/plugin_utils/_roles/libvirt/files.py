@@ -2,10 +2,11 @@
 
 import re
 import uuid
+from dataclasses import replace
 
 from ....module_utils._core import OperatorError
 from ....module_utils._libvirt.wanted import DAEMONS, HELPERS, LISTENERS, UNITS_REFRESH, Layout, SocketAccess
-from ....module_utils._system.files import HEADER, File
+from ....module_utils._system.files import HEADER, Directory, File
 from ....module_utils._system.systemd import UNIT_DIR
 from ....module_utils._virt.connection import DEFAULT_URI
 from . import tls
@@ -67,6 +68,8 @@ def qemu_settings(settings: Settings, host: Machine) -> dict[str, Value]:
     values = {
         **PORTS,
         **({"security_driver": driver} if driver else {}),
+        # That policy does not let libvirt build a guest's mount namespace.
+        **({"namespaces": []} if has_debians_selinux(host) else {}),
         **(tls.QEMU_SETTINGS if settings.tls else {}),
         **settings.config["qemu"],
     }
@@ -96,6 +99,23 @@ def socket_access(settings: Settings, layout: Layout) -> tuple[list[File], list[
                 path = LOCAL_SOCKETS[suffix].format("libvirt" if daemon in LISTENERS else daemon)
                 sockets.append(SocketAccess(path, group, mode))
     return files, sockets
+
+
+def has_debians_selinux(host: Machine) -> bool:
+    return host.facts.security_driver == "selinux" and host.system.family == "Debian"
+
+
+def tls_files(settings: Settings, layout: Layout, host: Machine, qemu_group: str) -> list[File | Directory]:
+    """Debian's SELinux policy keeps /etc/sasl2 for saslauthd, so there the listeners look elsewhere."""
+    if not settings.tls:
+        return []
+    if not (has_debians_selinux(host) and settings.manage_services):
+        return tls.files(settings.tls, qemu_group)
+    directory = "/etc/edpm-compute/sasl2"
+    drop_in = unit_file(
+        f"{layout.listener}.service.d/zz-edpm-sasl.conf", f"[Service]\nEnvironment=SASL_CONF_PATH={directory}\n"
+    )
+    return [*tls.files(settings.tls, qemu_group, directory), replace(drop_in, notify=(UNITS_REFRESH, layout.listener))]
 
 
 def guests_file(settings: Settings, host: Machine) -> File:

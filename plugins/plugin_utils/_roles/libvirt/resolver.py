@@ -54,7 +54,7 @@ def render(settings: Settings, host: Machine) -> Libvirt:
     drop_ins, access = files.socket_access(settings, layout) if settings.manage_services else ([], [])
     selinux = host.facts.security_driver == "selinux"
     batch = [
-        *(tls.files(settings.tls, qemu_group) if settings.tls else ()),
+        *files.tls_files(settings, layout, host, qemu_group),
         *files.daemon_files(settings, layout, host),
         File("/etc/libvirt/qemu.conf", conf.render(qemu), mode="0600", notify=(MONOLITH, "virtqemud")),
         files.guests_file(settings, host),
@@ -81,6 +81,7 @@ def render(settings: Settings, host: Machine) -> Libvirt:
         address=settings.address,
         last_migration_port=last if last - first >= _SPARE_PORTS else 0,
         job_timeout=settings.job_timeout,
+        reloads_helpers=not files.has_debians_selinux(host),
     )
 
 

@@ -26,6 +26,7 @@ QEMU_SETTINGS: dict[str, Value] = {
     "vnc_tls_x509_cert_dir": certificates.QEMU_DIR,  # Or else a leftover /etc/pki/libvirt-vnc would win.
     "vnc_tls_x509_verify": 1,
 }
+SASL_DIRECTORY = "/etc/sasl2"
 _ROLE, _SOURCE = "edpm_libvirt", "edpm_libvirt_tls_cert_source"
 
 
@@ -114,7 +115,7 @@ def _password(inputs: Inputs) -> str:
     return password
 
 
-def files(tls: Tls, qemu_group: str) -> list[File | Directory]:
+def files(tls: Tls, qemu_group: str, sasl_directory: str = SASL_DIRECTORY) -> list[File | Directory]:
     server = f"{HEADER}mech_list: scram-sha-256\nsasldb_path: {DATABASE}\n"
     escaped = tls.password.replace("\\", "\\\\")  # GLib reads this file, and takes a backslash for an escape.
     client = (
@@ -124,7 +125,7 @@ def files(tls: Tls, qemu_group: str) -> list[File | Directory]:
     return [
         Directory("/etc/pki/libvirt/private", mode="0700"),
         Directory(certificates.QEMU_DIR),
-        File("/etc/sasl2/libvirt.conf", server, notify=LISTENERS),
+        File(f"{sasl_directory}/libvirt.conf", server, notify=LISTENERS),
         # A daemon logs in to its peer with this, and reads it anew for each migration.
         File("/etc/libvirt/auth.conf", client, mode="0600", secret=True, notify=(LOGIN_REFRESH,)),
         *(certificates.files(tls.source, qemu_group) if isinstance(tls.source, certificates.Bundle) else ()),
