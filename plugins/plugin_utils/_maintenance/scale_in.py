@@ -43,9 +43,14 @@ def check_named(
         raise OperatorError(f"{', '.join(strays)} is not the name of one of the compute hosts. {_HOW}")
 
 
+def locate(node: Node) -> dict[str, object]:
+    """The arguments of the step on the control host. An execution node knows of no such host."""
+    return {**cells.nova_manage(node.inputs), "name": node.name}
+
+
 def check(node: Node) -> dict[str, object]:
-    """Refuse all that can be known beforehand. Returns the arguments of the step on the control host."""
-    control = cells.nova_manage(node.inputs)
+    """Refuse all that can be known beforehand. Returns what `locate` does."""
+    control = locate(node)
     _drain(node)  # Bad input is refused before any connection.
     may_be_dead = node.inputs.get("edpm_scale_in_dead")
     try:
@@ -62,7 +67,7 @@ def check(node: Node) -> dict[str, object]:
     steps = _drain(node).check(registered=bool(service), heading="was not removed")
     if node.check_mode:
         node.would(*["disable the service"] * bool(service and may_disable(service)), *steps.lines())
-    return {**control, "name": node.name}
+    return control
 
 
 def disable(node: Node) -> None:
