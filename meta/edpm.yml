@@ -9,3 +9,5 @@ outdates:
   verify: []
 # Their runs do not wait for each other.
 read_only: [verify]
+# They have hosts forgotten, of which an execution node may be unable to tell.
+forgets: [scale_in]

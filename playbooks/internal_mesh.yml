@@ -33,3 +33,8 @@
         step: complete
       when: edpm_common_mesh_step == "map"
       tags: [always]
+
+    # Even a skipped task costs a fork for each host.
+    - name: End a day-two playbook
+      ansible.builtin.import_tasks: >-
+        tasks/{{ {'unmap': 'unmap_hosts', 'merge': 'merge_reports'}.get(edpm_common_mesh_step | default(''), 'nothing') }}.yml

@@ -12,7 +12,10 @@ from ansible.release import __version__ as ansible_version
 
 from ..module_utils._core import OperatorError
 from ..plugin_utils._inputs import sharing as _sharing
-from ..plugin_utils._inputs.variables import NeedsHost, look_ups
+from ..plugin_utils._inputs import typos
+from ..plugin_utils._inputs.reader import Inputs
+from ..plugin_utils._inputs.variables import NeedsHost, look_ups, plain
+from ..plugin_utils._maintenance import parts, scale_in
 from ..plugin_utils._run.exchange import Exchange, key_from
 from ..plugin_utils._run.export import Export
 from ..plugin_utils._run.preflight import Messages
@@ -42,26 +45,44 @@ class ActionModule(ActionBase):
         if not (exchange := Exchange.find()):
             return {"failed": True, "msg": "Only edpm-runner may run this playbook."}
         question, errors, exports = exchange.question(), Messages(), {}
+        day_two, warnings = question["day_two"], {node: Messages() for node in question["nodes"]}
+        try:
+            limit = self._limit(question, (task_vars or {})["groups"]) if day_two in parts.NAMED else []
+        except OperatorError as error:
+            exchange.note({"event": "answer", "errors": [str(error).removesuffix(" No host was touched.")]})
+            return {"changed": False}
         with _sharing.across_hosts():
             for node, order in question["nodes"].items():
                 exports[node] = export = Export(question["roles"], exchange.key, key_from(order["key"].encode()))
                 for host, variables, look_up in look_ups(self, order["hosts"], with_facts=False):
+                    # No plan has given these, and a node never sees a mistyped variable.
+                    warnings[node].add(host, typos.warnings(variables) if day_two else ())
                     try:
-                        export.add(host, variables, look_up)
+                        needs = parts.needs(day_two, Inputs(host, look_up)) if day_two else None
+                        export.add(host, variables, look_up, needs)
                     except NeedsHost as need:
                         errors.add(host, [f"{need}. A host with an execution node needs a value that uses no fact."])
                     except OperatorError as error:
                         errors.add(host, [str(error)])
             answer = {
-                "nodes": {node: export.result() for node, export in exports.items()},
+                "nodes": {
+                    node: {**each.result(), "warnings": warnings[node].lines()} for node, each in exports.items()
+                },
                 "canary": next(iter(exports.values())).canary,
                 "ansible": ansible_version,
-                "arguments": _arguments(),
+                "arguments": [*_arguments(), *limit],
                 "defaults": _defaults(),
             }
         Path(question["into"]).write_text(json.dumps(answer))
         exchange.note({"event": "answer", "errors": errors.lines()})
         return {"changed": False}
+
+    def _limit(self, question: dict[str, Any], groups: dict[str, list[str]]) -> list[str]:
+        """Only the controller knows what the operator named. It then names the same hosts to the one node."""
+        (order,) = question["nodes"].values()
+        patterns = [question["limit"], plain(self._task.get_variable_manager().extra_vars.get("edpm_override_hosts"))]
+        scale_in.check_named(order["hosts"], patterns, set(groups["all"]), groups, question["day_two"])
+        return [f"--limit={','.join(order['hosts'])}"]
 
 
 def _arguments() -> list[str]:

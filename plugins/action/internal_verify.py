@@ -30,6 +30,8 @@ Result = Mapping[str, object]
 
 # More than a role has checks, so that Ansible's timeout ends only a host that has itself stopped answering.
 _CHECKS_OF_A_ROLE = 5
+# Set where this Ansible has only one execution node's hosts, or the controller's.
+_PART = "edpm_common_part"
 
 
 class ActionModule(Action):
@@ -96,14 +98,33 @@ class ActionModule(Action):
     def _step_report(self) -> Result:
         built = fleet.build_report(fleet.members(self._registered("inspected")), self._registered("probed"))
         Display().display(report.table(built))
+        if (exchange := Exchange.find()) and _PART in self.variables:
+            exchange.note({"event": "report", "report": built})
+        else:
+            self._publish(built)
+        return {"report": built}
+
+    def _step_merge(self) -> Result:
+        """On the controller, once all parts of the run have ended."""
+        if not (exchange := Exchange.find()):
+            raise OperatorError("Only edpm-runner may run this playbook.")
+        try:
+            self._publish(report.merge(**exchange.question()))
+        except OperatorError as error:
+            exchange.note({"event": "answer", "errors": [], "unwritten": str(error)})
+        else:
+            exchange.note({"event": "answer", "errors": []})
+        return {}
+
+    def _publish(self, built: Mapping[str, Any]) -> None:
         if Exchange.find():
             show_summary(report.totals(built))
         for name, each in built["hosts"].items():
             if not each.get("passed_over"):
                 note_status(name, verified=time.time(), findings=sorted({one["kind"] for one in each["findings"]}))
         if path := self._report_file():
+            report.check_writable(path)
             report.write(path, built)
-        return {"report": built}
 
     def _step_conclude(self, findings: list[dict[str, str]]) -> Result:
         if not findings:
@@ -116,7 +137,7 @@ class ActionModule(Action):
 
     def _report_file(self) -> Path | None:
         name = self._inputs.get("edpm_verify_report")
-        return Path(os.path.realpath(name)) if name else None
+        return Path(os.path.realpath(name)) if name and _PART not in self.variables else None
 
     def _registered(self, task: str) -> dict[str, fleet.TaskResult]:
         results = {

@@ -229,10 +229,9 @@ def test_bad_input_for_a_mesh_is_refused(fleet, words, env, message):
 def test_other_playbooks_connect_from_the_controller_only_when_told_to(fleet):
     own = fleet.site.write("own.yml", [{"hosts": fleet.a.name, "gather_facts": False, "tasks": [{"ping": None}]}])
     before = logins(fleet.a)
-    for playbook in (own, "rotate_ceph_key"):
-        ran = fleet.site.run(playbook)
-        assert (ran.status, logins(fleet.a)) == (2, before)
-        assert "cannot run on an execution node" in ran.stderr
+    ran = fleet.site.run(own)
+    assert (ran.status, logins(fleet.a)) == (2, before)
+    assert "cannot run on an execution node" in ran.stderr
     login = {name: value for name, value in fleet.groups["all"]["vars"].items() if "ssh" in name}
     ran = fleet.site.run(own, "-e", "edpm_execution_node=", "-e", f"@{fleet.site.write('login.yml', login)}")
     assert (ran.status, logins(fleet.a)) == (0, [*before, GATEWAY])

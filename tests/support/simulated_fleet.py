@@ -50,6 +50,8 @@ class Fleet:
     directory: Path
     catalog: Catalog = CATALOG
     variables: dict = field(default_factory=dict)
+    # The hosts' execution nodes, which only the engine heeds.
+    nodes: dict = field(default_factory=dict)
 
     def __post_init__(self):
         self.state = State(self.directory / "state")
@@ -133,7 +135,7 @@ class _Executor:
             own = (role for role in self.playbook.roles if role in self.fleet.variables[host])
             return {role: RolePlan(self._digests(host, role)) for role in own}
 
-        return Plan({host: HostPlan(self._place(host), roles(host)) for host in self.hosts})
+        return Plan({host: HostPlan(self._place(host), roles(host)) for host in self.hosts}, nodes=self.fleet.nodes)
 
     def apply(self, hosts, channel):
         journal, status = _exchange.Exchange(channel.exchange.directory), 0

@@ -10,13 +10,16 @@ from ...module_utils._core import OperatorError
 from ...module_utils._core.secrecy import masked
 from ...module_utils._openstack.api import Api
 from ...module_utils._openstack.transport import ApiError, Response
+from .._inputs.reader import FILES_ROOT
 
 if TYPE_CHECKING:
     from openstack.connection import Connection
 
 _TIMEOUT_SECONDS = 120
 _ADVICE = (
-    "Give the controller an administrator's credentials: name an entry of clouds.yaml in edpm_cloud or OS_CLOUD, "
+    "Give the execution node an administrator's credentials: an entry in its own clouds.yaml, named in edpm_cloud."
+    if FILES_ROOT
+    else "Give the controller an administrator's credentials: name an entry of clouds.yaml in edpm_cloud or OS_CLOUD, "
     "or set OS_AUTH_URL and the other OS_* variables."
 )
 

@@ -6,7 +6,8 @@ The node gets plain values, so it needs no vault password, and no lookup or temp
 import datetime
 import os
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +31,17 @@ _LOGIN = re.compile(
 _SHARED_ROLES = ("edpm_common", "edpm_verify")
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _NOT_SENT = frozenset(("inventory_hostname", "edpm_override_hosts", "edpm_execution_node", "edpm_cloud"))
+# The variable that tells a node why the controller could not resolve some of a host's roles.
+BAD_INPUTS = "edpm_common_bad_inputs"
+
+
+@dataclass(frozen=True)
+class Needs:
+    """What a playbook reads of a host: roles' inputs, and more variables. A tolerant one goes on after a bad input."""
+
+    roles: Sequence[str]
+    variables: Collection[str] = ()
+    tolerant: bool = False
 
 
 class _Noting(Inputs):
@@ -76,8 +88,8 @@ class Export:
         self._used: set[Path] = set()
         self.canary = False
 
-    def add(self, host: str, names: Iterable[str], look_up: Callable[[str], Any]) -> None:
-        """names are those of the host's variables. Raises OperatorError or NeedsHost."""
+    def add(self, host: str, names: Iterable[str], look_up: Callable[[str], Any], needs: Needs | None = None) -> None:
+        """names are those of the host's variables. needs is for day two. Raises OperatorError or NeedsHost."""
         values: dict[str, Any] = {}
 
         def noting(name: str) -> Any:
@@ -87,17 +99,25 @@ class Export:
         address = look_up("ansible_ssh_host") or look_up("ansible_host") or host
         if str(look_up("ansible_connection")).rpartition(".")[2] == "local" or address in _LOOPBACK:
             raise OperatorError("Its connection is local, which would deploy its execution node. Give its address.")
-        read = {role: _Noting(host, noting) for role in catalog.of_host(self._roles, Inputs(host, look_up))}
-        for name, inputs in read.items():
-            settings = (role := catalog.roles()[name]).resolver.resolve(inputs)
-            self._used |= {file.path for file in inputs.files.values() if role.uses(settings, file)}
+        needs, read = needs or Needs(catalog.of_host(self._roles, Inputs(host, look_up))), {}
+        for name in needs.roles:
+            try:
+                settings = (role := catalog.roles()[name]).resolver.resolve(inputs := _Noting(host, noting))
+            except OperatorError as error:
+                if not needs.tolerant:
+                    raise
+                values.setdefault(BAD_INPUTS, {})[name] = str(error)
+            else:
+                read[name] = inputs
+                self._used |= {file.path for file in inputs.files.values() if role.uses(settings, file)}
         if not self._variables:
             self.canary = rollout(Inputs(host, look_up)).serial[0] not in ("0", "100%")
         shared = {name for role in _SHARED_ROLES for name in _spec.options_of(role)}
+        kept = _NOT_SENT.difference(needs.variables)
         for name in map(plain, names):
-            if name not in _NOT_SENT and (name in shared or _LOGIN.fullmatch(name)):
+            if name not in kept and (name in shared or name in needs.variables or _LOGIN.fullmatch(name)):
                 noting(name)
-        sent = {name: value for name, value in values.items() if value is not None and name not in _NOT_SENT}
+        sent = {name: value for name, value in values.items() if value is not None and name not in kept}
         self._variables[plain(host)] = {name: _located(name, value) for name, value in sent.items()}
         self._read[host] = look_up, read
 

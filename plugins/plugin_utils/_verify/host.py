@@ -14,6 +14,7 @@ from .._inputs.identity import host_name
 from .._inputs.reader import Inputs
 from .._openstack import sdk
 from .._roles import catalog
+from .._run.export import BAD_INPUTS
 from .._run.remote import Action
 from .._run.settings import note_status
 from . import certificates, report, settings
@@ -31,6 +32,8 @@ def check(action: Action, inputs: Inputs, key: str, survey: deploy.Survey | None
     roles, resolved, tasks = list(survey.roles) if survey else own.roles, {}, {}
     for role in roles:
         with _refusal(role, refusals):
+            if error := (inputs.other(BAD_INPUTS) or {}).get(role):
+                raise OperatorError(error)
             resolved[role] = catalog.roles()[role].resolver.resolve(inputs)
     whole, survey = not survey, survey or action.call(deploy.survey, list(resolved), thorough=True)
     for role in resolved:

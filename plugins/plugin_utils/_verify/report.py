@@ -38,6 +38,20 @@ def build(
     return {"format": FORMAT, "time": now, "ok": not any(findings.values()), "hosts": hosts}
 
 
+def merge(hosts: Sequence[str], parts: Sequence[Mapping[str, Any]], lost: Mapping[str, str]) -> dict[str, Any]:
+    """One report from those of a run's parts. lost says why a host's execution node gave no answer."""
+    found = {name: host for part in parts for name, host in part["hosts"].items()}
+    early = Finding("broken", "", "Its part of the run ended before the report.", "See the run's log.")
+    missing = {
+        name: [Finding("unreachable", "", lost[name], "Fix that, and verify again.") if name in lost else early]
+        for name in hosts
+        if name not in found
+    }
+    built = build(missing, {}, {})
+    every = {name: found.get(name) or built["hosts"][name] for name in hosts}
+    return {**built, "ok": all(host["ok"] for host in every.values()), "hosts": every}
+
+
 def table(report: Mapping[str, Any]) -> str:
     hosts = report["hosts"]
     margin = max(map(len, ["HOST", *hosts])) + 2

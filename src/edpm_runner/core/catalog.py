@@ -41,6 +41,8 @@ class Playbook:
     outdates: Sequence[str] = ()
     day_two: bool = False
     read_only: bool = False
+    # It removes hosts.
+    forgets: bool = False
 
     def only_reads(self, *, check: bool) -> bool:
         """An operator's own playbook may have tasks that ignore check mode."""
@@ -50,6 +52,11 @@ class Playbook:
     def keeps_records(self) -> bool:
         """It applies no role, so only a finding costs a host a record, even if the run is killed."""
         return self.day_two and not self.outdates
+
+    @property
+    def day_two_name(self) -> str:
+        """The short name, if it is a day-two playbook."""
+        return self.name.removeprefix(f"{COLLECTION}.") if self.day_two else ""
 
     @property
     def why_never_skipped(self) -> str:
@@ -67,6 +74,7 @@ class Catalog:
             found = [_role(name, metas) for name in metas]
             meta = yaml.safe_load((collection / "meta/edpm.yml").read_bytes())
             self._outdates, self._read_only = meta["outdates"], meta.get("read_only", ())
+            self._forgets = meta.get("forgets", ())
             secrecy = runpy.run_path(str(collection / "plugins/module_utils/_core/secrecy.py"))
         except (OSError, yaml.YAMLError, KeyError, TypeError) as error:
             raise RunnerError(
@@ -103,7 +111,8 @@ class Catalog:
         if roles := [role.name for role in self.roles.values() if short in ("deploy", role.playbook)]:
             return Playbook(self, name, roles)
         outdates = self._outdates.get(short, list(self.roles))
-        return Playbook(self, name, outdates=outdates, day_two=True, read_only=short in self._read_only)
+        read_only, forgets = short in self._read_only, short in self._forgets
+        return Playbook(self, name, outdates=outdates, day_two=True, read_only=read_only, forgets=forgets)
 
 
 def _role(name: str, metas: Mapping[str, Any]) -> Role:

@@ -63,6 +63,8 @@ class LocalExecutor:
         self._redactor = Redactor(options, job.configuration.environment, job.playbook.catalog)
         # Execution nodes deploy hosts in this run, so even a lone host here is a canary.
         self.others_follow = False
+        # A day-two playbook runs once for each execution node, and once for the hosts that have none.
+        self.in_parts = False
 
     def plan(self, cache: Mapping[str, object] | None = None) -> Plan:
         """The hosts asked for, and their inputs. Connects to none. Raises RunnerError on bad input."""
@@ -76,30 +78,35 @@ class LocalExecutor:
         if not plan.hosts:
             raise RunnerError(f"{self._playbook.name} matches no host. Check the inventory, the plays and --limit.")
         theirs = [line.removeprefix("[WARNING]: ") for line in output if line.startswith("[WARNING]: ")]
-        nodes = plan.nodes if self._playbook.roles else self._nodes_of(list(plan.hosts))
-        return replace(plan, warnings=list(dict.fromkeys([*plan.warnings, *theirs])), nodes=nodes)
+        plan = plan if self._playbook.roles else self._with_nodes(plan)
+        return replace(plan, warnings=list(dict.fromkeys([*plan.warnings, *theirs])))
 
     def apply(self, hosts: Sequence[str], channel: Channel) -> Exit:
         """Returns only when none of Ansible's processes is left."""
         if self._playbook.roles:
             return self._run([self._playbook.name, self._only(hosts)], channel)
-        return self._run([str(self._with_last_play(hosts)), *self._limit], channel)
+        limit = [self._only(hosts)] if self.in_parts else self._limit
+        return self._run([str(self.with_last_play(hosts, self.job.scratch)), *limit], channel)
 
     def step(self, step: str, hosts: Sequence[str], channel: Channel) -> Exit:
         """Do the controller's part for hosts that have an execution node."""
         return self._run(self._mesh_step(step, hosts), channel)
 
     def ask(self, step: str, host: str, question: Mapping[str, object]) -> Entry:
-        """Have Ansible answer from the inventory, with no connection. host is any host that it has."""
+        """Have Ansible answer from the inventory, with no connection. host is any host that it has.
+
+        The answer's "journal" has what else Ansible noted.
+        """
         exchange = self.exchange()
         (exchange.directory / "question.json").write_text(json.dumps(question))
         ended, _, output = self._query(self._mesh_step(step, [host]), exchange)
-        answer = next((entry for entry in exchange.read() if entry["event"] == "answer"), None)
+        journal = list(exchange.read())
+        answer = next((entry for entry in journal if entry["event"] == "answer"), None)
         if answer and answer["errors"]:
             raise RunnerError("\n".join([*answer["errors"], "No host was touched."]))
         if ended.status or not answer:
             raise RunnerError(error_text(output))
-        return answer
+        return {**answer, "journal": [entry for entry in journal if entry is not answer]}
 
     def exchange(self, state: Mapping[str, str] | None = None) -> Exchange:
         return Exchange(Path(tempfile.mkdtemp(dir=self.job.scratch)), self.job.key_file, self._playbook.roles, state)
@@ -108,7 +115,8 @@ class LocalExecutor:
         request = self.job.request
         tags = [f"--tags={tag}" for tag in request.tags] + [f"--skip-tags={tag}" for tag in request.skip_tags]
         follow = ["--extra-vars=edpm_common_others_follow=yes"] * self.others_follow
-        return ["--check"] * request.check + ["--diff"] * request.diff + tags + follow
+        part = ["--extra-vars=edpm_common_part=yes"] * self.in_parts
+        return ["--check"] * request.check + ["--diff"] * request.diff + tags + follow + part
 
     def event_redactor(self) -> Callable[[RawEvent], Event]:
         """For the events of one Ansible, in order."""
@@ -136,19 +144,20 @@ class LocalExecutor:
     def _mesh_step(self, step: str, hosts: Sequence[str]) -> list[str]:
         return [f"{COLLECTION}.internal_mesh", f"--extra-vars=edpm_common_mesh_step={step}", self._only(hosts)]
 
-    def _nodes_of(self, hosts: Sequence[str]) -> dict[str, str]:
-        path = Path(self._playbook.name)
+    def _with_nodes(self, plan: Plan) -> Plan:
+        path, hosts = Path(self._playbook.name), list(plan.hosts)
         question = {"hosts": hosts, "beside": str(path.parent) if path.is_absolute() else None}
-        return dict(self.ask("place", hosts[0], question)["nodes"])
+        answer = self.ask("place", hosts[0], {**question, "day_two": self._playbook.day_two_name})
+        return replace(plan, hosts={host: plan.hosts[host] for host in answer["hosts"]}, nodes=answer["nodes"])
 
-    def _with_last_play(self, hosts: Sequence[str]) -> Path:
+    def with_last_play(self, hosts: Sequence[str], directory: Path) -> Path:
         """A host that Ansible halted shows no failure. It is known by never reaching a play after the operator's."""
         mark = {"name": "Mark the host as complete", f"{COLLECTION}.internal_progress": {"step": "finish"}}
         last = {"name": "Finish", "hosts": list(hosts), "gather_facts": False, "tasks": [{**mark, "tags": ["always"]}]}
         # Ansible looks for collections beside the playbook that it is given, and not beside an imported one.
         if (beside := Path(self._playbook.name).parent / "collections").is_absolute() and beside.is_dir():
-            (self.job.scratch / "collections").symlink_to(beside)
-        path = self.job.scratch / "playbook.yml"
+            (directory / "collections").symlink_to(beside)
+        path = directory / "playbook.yml"
         path.write_text(json.dumps([{"ansible.builtin.import_playbook": self._playbook.name}, last]))
         return path
 

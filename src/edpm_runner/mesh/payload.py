@@ -29,6 +29,7 @@ class Payload:
 
     job: bytes
     expected: Mapping[str, Mapping[str, Any]]
+    warnings: Sequence[str] = ()
 
     def translated(self, entry: Entry) -> Iterator[Entry]:
         """A node's digests are keyed for its job alone. Those that match what was sent become the state's."""
@@ -57,12 +58,22 @@ def pack(
     roles = [role for role in playbook.roles if role not in playbook.catalog.control_plane]
     orders = {node: {"hosts": list(hosts), "key": secrets.token_hex(32)} for node, hosts in due.items()}
     with open(os.memfd_create("payload"), "rb") as memory:
-        question = {"nodes": orders, "roles": roles, "into": f"/proc/{os.getpid()}/fd/{memory.fileno()}"}
+        question: dict[str, object] = {
+            "nodes": orders,
+            "roles": roles,
+            "into": f"/proc/{os.getpid()}/fd/{memory.fileno()}",
+        }
+        question |= {"day_two": playbook.day_two_name, "limit": request.limit}
         local.ask("export", next(iter(orders.values()))["hosts"][0], question)
         answer = json.load(memory)
     project = _project(local.job)
-    arguments = [f"{COLLECTION}.internal_rollout", f"--extra-vars={json.dumps({'edpm_common_playbook_roles': roles})}"]
-    local.others_follow = answer["canary"] and locations > 1
+    if playbook.day_two:
+        # A node's Ansible starts in its copy of this directory.
+        arguments = [local.with_last_play(["compute"], project).name]
+    else:
+        chosen = json.dumps({"edpm_common_playbook_roles": roles})
+        arguments = [f"{COLLECTION}.internal_rollout", f"--extra-vars={chosen}"]
+        local.others_follow = answer["canary"] and locations > 1
     arguments += [*answer["arguments"], *local.flags()]
     answers = {
         name: request.ansible.passwords[ask] for ask, name in _ANSWERS.items() if ask in request.ansible.passwords
@@ -85,7 +96,7 @@ def pack(
             "folders": exported["folders"],
         }
         Transmitter(stream := _Stream(), private_data_dir=project, edpm=job).run()
-        payloads[node] = Payload(stream.getvalue(), exported["expected"])
+        payloads[node] = Payload(stream.getvalue(), exported["expected"], exported["warnings"])
     return payloads
 
 

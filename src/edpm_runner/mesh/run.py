@@ -22,6 +22,9 @@ _HERE = ""
 
 
 class MeshRun:
+    # The journal's word for a host that is through a playbook.
+    _THROUGH = "complete"
+
     def __init__(self, local: LocalExecutor, state: State, channel: Channel) -> None:
         self._local, self._state, self._channel = local, state, channel
         self._exchange, self._run_id = channel.exchange, channel.lock.name
@@ -79,7 +82,7 @@ class MeshRun:
 
     def _blocked(self, hosts: Mapping[str, str]) -> set[str]:
         """The hosts on which a job of an earlier run may still be at work."""
-        if not self._local.job.playbook.roles:
+        if not (self._local.job.playbook.roles or (self._local.job.playbook.read_only and any(hosts.values()))):
             jobs.require_none_on(self._state, hosts, self._run_id)
             return set()
         for job in jobs.clear_old(self._state, self._run_id):
@@ -119,7 +122,7 @@ class MeshRun:
                     if waiting and (why := self._must_stop()):
                         exits.append(Exit(1, why))
                         waiting.clear()
-                    if waiting and not self._is_trying(running) and self._canary_failed():
+                    if waiting and not self._is_trying(running) and self._is_halted():
                         waiting.clear()
                     while (location := self._next(waiting, running)) is not None:
                         waiting.remove(location)
@@ -144,8 +147,8 @@ class MeshRun:
         """Whether one of the locations has a role to run with which no host is through yet."""
         return self._local.others_follow and any(self._roles_at[location] - self._proven for location in locations)
 
-    def _canary_failed(self) -> bool:
-        """A host that goes silent once it has taken a change may have been cut off by it."""
+    def _is_halted(self) -> bool:
+        """Whether a canary failed. A host that goes silent once it has taken a change may have been cut off by it."""
         return any(
             (how == FAILED or host in self._begun)
             and not self._proven.issuperset(self._exchange.assigned.get(host, ()))
@@ -178,13 +181,13 @@ class MeshRun:
 
     def _receive(self, location: str, event: Event | None, entries: Sequence[Entry]) -> None:
         for entry in entries:
-            if entry["event"] == "complete":
+            if entry["event"] == self._THROUGH:
                 self._through.add(entry["host"])
                 self._proven.update(self._exchange.assigned[entry["host"]])
             elif entry["event"] == "applying" and entry["role"] not in self._control_plane:
                 self._begun.add(entry["host"])
             # A host is complete only once it is mapped.
-            if entry["event"] != "complete" or entry["host"] not in self._cells:
+            if entry["event"] != self._THROUGH or entry["host"] not in self._cells:
                 self._exchange.add(entry)
         if event:
             if event.failed and not event.ignore_errors:
@@ -203,8 +206,11 @@ class MeshRun:
         if outcome.error:
             self._give_up([host for host in open_hosts if host not in self._failed], outcome.error)
         if outcome.left:
-            self._forward(Event("verbose", output=[f"[WARNING]: {outcome.left.warning(self._state.mesh)}"]))
+            self._warn(outcome.left.warning(self._state.mesh))
         return outcome.exit
+
+    def _warn(self, text: str) -> None:
+        self._forward(Event("verbose", output=[f"[WARNING]: {text}"]))
 
     def _give_up(self, hosts: Iterable[str], why: str) -> None:
         for host in hosts:

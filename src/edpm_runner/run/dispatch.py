@@ -25,7 +25,7 @@ class Dispatch:
         plan = self._local.plan(cache.load(self._state) if self.job.playbook.roles else {})
         cache.add(self._state, plan.cached)
         self._nodes = plan.nodes
-        if plan.nodes and not self.job.playbook.roles:
+        if plan.nodes and not (self.job.playbook.roles or self.job.playbook.day_two):
             raise RunnerError(
                 f"{Path(self.job.playbook.name).name} cannot run on an execution node, and edpm_execution_node is "
                 f"set for {some(list(plan.nodes))}. To connect from this machine instead, add -e edpm_execution_node=. "
@@ -38,7 +38,8 @@ class Dispatch:
                     f"{host}: {fact}. A host with an execution node needs a value that uses no fact. "
                     "No host was touched."
                 )
-        if self._running and not self.job.playbook.roles and self._has_jobs():
+        leaves_out = self.job.playbook.roles or (self.job.playbook.read_only and plan.nodes)
+        if self._running and not leaves_out and self._has_jobs():
             # Already now, since a day-two playbook costs the hosts their records as soon as its run begins.
             with _needing_the_extra():
                 from ..mesh import jobs
@@ -51,9 +52,11 @@ class Dispatch:
             return self._local.apply(hosts, channel)
         try:
             with _needing_the_extra():
+                from ..mesh.day_two import DayTwoRun
                 from ..mesh.run import MeshRun
 
-            run = MeshRun(self._local, self._state, channel)
+            kind = DayTwoRun if self._nodes and self.job.playbook.day_two else MeshRun
+            run = kind(self._local, self._state, channel)
             run.prepare({host: self._nodes.get(host, "") for host in hosts})
         except RunnerError as error:
             self.refusal = error

@@ -80,6 +80,8 @@ class _Run:
         self._executor, self._state, self._listener = executor, state, listener
         self._job, self._playbook, self._check = executor.job, executor.job.playbook, executor.job.request.check
         self._planned, self._identity = executor.plan(), state.identity()
+        # A node that has lost its link goes on to remove a host, and cannot have it forgotten.
+        self._keeps_records = self._playbook.keeps_records and not (self._playbook.forgets and self._planned.nodes)
         self._tail: collections.deque[str] = collections.deque(maxlen=_TAIL_LINES)
 
     def start(self, resources: contextlib.ExitStack) -> set[str]:
@@ -101,7 +103,7 @@ class _Run:
             self._tracker = Tracker(self._playbook, self._due, check=self._check)
             self._saved = self._reports()
             history.note(db, self._id, self._saved)
-            if not (self._check or self._playbook.keeps_records):
+            if not (self._check or self._keeps_records):
                 for host in self._due:
                     records.invalidate(db, host, self._affected(host), f"run {self._id} did not complete on it")
                 self._invalidate_aliases(db, records.hosts_at(db, places) - self._hosts.keys())
@@ -198,7 +200,7 @@ class _Run:
         history.note(db, self._id, {host: report})
         if self._check:
             return
-        if not self._playbook.keeps_records and (ended or report.result.good):
+        if not self._keeps_records and (ended or report.result.good):
             self._record(db, host, completed=report.result.good)
         deployed = report.roles if report.result.good else ()
         records.note_status(db, host, self._tracker.status(host), deployed)

@@ -85,3 +85,18 @@ def test_scaling_a_machine_in_makes_its_other_name_pending(fleet):
     assert pending(fleet) == {}
     fleet.run("scale_in", ["one"], Fate(notes=({"event": "forget"},)))
     assert set(pending(fleet)) == {"one", "alias"}
+
+
+@pytest.mark.parametrize(
+    ("fate", "left"),
+    [
+        (Fate(unreachable="one"), "skipped"),
+        (Fate(notes=({"event": "torn"},)), "pending"),
+        (Fate(notes=({"event": "forget"},)), "pending"),
+    ],
+    ids=["untouched", "in doubt", "removed"],
+)
+def test_a_host_that_a_node_may_have_removed_unheard_is_not_skipped(fleet, fate, left):
+    fleet.nodes["one"] = "site-a"
+    fleet.run("scale_in", ["one"], fate)
+    assert {host: entry.result for host, entry in fleet.plan().hosts.items()} == {"one": left, "two": "skipped"}
