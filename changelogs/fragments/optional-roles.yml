@@ -12,3 +12,4 @@ bugfixes:
   - edpm_nova - a package that is older than Nova 2023.1 is refused before any role changes the host, also if it is yet to be installed.
   - edpm_libvirt - under Debian's SELinux policy, virtlogd and virtlockd are not reloaded, which ended them.
     Peers can log in with TLS, and guests can start, since qemu.conf gets ``namespaces = []``. libvirt restarts for that.
+  - A package's script no longer reloads firewalld, which dropped tunnels' packets and the rules given at run time.

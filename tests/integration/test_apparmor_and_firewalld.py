@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support import certificates, guests
+from tests.support import certificates, guests, repository
 from tests.support.libvirt_host import PLAYBOOK
 
 pytestmark = pytest.mark.full
@@ -39,7 +39,8 @@ def test_firewalld_admits_a_peer_and_keeps_what_others_opened(lab, fresh_vm, fre
     fresh_vm.sh("firewall-cmd --add-port=80/tcp; firewall-cmd --permanent --add-port=16509/tcp --add-port=5900/tcp")
     assert "No route to host" in knock(61215)
 
-    assert run(edpm_libvirt_insecure_tcp=True)
+    repository.publish(fresh_vm, "reloader", text="firewall-cmd --reload || true")
+    assert run(edpm_libvirt_insecure_tcp=True, edpm_libvirt_packages=["reloader"])
     assert ports() == [OURS | {"16509/tcp", "80/tcp"}, OURS | {"16509/tcp"}]
     assert (knock(16509), "Connection refused" in knock(61215)) == ("", True)
     assert not run(edpm_libvirt_insecure_tcp=True)

@@ -84,7 +84,7 @@ class Agent(Component[AgentWanted]):
             with socket.socket(socket.AF_UNIX) as connection:
                 connection.settimeout(_SECONDS)
                 connection.connect(str(self.host.path(self.wanted.socket)))
-                connection.sendall(b"GET / HTTP/1.0\r\n\r\n")
+                connection.sendall(b"GET / HTTP/1.0\r\nX-Forwarded-For: 192.0.2.1\r\n\r\n")
                 connection.recv(1)
         except OSError as error:
             return f"it does not answer at {self.wanted.socket} ({error})"

@@ -9,6 +9,8 @@ from . import facts, systemd
 _SECONDS = 3600
 # systemctl then ignores start, restart and reload. Unlike a policy-rc.d, this cannot outlive a killed run.
 _ENVIRONMENT = {"SYSTEMD_OFFLINE": "1", "DEBIAN_FRONTEND": "noninteractive", "NEEDRESTART_SUSPEND": "1"}
+# Nor can they reload firewalld, which drops tunnels' packets meanwhile, and forgets the rules given at run time.
+_ENVIRONMENT["DBUS_SYSTEM_BUS_ADDRESS"] = "unix:path=/dev/null"
 _KEEP_FILES = ("--force-confdef", "--force-confold")
 _APT = ["apt-get", "--yes", "-oAPT::Install-Recommends=no", "-oAPT::Get::Remove=no", "-oDPkg::Lock::Timeout=300"]
 _APT += [f"-oDPkg::Options::={option}" for option in _KEEP_FILES]
