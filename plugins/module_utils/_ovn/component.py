@@ -46,16 +46,17 @@ class Chassis(Component[OvnWanted]):
         found = switch.read(self.host)
         if obstacles := [*checks.obstacles(self.host, self.wanted, found or Switch(), ours=bool(self._record()))]:
             return obstacles
-        # The bridges of an Open vSwitch that is installed and off show only once it runs.
-        if found or not self.host.path("/etc/openvswitch/conf.db").exists():
-            self._check(found or Switch())
+        self._check(found)
         return ()
 
     def plan(self) -> Iterator[Change]:
         host, wanted = self.host, self.wanted
         units = Systemd(host).show([wanted.switch_unit, wanted.boot_unit, UNIT, *FIREWALL.units])
         yield from daemons.start(host, "openvswitch", units[wanted.switch_unit])
-        found = switch.read(host) or Switch()
+        running = switch.read(host)
+        if not units[wanted.switch_unit].running and (obstacle := next(iter(self.obstacles()), None)):
+            raise OperatorError(obstacle)
+        found = running or Switch()
         name = self._name(found)
         external_ids = {"system-id": name, **self._macs(found, name), **wanted.external_ids}
         batch = [*wanted.files, *wanted.tls, File(_NAME_FILE, f"{name}\n")]
@@ -64,7 +65,7 @@ class Chassis(Component[OvnWanted]):
             [*switch.plan(host, found, wanted, external_ids, self._record())],
         )
         if in_switch:
-            self._check(found)
+            self._check(running)
         moves = any(found.external_ids.get(key) != external_ids[key] for key in ("ovn-remote", "ovn-encap-ip"))
         if (moves or any({*TLS_FILES} & {*change.paths} for change in in_files)) and host.which("ovsdb-client"):
             southbound.check(host, wanted, name)
@@ -104,7 +105,8 @@ class Chassis(Component[OvnWanted]):
 
         def leave() -> None:
             # Unlike the unit's stop, this deletes the chassis.
-            host.run("ovn-appctl", "--timeout=60", "-t", CONTROLLER, "exit")
+            if host.run("ovn-appctl", "--timeout=60", "-t", CONTROLLER, "exit").returncode:
+                host.warn(f"ovn-controller could not delete its chassis. Run `ovn-sbctl chassis-del {record['name']}`.")
             host.run("ovs-vsctl", "--timeout=60", "remove", "Open_vSwitch", ".", "external_ids", "ovn-remote")
 
         if record := host.records.read(_RECORD):
@@ -115,10 +117,11 @@ class Chassis(Component[OvnWanted]):
     def _record(self) -> dict[str, Any]:
         return self.host.records.read(_RECORD)
 
-    def _check(self, found: Switch) -> None:
-        self._name(found)
-        if self.host.which("ip"):  # It comes with the role's packages.
-            checks.refuse_unsuited(self.host, self.wanted, found)
+    def _check(self, found: Switch | None) -> None:
+        """The bridges of an Open vSwitch that is off show only once it runs. `ip` comes with the role's packages."""
+        self._name(found or Switch())
+        if (found or not self.host.path("/etc/openvswitch/conf.db").exists()) and self.host.which("ip"):
+            checks.refuse_unsuited(self.host, self.wanted, found or Switch())
 
     def _name(self, found: Switch) -> str:
         """Open vSwitch makes one up when it first starts, so all the clones of an image may have the same."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ipaddress
 import json
 
 from .._core import Host
@@ -22,4 +23,8 @@ def addresses(host: Host) -> dict[str, list[str]]:
 
 
 def interface_with(host: Host, address: str | None) -> str | None:
-    return next((name for name, own in addresses(host).items() if address in own), None)
+    try:
+        short = str(ipaddress.ip_address(address or ""))
+    except ValueError:
+        return None
+    return next((name for name, own in addresses(host).items() if short in own), None)

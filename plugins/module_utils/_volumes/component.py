@@ -13,7 +13,7 @@ from .._system.systemd import Systemd
 from . import names
 from .wanted import VolumesWanted
 
-_BATCH, _MULTIPATHD, _MODULE = "volumes", "multipathd", "nvme_fabrics"
+_MULTIPATHD, _MODULE = "multipathd", "nvme_fabrics"
 _CONF = "/etc/multipath.conf"
 _CONF_TEXT = f"""\
 {HEADER}defaults {{
@@ -45,8 +45,10 @@ class Initiator(Component[VolumesWanted]):
         if (record := dataclasses.asdict(chosen)) != host.records.read(names.RECORD):
             yield bookkeeping("note the host's names", lambda: host.records.write(names.RECORD, record))
         modules = File("/etc/modules-load.d/edpm-volumes.conf", f"{HEADER}{_MODULE}\n")
-        yield from files.plan(host, _BATCH, [*names.files(host, chosen), *self._multipath_files(), modules, _ON_HOST])
-        yield from mounts.offer(host, _BATCH, [f"{_ON_HOST.path}:/usr/sbin/{name}:ro" for name in _PROGRAMS])
+        yield from files.plan(
+            host, names.BATCH, [*names.files(host, chosen), *self._multipath_files(), modules, _ON_HOST]
+        )
+        yield from mounts.offer(host, names.BATCH, [f"{_ON_HOST.path}:/usr/sbin/{name}:ro" for name in _PROGRAMS])
         if not host.path(f"/sys/module/{_MODULE}").exists():
             yield Change(f"load the kernel module {_MODULE}", lambda: host.output("modprobe", _MODULE))
         wanted = {name: f"{name}.service" for name in (names.ISCSID, *[_MULTIPATHD] * self.wanted.multipath)}
@@ -75,7 +77,7 @@ class Initiator(Component[VolumesWanted]):
     def _multipath_files(self) -> Iterator[File | Directory]:
         """A file that someone else wrote may have an array's settings, or those of the host's own root disk."""
         text, host = self.wanted.multipath_conf, self.host
-        ours = _CONF in files.manifest(host, _BATCH)
+        ours = _CONF in files.manifest(host, names.BATCH)
         if not self.wanted.multipath:
             yield from [files.as_it_is(host, _CONF)] if ours and host.path(_CONF).exists() else []
             return

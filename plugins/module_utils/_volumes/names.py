@@ -7,10 +7,11 @@ import uuid
 from dataclasses import dataclass
 
 from .._core import UNCHANGED, Host, OperatorError
-from .._system.files import File, as_it_is
+from .._system.files import File, as_it_is, manifest
 from .wanted import VolumesWanted
 
 RECORD = "volumes/names"
+BATCH = "volumes"
 ISCSID = "iscsid"
 _INITIATOR, _NQN, _HOST_ID = "/etc/iscsi/initiatorname.iscsi", "/etc/nvme/hostnqn", "/etc/nvme/hostid"
 # edpm-ansible renames a host that lacks this file.
@@ -37,6 +38,8 @@ def installed(host: Host) -> Names:
 def choose(host: Host, wanted: VolumesWanted) -> Names:
     """A package names a host as it is installed, so an unused host may have the name of the image that it came from."""
     found, record = installed(host), host.records.read(RECORD)
+    if not manifest(host, BATCH):  # A run was killed before it installed what it had chosen.
+        record = {}
     own = Names(**record) if record else found if any(map(host.glob, _IN_USE)) else Names("", "", "")
     seed = uuid.uuid5(uuid.NAMESPACE_DNS, f"{host.read('/etc/machine-id').strip()}.{wanted.host_name}")
     nqn = wanted.host_nqn or own.nqn or f"nqn.2014-08.org.nvmexpress:uuid:{seed}"

@@ -47,7 +47,8 @@ def configure(address, password, fsid):
         },
     })  # fmt: skip
     amend("nova/nova.conf", {
-        "neutron": {"service_metadata_proxy": True, "metadata_proxy_shared_secret": password},
+        # Only a user with the role service may bind a port for a migration.
+        "neutron": {**as_nova, "service_metadata_proxy": True, "metadata_proxy_shared_secret": password},
         "cinder": {**login, "catalog_info": "volumev3::internalURL"},
         "service_user": service_user,
     })  # fmt: skip

@@ -41,6 +41,8 @@ def test_the_record_outlasts_a_new_host_name_and_an_edit(host):
     first = choose(host)
     host.records.write(names.RECORD, dataclasses.asdict(first))
     host.write(SESSION)
+    assert choose(host) == OF_IMAGE, "a name that was never installed does not count"
+    host.records.write(f"manifests/{names.BATCH}", {"/etc/nvme/hostnqn": {}})
     assert choose(host, "b.example.com") == first
 
 
