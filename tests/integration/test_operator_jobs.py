@@ -12,14 +12,15 @@ from tests.support import certificates, container, maintenance, nova, operator, 
 from tests.support.runner import Site
 
 NODE_SET, KINDS = "rack-a", ("ceph-client", "libvirt", "nova")
-# Debian has no mkisofs, and the lab has another name for Cinder's service.
+# The lab's image has neither mkisofs nor the user tss, its Cinder has another name, and a debug log slows it down.
 EXTRA = """
 [DEFAULT]
 mkisofs_cmd = genisoimage
-[libvirt]
-images_type = rbd
+debug = false
 [cinder]
 catalog_info = volumev3::internalURL
+[libvirt]
+swtpm_enabled = false
 """
 
 
@@ -96,9 +97,9 @@ def test_the_three_services_deploy_a_host_and_are_then_skipped(lab, fresh_vm, tm
 
 
 @pytest.mark.full
-def test_an_instance_with_an_iscsi_volume_migrates_between_two_hosts_with_nova_in_a_container(lab, tmp_path):
+def test_with_nova_in_a_container_an_instance_migrates_and_so_does_an_iscsi_volume(lab, tmp_path):
     site, control, authority = Site(tmp_path), lab.control(cloud=True), certificates.Authority()
-    machines, cloud = [lab.vm(disks=[container.disk()]) for _ in range(2)], control.cloud()
+    here, there = machines = [lab.vm(disks=[container.disk()]) for _ in range(2)]
     control.register_cell()
     for machine in machines:
         container.install(machine)
@@ -107,15 +108,21 @@ def test_an_instance_with_an_iscsi_volume_migrates_between_two_hosts_with_nova_i
     with tls_proxy.before(control, 5000, authority, tmp_path) as auth_url:
         secret = lay_out(site, machines, control, auth_url, authority, edpm_serial=["100%"])
         assert list(jobs(site, machines, secret)) == [{"changed"}] * 3
+        assert [machine.sh("podman ps --format '{{.Names}}'") for machine in machines] == ["nova_compute"] * 2
         control.sh("nova-manage cell_v2 discover_hosts")
-        server = control.boot("traveller", machines[0])
+        cloud, server = control.cloud(), control.boot("traveller", here)
+        migrate(cloud, server, there)
         volume = cloud.block_storage.wait_for_status(cloud.block_storage.create_volume(size=1, volume_type="iscsi"))
         cloud.compute.create_volume_attachment(server, volume)
         cloud.block_storage.wait_for_status(volume, "in-use", failures=["available"], wait=900)
-        cloud.compute.live_migrate_server(server, block_migration=False)
-        assert maintenance.placed(cloud, server.id) == ("ACTIVE", machines[1].fqdn)
-    assert machines[1].sh("podman ps --format '{{.Names}}'; iscsiadm -m session | wc -l") == "nova_compute\n2"
-    assert "/dev/dm-" in machines[1].sh(f"virsh -c qemu:///system domblklist {server.id}")
+        migrate(cloud, server, here)
+    assert here.sh("iscsiadm -m session | wc -l") == "2"
+    assert "/dev/dm-" in here.sh(f"virsh -c qemu:///system domblklist {server.id}")
+
+
+def migrate(cloud, server, target):
+    cloud.compute.live_migrate_server(server, host=target.fqdn, block_migration="auto")
+    assert maintenance.placed(cloud, server.id) == ("ACTIVE", target.fqdn)
 
 
 def test_a_playbook_of_edpm_ansibles_gets_a_pointer_to_ours(tmp_path):

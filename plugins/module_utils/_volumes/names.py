@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import uuid
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from .._core import UNCHANGED, Host, OperatorError
 from .._system.files import File, as_it_is, manifest
@@ -66,9 +66,7 @@ def files(host: Host, names: Names) -> list[File]:
     found = installed(host)
 
     def file(path: str, text: str, *, same: bool) -> File:
-        if same:
-            return as_it_is(host, path)
-        return File(path, text, notify=(ISCSID,) * (path == _INITIATOR))
+        return replace(as_it_is(host, path) if same else File(path, text), notify=(ISCSID,) * (path == _INITIATOR))
 
     return [
         file(_INITIATOR, f"InitiatorName={names.initiator}\n", same=names.initiator == found.initiator),
