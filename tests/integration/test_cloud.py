@@ -6,6 +6,7 @@ The hosts have AppArmor and firewalld. Each test leaves them deployed and in ser
 import contextlib
 import json
 import os
+import re
 import signal
 import uuid
 
@@ -222,7 +223,7 @@ def test_a_rotation_to_a_new_ceph_user(site):
 
 def test_an_iscsi_volume_has_two_paths_and_survives_the_loss_of_one(site):
     def paths():
-        return sorted(host.sh("multipathd show paths raw format '%t %m' | grep -v orphan | cut -d' ' -f1").split())
+        return sorted(re.findall("active|failed", host.sh("multipathd show paths raw format %t")))
 
     instance, host = site.instance, site.host_of(site.instance)
     volume, device = instance.attach("iscsi")
