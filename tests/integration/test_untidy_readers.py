@@ -136,7 +136,8 @@ def test_ipv6_and_an_untidy_key_suit_the_real_readers(box, tmp_path):
     deployment.save("ceph.conf", deployment.files["ceph.conf"].replace("mon.example.com", monitors).encode())
     addresses = dict.fromkeys(("ctlplane_ip", "edpm_nova_migration_address"), "[2001:DB8::11]")
     texts = untidy.texts(deployment.render({**addresses, "edpm_nova_vnc_listen": "[::]"}))
-    for name, end in {"nova": nova.CONFIG, "key": "edpm_migration", "ceph": "ceph.conf", "rules": ".nft"}.items():
+    ends = {"nova": nova.CONFIG, "key": "edpm_migration", "ceph": "ceph.conf", "rules": "libvirt.nft"}
+    for name, end in ends.items():
         (text,) = (text for path, text in texts.items() if path.endswith(end))
         box.sh(f"umask 077; cat > /tmp/{name}", input=text)
     assert ask(box, NOVA, ["/tmp/nova"]) == [
