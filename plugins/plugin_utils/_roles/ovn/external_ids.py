@@ -99,7 +99,11 @@ def interface(variable: str, name: object) -> str:
 
 def _encap_ip(inputs: Inputs, theirs: Mapping[str, Sourced]) -> Sourced:
     text, origin = theirs.get("ovn-encap-ip") or (inputs.get("edpm_ovn_encap_ip"), "edpm_ovn_encap_ip")
-    if not (text := text or inputs.other("tenant_ip") or inputs.get("ctlplane_ip")):
+    if not text:
+        text, origin = inputs.other("tenant_ip"), "tenant_ip"
+    if not text:
+        text, origin = inputs.get("ctlplane_ip"), "ctlplane_ip"
+    if not text:
         raise OperatorError("edpm_ovn_encap_ip is not set. Give the host's address on the tunnels' network.")
     return addresses.address(origin, str(text)), origin
 
