@@ -17,7 +17,7 @@ from edpm_runner.mesh import jobs
 from edpm_runner.mesh.client import Mesh
 from edpm_runner.state import records
 from edpm_runner.state.directory import State
-from tests.support.runner import CATALOG, ROLES
+from tests.support.runner import CATALOG
 from tests.support.simulated_fleet import Fleet
 
 FROZEN = Path(__file__).with_name("format_1")
@@ -94,7 +94,7 @@ def test_a_run_goes_on_from_it_and_pruning_spares_what_was_preserved(state):
     fleet, runner = Fleet(state.directory.parent), Runner(state.directory)
     fleet.add("two")
     assert fleet.run(run_id="next", lock_timeout=0).ok
-    assert (set(runner.status()["two"].roles), runner.status()["two"].withdrawn) == (set(ROLES), {})
+    assert (set(runner.status()["two"].roles), runner.status()["two"].withdrawn) == (set(CATALOG.roles), {})
     assert runner.prune(keep=0) == ["next", "killed", "verified", "broken"]
     assert runner.logs("first").output == "ok: [one]\nok: [two]\n"
 
