@@ -8,7 +8,7 @@ import pytest
 
 from tests.lab.inventory import CONNECTION
 from tests.lab.settings import KEY
-from tests.support import certificates, container, maintenance, nova, operator, tls_proxy
+from tests.support import certificates, container, guests, maintenance, nova, operator, tls_proxy
 from tests.support.runner import Site
 
 NODE_SET, KINDS = "rack-a", ("ceph-client", "libvirt", "nova")
@@ -132,7 +132,7 @@ def test_a_playbook_of_edpm_ansibles_gets_a_pointer_to_ours(tmp_path):
     assert (outcome.status, "edpm.compute.nova takes its place" in outcome.stderr) == (2, True), outcome.stderr
 
 
-def test_without_tls_libvirt_reaches_a_peer_over_ssh_and_the_key_can_do_no_more(lab, tmp_path):
+def test_without_tls_a_guest_migrates_over_ssh_and_the_key_can_do_no_more(lab, tmp_path):
     """The role's files are put on two boxes by hand, since the role itself needs systemd."""
     here, there = lab.box(), lab.box()
     (tmp_path / "01-nova.conf").write_text(operator.nova_conf(operator.PASSWORD_LOGIN))
@@ -146,10 +146,18 @@ def test_without_tls_libvirt_reaches_a_peer_over_ssh_and_the_key_can_do_no_more(
     there.sh("""
         kill $(cat /run/virtqemud.pid); while test -e /run/virtqemud.pid; do sleep 0.1; done
         printf '%s\\n' 'auth_unix_rw = "none"' 'unix_sock_group = "libvirt"' 'unix_sock_rw_perms = "0770"' \\
+            "host_uuid = \\"$(cat /proc/sys/kernel/random/uuid)\\"" \\
             > /etc/libvirt/virtqemud.conf
         virtqemud --daemon
     """)
-    assert here.sh(f"virsh -c '{operator.SSH_URI % there.fqdn}' hostname").startswith(there.name)
+    for box in (here, there):  # So that both have its disk.
+        guests.start(box, "traveller", transient=True)
+    there.sh(f"{guests.VIRSH} destroy traveller")
+    # As for Nova, it is the daemon that logs in to its peer.
+    here.sh(
+        f"{guests.VIRSH} migrate --live --p2p --unsafe traveller '{operator.SSH_URI % there.fqdn}' tcp://{there.address}"
+    )
+    assert (guests.states(here), guests.states(there)) == ({}, {"traveller": "running"})
     here.sh(f"ssh nova@{there.fqdn} mkdir -p /var/lib/nova/instances/one")
     assert "only copies instances' files" in here.run(f"ssh nova@{there.fqdn} sh -c id").stderr
     here.run(f"ssh nova@{there.fqdn} \"sh -c 'touch /tmp/ran; virt-ssh-helper'\"")
