@@ -11,7 +11,7 @@ from tests.lab.shell import step
 from tests.support import workload
 from tests.support.cloud import Cloud
 
-# Patterns for Tempest's names. docs/tested.md says what they leave out.
+# Patterns for Tempest's names.
 SELECTION = (
     r"^tempest\.api\.compute\..*\bsmoke\b",
     r"\.AttachVolumeTestJSON\.",
