@@ -34,12 +34,12 @@ def run(patterns):
             for host in hosts:
                 workload.cache_ceph_answers(host)
             Cloud(lab, control, hosts, lab.directory).run()
-        return run_on(control, patterns or SELECTION)
+        return _run_on(control, patterns or SELECTION)
 
 
-def run_on(control, patterns):
+def _run_on(control, patterns):
     """Two builds at once take an emulated host longer than one after the other."""
-    control.sh("test -d tempest || tempest init tempest; cat > tempest/etc/tempest.conf", input=_config(control))
+    control.sh("tempest init tempest; cat > tempest/etc/tempest.conf", input=_config(control))
     control.sh("cat > tempest/selection", input="\n".join(patterns))
     command = [*control.ssh_command(), "cd tempest && tempest run --serial --include-list selection"]
     return subprocess.run(command, stdin=subprocess.DEVNULL, check=False).returncode

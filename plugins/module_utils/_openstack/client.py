@@ -15,6 +15,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from . import ini
 from .transport import ApiError, Response
 
 APPLICATION_CREDENTIAL = "v3applicationcredential"
@@ -130,7 +131,7 @@ class Client:
         context = ssl.create_default_context(cafile=None if bundle else options.get("cafile"), cadata=bundle)
         # Nova's own client accepts certificates that Python's strict mode, the default from 3.13, does not.
         context.verify_flags &= ~ssl.VERIFY_X509_STRICT
-        if options.get("insecure", "").lower() in ("true", "1", "on", "yes"):
+        if ini.is_true(options.get("insecure", "")):
             context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
         if options.get("certfile"):
             context.load_cert_chain(options["certfile"], options.get("keyfile"))

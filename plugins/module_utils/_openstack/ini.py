@@ -30,6 +30,10 @@ def section_name(text: str) -> str:
     return "DEFAULT" if text.upper() == "DEFAULT" else text.lower()
 
 
+def is_true(text: str) -> bool:
+    return text.lower() in ("true", "1", "yes", "on")
+
+
 def escape(literal: str) -> str:
     """oslo.config also takes $$, but misreads that after a backslash."""
     return literal.replace("$", "\\$")

@@ -46,11 +46,11 @@ def plan(host: Host, unit: Unit, opening: Opening) -> Iterator[Change]:
 
 
 def _open(host: Host, zone: str, opening: Opening) -> Iterator[Change]:
-    now, lasting = (_ask(host, *each, f"--zone={zone}", "--list-ports").split() for each in _CONFIGURATIONS)
-    if missing := [port for port in opening.ports if not _numbers([port]) <= _numbers(now) & _numbers(lasting)]:
+    now, lasting = (_numbers(_ask(host, *each, f"--zone={zone}", "--list-ports").split()) for each in _CONFIGURATIONS)
+    if missing := [port for port in opening.ports if not _numbers([port]) <= now & lasting]:
 
         def open_them() -> None:
-            new = (port for port in missing if not _numbers([port]) & _numbers(lasting))
+            new = (port for port in missing if not _numbers([port]) & lasting)
             _note(host, opening.record, zone, {*host.records.read(opening.record).get(zone, ()), *new})
             _edit(host, zone, "add", missing)
 

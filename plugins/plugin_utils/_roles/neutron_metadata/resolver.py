@@ -113,7 +113,7 @@ def _api(general: Mapping[str, str], bundle: str | None) -> MetadataApi:
         secret=general["metadata_proxy_shared_secret"],
         ca_bundle=bundle if ca_file == _CA_BUNDLE else None,
         ca_file=None if ca_file == _CA_BUNDLE else ca_file,
-        insecure=general.get("nova_metadata_insecure", "").lower() in ("true", "1", "yes", "on"),
+        insecure=ini.is_true(general.get("nova_metadata_insecure", "")),
         client_files=tuple(filter(None, map(general.get, ("nova_client_cert", "nova_client_priv_key")))),
     )
 

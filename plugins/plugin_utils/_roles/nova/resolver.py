@@ -91,7 +91,7 @@ def resolve(inputs: Inputs) -> Settings:
         stop_timeout=service.stop_timeout(options),
         migration_wait=inputs.get("edpm_nova_migration_wait"),
         control_plane_version=inputs.number("edpm_nova_control_plane_version", 0),
-        vtpm=str(text_of(options, ("libvirt", "swtpm_enabled"))).lower() in ("true", "1", "yes", "on"),
+        vtpm=ini.is_true(text_of(options, ("libvirt", "swtpm_enabled")) or ""),
         foreign_secret=rbd.foreign_secret(inputs, options) if checks_secret else None,
     )
     key = ssh.resolve(inputs, files.get("ssh-privatekey"), to_libvirt=_is_over_ssh(options))
