@@ -70,6 +70,7 @@ def _config(control):
         # The guest's kernel has no driver for a config drive's CD-ROM.
         "compute-feature-enabled": {
             "resize": True, "live_migration": True, "volume_backed_live_migration": True, "config_drive": False,
+            "block_migration_for_live_migration": True,
         },
         "volume": {**waits, "catalog_type": "volumev3"},
         # Its default is an address on the internet.

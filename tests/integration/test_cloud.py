@@ -14,7 +14,7 @@ import pytest
 
 from tests.lab.shell import wait_for
 from tests.lab.tenant import Instance
-from tests.support import disturbance, guest_witness, maintenance, repository, runner, workload
+from tests.support import disturbance, guest_witness, maintenance, repository, runner, witness, workload
 from tests.support.cloud import Cloud, Probe
 
 pytestmark = pytest.mark.full
@@ -91,9 +91,10 @@ def test_the_instance_is_confined_and_has_its_disk_and_its_volume_as_two_ceph_us
     )
 
 
-def test_a_rerun(site):
-    with witnessed(site, "a rerun"):
+def test_a_rerun_takes_two_modules(site):
+    with witnessed(site, "a rerun") as host, witness.watching(host) as seen:
         assert set(site.run("--force").results.values()) == {"unchanged"}
+    assert (len(seen.modules), set(seen.components)) == (witness.CONVERGED, set(CHANGES))
     site.run("verify")
 
 
@@ -103,32 +104,35 @@ def test_a_change_restarts_exactly_what_the_dry_run_said(site, role):
     with witnessed(site, f"a change to {role}") as host:
         site.change(role, CHANGES[role], host)
         said = site.run(role, "--check", "-l", host.name, status=1).json["hosts"][host.name]
+        proxies = host.sh("pidof haproxy")
         with disturbance.watching(host) as disturbed:
             done = site.run(role, "-l", host.name).json["hosts"][host.name]
     print(done["restarts"], done["reloads"])
     assert (done["result"], done["restarts"], done["reloads"]) == ("changed", said["restarts"], said["reloads"])
     assert {*said["restarts"], *said["reloads"]} == {unit for unit in disturbed.units if unit.endswith(".service")}
-    assert metadata(site) == site.instance.fixed_address
+    assert (host.sh("pidof haproxy"), metadata(site)) == (proxies, site.instance.fixed_address)
 
 
 def test_a_certificate_renewal(site):
-    site.renew_certificates()
-    with witnessed(site, "a certificate renewal"):
-        assert all("ovn-controller.service" in each["restarts"] for each in site.run().json["hosts"].values())
+    with witnessed(site, "a certificate renewal") as host:
+        site.renew_certificates(host)
+        done = site.run("-l", host.name).json["hosts"][host.name]
+    print(done["restarts"], done["reloads"])
+    assert "ovn-controller.service" in done["restarts"]
 
 
 def test_the_move_to_the_modular_daemons(site):
-    site.change("mode", {"edpm_libvirt_daemon_mode": "modular"})
     with witnessed(site, "the move to the modular daemons") as host:
         assert host.sh("systemctl is-active libvirtd") == "active"
-        site.run()
+        site.change("mode", {"edpm_libvirt_daemon_mode": "modular"}, host)
+        site.run("-l", host.name)
     assert host.sh("systemctl is-active virtqemud.socket") == "active"
 
 
 def test_a_killed_run(site):
     host = site.host_of(site.instance)
-    site.renew_certificates()
-    site.change("killed", {"edpm_ovn_ofctrl_wait_before_clear": 9000})
+    site.renew_certificates(host)
+    site.change("killed", {"edpm_ovn_ofctrl_wait_before_clear": 9000}, host)
     with witnessed(site, "a killed run"):
         run = site.operator.start("run", "ovn", "-l", host.name)
         # The module that the run leaves behind is killed too, between the files and the restart.
@@ -139,7 +143,7 @@ def test_a_killed_run(site):
         os.killpg(run.pid, signal.SIGKILL)
         runner.finish(run)
         runner.eventually(lambda: not site.operator.processes(), 900)
-        assert "ovn-controller.service" in site.run().json["hosts"][host.name]["restarts"]
+        assert "ovn-controller.service" in site.run("-l", host.name).json["hosts"][host.name]["restarts"]
     assert host.sh("ls /var/lib/edpm-compute/owed") == ""
 
 
@@ -151,8 +155,8 @@ def test_an_update_to_a_newer_nova_than_the_control_planes_is_refused(site):
     assert "32.0.0-1 may be newer than the control plane's" in refusal
 
 
-def test_an_update_of_libvirt_qemu_and_nova(site, fresh_box):
-    repository.repack(fresh_box, "libvirt", "qemu", "nova")
+def test_an_update_of_libvirt_qemu_nova_and_ovn(site, fresh_box):
+    repository.repack(fresh_box, "libvirt", "qemu", "nova", "openvswitch", "ovn")
     repository.share(fresh_box, site.hosts)
     with witnessed(site, "an update") as host:
         said = site.run("update", "--check", "-l", host.name, status=1).json["hosts"][host.name]
@@ -164,6 +168,7 @@ def test_an_update_of_libvirt_qemu_and_nova(site, fresh_box):
     print(outcome.json["summary"], done["restarts"], done["reloads"])
     assert (said["restarts"], said["reloads"]) == (done["restarts"], done["reloads"])
     assert {*done["restarts"], *done["reloads"]} == {unit for unit in disturbed.units if unit.endswith(".service")}
+    assert disturbed.units & {"ovn-controller.service", "ovs-vswitchd.service"} == {"ovn-controller.service"}
     for each in site.hosts:
         assert [status[each.name]["versions"][what][-2:] for what in ("libvirt", "qemu", "nova")] == ["+1"] * 3
     assert status[host.name]["old_qemu"] == [site.instance.server().instance_name]

@@ -10,6 +10,7 @@ from tests.support import certificates, guest_witness, witness
 from tests.support.cloud import Cloud, Probe
 
 ROLES = ("volumes", "ovn", "neutron_metadata")
+TAGS = ",".join(f"edpm_{role}" for role in ROLES)
 IMAGES_NAME = "iqn.1993-08.org.debian"
 PIDS = "systemctl show --value -p MainPID ovs-vswitchd ovsdb-server ovn-controller neutron-ovn-metadata-agent"
 STATE = f"ovs-vsctl list Open_vSwitch | grep external_ids; ovs-vsctl list-br; cat /etc/neutron/*edpm*; {PIDS}"
@@ -22,6 +23,8 @@ def site(lab, tmp_path_factory):
     (site.host,) = site.hosts
     site.control.register_cell()
     assert IMAGES_NAME in site.host.sh("cat /etc/iscsi/initiatorname.iscsi")
+    site.run("--check", "--tags", TAGS, status=1)
+    assert site.host.sh(PIDS).split() == ["0"] * 4
     for role in ROLES:
         assert site.run(role).results == {site.host.name: "changed"}
     return site
@@ -40,11 +43,21 @@ def test_the_host_has_names_of_its_own(site):
 
 
 def test_the_three_cost_two_modules_change_nothing_and_have_no_finding(site):
-    tags = ",".join(f"edpm_{role}" for role in ROLES)
     with witness.watching(site.host) as seen:
-        assert site.run("--force", "--tags", tags).results == {site.host.name: "unchanged"}
+        assert site.run("--force", "--tags", TAGS).results == {site.host.name: "unchanged"}
     assert (len(seen.modules), set(seen.components)) == (witness.CONVERGED, set(ROLES))
-    site.run("verify", "-e", f"edpm_verify_roles={tags}")
+    site.run("verify", "-e", f"edpm_verify_roles={TAGS}")
+    assert site.run("ovn").results == {site.host.name: "skipped"}
+
+
+def test_verify_finds_a_closed_database_and_an_uplink_that_is_down(site):
+    site.host.sh("ovs-vsctl del-manager; ip link set eth1 down")
+    site.run("verify", "-e", "edpm_verify_roles=edpm_ovn", "-e", "edpm_ovn_timeout=5", status=1)
+    found = (site.operator.directory / "report.json").read_text()
+    site.host.sh("ip link set eth1 up")
+    assert site.run("ovn").results == {site.host.name: "changed"}
+    assert "Nova cannot reach OVSDB" in found
+    assert "eth1 is down" in found
 
 
 def test_a_new_certificate_restarts_ovn_controller_alone_and_no_ping_is_lost(site):

@@ -29,9 +29,9 @@ class Cloud:
         }
         self.operator.write("hosts.yml", runner.inventory_of(lab, hosts, control=control, variables=variables))
 
-    def renew_certificates(self):
-        for host in self.hosts:
-            self.authority.write(self.operator.directory / "certificates", host)
+    def renew_certificates(self, host=None):
+        for each in [host] if host else self.hosts:
+            self.authority.write(self.operator.directory / "certificates", each)
 
     def change(self, name, variables, host=None):
         """From now on, for one host or all. A later change of the same name replaces it."""

@@ -1,10 +1,14 @@
 """What a role does on a host. Deploy, check mode, `verify`, adoption and `scale_in` are each one loop over these."""
 
+from __future__ import annotations
+
 import abc
-from collections.abc import Collection, Iterable, Mapping
+import contextlib
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
+from . import pem
 from .change import Change
 from .finding import Finding
 from .host import Host
@@ -22,6 +26,13 @@ class Certificate:
     path: str
     pem: str
     authorities: tuple[str, ...]
+
+    @classmethod
+    def installed(cls, host: Host, path: str, ca_path: str) -> Iterator[Certificate]:
+        """Nothing if a file is missing or damaged, which is drift."""
+        with contextlib.suppress(ValueError):
+            own, authorities = (pem.blocks(host.read(each), "CERTIFICATE") for each in (path, ca_path))
+            yield cls(path, own[0], tuple(authorities))
 
 
 @dataclass(frozen=True)

@@ -164,6 +164,4 @@ def revocation_list(host: Host, path: str) -> File:
 def installed(host: Host) -> Iterator[Certificate]:
     for pattern, authorities in (("/etc/pki/libvirt/{}cert.pem", CA_FILE), (QEMU_DIR + "/{}-cert.pem", _QEMU_CA)):
         for path in map(pattern.format, ("server", "client")):
-            with contextlib.suppress(ValueError):  # A file that is missing or damaged is drift.
-                leaf = pem.blocks(host.read(path), "CERTIFICATE")[0]
-                yield Certificate(path, leaf, tuple(pem.blocks(host.read(authorities), "CERTIFICATE")))
+            yield from Certificate.installed(host, path, authorities)

@@ -4,12 +4,12 @@ import contextlib
 import hmac
 import http.client
 import socket
-import ssl
 import uuid
 from collections.abc import Iterator, Mapping
 from urllib.parse import urlsplit
 
 from .._core import UNCHANGED, Change, Component, Finding, Host, OperatorError, UnhealthyError
+from .._openstack.client import tls_context
 from .._system import daemons, files, processes
 from .._system.service import Service, refresh, reload_units
 from .._system.systemd import Systemd
@@ -34,7 +34,7 @@ class Agent(Component[AgentWanted]):
 
     def plan(self) -> Iterator[Change]:
         for change in files.plan(self.host, _BATCH, self.wanted.files):
-            if AGENT in change.notify and (fault := _refusal(self.wanted.api)):
+            if change.paths and (fault := _refusal(self.wanted.api)):
                 raise OperatorError(f"{fault}{UNCHANGED}")
             yield change
         yield from reload_units(self.host, UNITS_REFRESH)
@@ -98,8 +98,9 @@ def _refusal(api: MetadataApi) -> str:
     headers = {"X-Instance-ID": nobody, "X-Tenant-ID": nobody, "X-Instance-ID-Signature": signature}
     try:
         if url.scheme == "https":
+            context = tls_context(api.ca_file, api.ca_bundle, api.client_files, insecure=api.insecure)
             connection: http.client.HTTPConnection = http.client.HTTPSConnection(
-                url.netloc, timeout=_SECONDS, context=_context(api)
+                url.netloc, timeout=_SECONDS, context=context
             )
         else:
             connection = http.client.HTTPConnection(url.netloc, timeout=_SECONDS)
@@ -114,14 +115,3 @@ def _refusal(api: MetadataApi) -> str:
     if status != http.client.NOT_FOUND:
         return f"{api.url} answers {status}, unlike Nova's metadata API. Correct edpm_neutron_metadata_nova_url."
     return ""
-
-
-def _context(api: MetadataApi) -> ssl.SSLContext:
-    context = ssl.create_default_context(cafile=api.ca_file, cadata=api.ca_bundle)
-    # As lenient as the agent, whatever this Python's defaults are.
-    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
-    if api.insecure:
-        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
-    if api.client_files:
-        context.load_cert_chain(*api.client_files)
-    return context

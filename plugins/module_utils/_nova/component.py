@@ -108,9 +108,11 @@ class Nova(Component[NovaWanted]):
         yield from self._selinux()
         if self.wanted.enabled and not (reasons and self.host.check_mode):
             self._confirmed()
-            if reasons := self._missed_events():
-                yield self._restart(reasons)
-            events.note_checked(self.host, self._unit())
+            # If one restart does not help, more will not, and `verify` goes on finding it.
+            if (missed := self._missed_events()) and not events.is_checked(self.host, self._unit()):
+                yield self._restart(missed)
+                missed = self._missed_events()
+            events.note_checked(self.host, self._unit(), missed=bool(missed))
             yield from registration.plan(self.host, self._api, self.wanted.service, self._confirmed())
 
     def confirm(self) -> None:

@@ -13,7 +13,7 @@ _START, _WARNING = "Starting compute node", "does not support events"
 
 
 def are_missed(host: Host, unit: Unit, log_file: str | None) -> bool:
-    if not unit.running or host.records.read(RECORD).get("invocation") == unit.invocation:
+    if not unit.running or host.records.read(RECORD) == {"invocation": unit.invocation}:
         return False
     pattern = f"{_START}|{_WARNING}"
     if log_file:
@@ -23,6 +23,10 @@ def are_missed(host: Host, unit: Unit, log_file: str | None) -> bool:
     return _WARNING in found.stdout.rpartition(_START)[2]
 
 
-def note_checked(host: Host, unit: Unit) -> None:
-    """Call it once the service is up. The log is then not searched again for this start of the unit."""
-    host.records.write(RECORD, {"invocation": unit.invocation})
+def is_checked(host: Host, unit: Unit) -> bool:
+    return host.records.read(RECORD).get("invocation") == unit.invocation
+
+
+def note_checked(host: Host, unit: Unit, *, missed: bool) -> None:
+    """Call it once the service is up. If it gets events, the log is not searched again for this start of the unit."""
+    host.records.write(RECORD, {"invocation": unit.invocation, **({"missed": True} if missed else {})})

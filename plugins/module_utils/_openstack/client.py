@@ -11,7 +11,7 @@ import json
 import ssl
 import urllib.error
 import urllib.request
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -128,13 +128,20 @@ class Client:
     @functools.cached_property
     def _opener(self) -> urllib.request.OpenerDirector:
         options, bundle = self._options, self._login.ca_bundle
-        context = ssl.create_default_context(cafile=None if bundle else options.get("cafile"), cadata=bundle)
-        # Nova's own client accepts certificates that Python's strict mode, the default from 3.13, does not.
-        context.verify_flags &= ~ssl.VERIFY_X509_STRICT
-        if ini.is_true(options.get("insecure", "")):
-            context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
-        if options.get("certfile"):
-            context.load_cert_chain(options["certfile"], options.get("keyfile"))
+        own = [options["certfile"], *filter(None, [options.get("keyfile")])] if options.get("certfile") else []
+        context = tls_context(options.get("cafile"), bundle, own, insecure=ini.is_true(options.get("insecure", "")))
         # A proxy in the play's environment is for packages. nova-compute does not get it, so neither do these calls.
         handlers = urllib.request.ProxyHandler({}), urllib.request.HTTPSHandler(context=context)
         return urllib.request.build_opener(*handlers)
+
+
+def tls_context(ca_file: str | None, bundle: str | None, own: Sequence[str], *, insecure: bool) -> ssl.SSLContext:
+    """The bundle wins over the file. own has the paths of the client's certificate and key, if any."""
+    context = ssl.create_default_context(cafile=None if bundle else ca_file, cadata=bundle)
+    # OpenStack's clients accept certificates that Python's strict mode, the default from 3.13, does not.
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    if insecure:
+        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+    if own:
+        context.load_cert_chain(*own)
+    return context

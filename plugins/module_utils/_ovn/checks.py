@@ -5,15 +5,16 @@ from collections.abc import Iterator
 from .._core import UNCHANGED, Host, OperatorError
 from .._system import processes, routes
 from .switch import Switch
-from .wanted import OvnWanted
+from .wanted import OvnWanted, pairs
 
 # A change of these moves a chassis's traffic. Each has the value that OVN takes without it.
 _VITAL = {"hostname": "", "ovn-bridge": "br-int", "ovn-remote": "", "ovn-encap-ip": "", "ovn-encap-type": ""}
 _VITAL |= {"ovn-bridge-mappings": "", "ovn-cms-options": ""}
+_IFF_UP = 1
 
 
 def refuse_unsuited(host: Host, wanted: OvnWanted, switch: Switch) -> None:
-    for problem in _problems(host, wanted, switch):
+    for problem in (*_problems(host, wanted, switch), *_losses(wanted, switch)):
         raise OperatorError(f"{problem}{UNCHANGED}")
 
 
@@ -24,21 +25,34 @@ def _problems(host: Host, wanted: OvnWanted, switch: Switch) -> Iterator[str]:
     for bridge in sorted({*wanted.mappings.values()} - {*switch.bridges, *wanted.bridges}):
         yield f"{origins['ovn-bridge-mappings']}: this host has no bridge {bridge}. Add it to edpm_ovn_bridges."
     for bridge, interfaces in wanted.bridges.items():
-        for name in (name for name in interfaces if name not in switch.bridges.get(bridge, ())):
-            if name not in addresses:
-                yield f"edpm_ovn_bridges: this host has no interface {name}."
-            elif addresses[name]:
+        if bridge in addresses and bridge not in switch.bridges:
+            yield f"edpm_ovn_bridges: this host has an interface {bridge}, which is no bridge of Open vSwitch's."
+        for name in interfaces:
+            new = name not in switch.bridges.get(bridge, ())
+            if new and addresses.get(name):
                 yield (
                     f"edpm_ovn_bridges: {name} has the address {addresses[name][0]}, which would stop working in "
                     f"{bridge}. Use another interface, or build the bridge in the host's network configuration."
                 )
-            elif host.path(f"/sys/class/net/{name}/master").exists():
+            elif new and host.path(f"/sys/class/net/{name}/master").exists():
                 yield f"edpm_ovn_bridges: {name} is part of a bond or of another bridge."
-    old = switch.external_ids.get("ovn-bridge", "br-int")
-    if old != wanted.external_ids["ovn-bridge"] and any(
-        port[:3] in ("tap", "vhu") for port in switch.bridges.get(old, ())
-    ):
-        yield f"{origins['ovn-bridge']}: guests are plugged into {old}. Keep that name, or drain the host first."
+            elif name in addresses and not int(host.read(f"/sys/class/net/{name}/flags"), 16) & _IFF_UP:
+                yield f"edpm_ovn_bridges: {name} is down. Bring it up in the host's network configuration."
+            elif name not in addresses and new:
+                yield f"edpm_ovn_bridges: this host has no interface {name}."
+
+
+def _losses(wanted: OvnWanted, switch: Switch) -> Iterator[str]:
+    """ovn-controller patches a provider network's bridge to the integration bridge while the host has use for it."""
+    if not switch.has_guests:
+        return
+    if (old := switch.integration_bridge) != wanted.external_ids["ovn-bridge"]:
+        yield f"{wanted.origins['ovn-bridge']}: guests are plugged into {old}. Keep that name, or drain the host first."
+    key = "ovn-bridge-mappings"
+    for network, bridge in pairs(switch.external_ids.get(key, "")).items():
+        patched = any(port.startswith("patch-") for port in switch.bridges.get(bridge, ()))
+        if patched and wanted.mappings.get(network) != bridge and key not in wanted.adoption_accept:
+            yield f"{wanted.origins[key]}: guests use {network}:{bridge}. Keep that mapping, or drain the host first."
 
 
 def obstacles(host: Host, wanted: OvnWanted, switch: Switch, *, ours: bool) -> Iterator[str]:

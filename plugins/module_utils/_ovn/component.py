@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import hashlib
 import socket
@@ -20,7 +19,6 @@ from .._core import (
     OperatorError,
     UnhealthyError,
     bookkeeping,
-    pem,
 )
 from .._system import daemons, files
 from .._system.files import File
@@ -56,19 +54,16 @@ class Chassis(Component[OvnWanted]):
         running = switch.read(host)
         if not units[wanted.switch_unit].running and (obstacle := next(iter(self.obstacles()), None)):
             raise OperatorError(obstacle)
+        self._check(running)
         found = running or Switch()
         name = self._name(found)
         external_ids = {"system-id": name, **self._macs(found, name), **wanted.external_ids}
         batch = [*wanted.files, *wanted.tls, File(_NAME_FILE, f"{name}\n")]
-        in_files, in_switch = (
-            [*files.plan(host, "ovn", batch)],
-            [*switch.plan(host, found, wanted, external_ids, self._record())],
-        )
-        if in_switch:
-            self._check(running)
+        in_files = [*files.plan(host, "ovn", batch)]
+        in_switch = [*switch.plan(host, found, wanted, external_ids, self._record())]
         moves = any(found.external_ids.get(key) != external_ids[key] for key in ("ovn-remote", "ovn-encap-ip"))
         if (moves or any({*TLS_FILES} & {*change.paths} for change in in_files)) and host.which("ovsdb-client"):
-            southbound.check(host, wanted, name)
+            southbound.check(host, wanted, name, found)
         keys = {"external_ids": [*external_ids], "other_config": [*wanted.other_config]}
         yield from self._remember(name, {column: [*self._record().get(column, ()), *keys[column]] for column in keys})
         yield from in_files
@@ -89,11 +84,7 @@ class Chassis(Component[OvnWanted]):
         return daemons.before_upgrade(self.host, CONTROLLER, UNIT, self.wanted.version)
 
     def certificates(self) -> Iterator[Certificate]:
-        _key, own, authorities = map(self.host.read, TLS_FILES)
-        with contextlib.suppress(ValueError):  # A file that is missing or damaged is drift.
-            yield Certificate(
-                TLS_FILES[1], pem.blocks(own, "CERTIFICATE")[0], (*pem.blocks(authorities, "CERTIFICATE"),)
-            )
+        return Certificate.installed(self.host, *TLS_FILES[1:])
 
     def identifiers(self) -> Iterator[Identifier]:
         if name := self._record().get("name"):
@@ -162,8 +153,9 @@ class Chassis(Component[OvnWanted]):
             return "ovs-vswitchd does not answer"
         if self.host.run("ovn-appctl", "--timeout=30", "-t", CONTROLLER, "connection-status").stdout != "connected\n":
             return f"ovn-controller is not connected to {self.wanted.external_ids['ovn-remote']}"
+        name = self._record().get("name", "")
         try:
-            registered = self._record().get("name") in southbound.owners_of_address(self.host, self.wanted)
+            owners, _hostname = southbound.ask(self.host, self.wanted, name)
         except OperatorError as error:
             return str(error)
-        return "" if registered else "the southbound database does not have it"
+        return "" if name in owners else "the southbound database does not have it"

@@ -33,6 +33,14 @@ class Switch:
     ssl: Sequence[str] = ()
     bridges: dict[str, list[str]] = field(default_factory=dict)
 
+    @property
+    def integration_bridge(self) -> str:
+        return self.external_ids.get("ovn-bridge", "br-int")
+
+    @property
+    def has_guests(self) -> bool:
+        return any(port.startswith(("tap", "vhu")) for port in self.bridges.get(self.integration_bridge, ()))
+
 
 def read(host: Host) -> Switch | None:
     """None if the database does not run."""

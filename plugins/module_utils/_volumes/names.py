@@ -17,8 +17,9 @@ _INITIATOR, _NQN, _HOST_ID = "/etc/iscsi/initiatorname.iscsi", "/etc/nvme/hostnq
 # edpm-ansible renames a host that lacks this file.
 _NAMED = "/etc/iscsi/.initiator_reset"
 _SESSIONS, _CONTROLLERS = "/sys/class/iscsi_session/*", "/sys/class/nvme-fabrics/ctl/nvme*"
+_GUESTS = "/etc/libvirt/qemu/*.xml"
 # Any of these shows that some storage may know the host by its present names.
-_IN_USE = (_NAMED, _SESSIONS, _CONTROLLERS, "/etc/iscsi/nodes/*", "/var/lib/iscsi/nodes/*", "/etc/libvirt/qemu/*.xml")
+_IN_USE = (_NAMED, _SESSIONS, _CONTROLLERS, "/etc/iscsi/nodes/*", "/var/lib/iscsi/nodes/*", _GUESTS)
 
 
 @dataclass(frozen=True)
@@ -53,12 +54,17 @@ def choose(host: Host, wanted: VolumesWanted) -> Names:
         ("edpm_volumes_initiator_name", own.initiator, chosen.initiator, _SESSIONS),
         ("edpm_volumes_host_nqn", own.nqn, chosen.nqn, _CONTROLLERS),
     ):
-        if old and old != new and host.glob(pattern):
+        if old and old != new and (host.glob(pattern) or _guests_have_volumes(host)):
             raise OperatorError(
                 f"{variable} is {new}, but volumes are attached here as {old}. Keep that name, or drain the host "
                 f"first.{UNCHANGED}"
             )
     return chosen
+
+
+def _guests_have_volumes(host: Host) -> bool:
+    """A guest that is shut off may have no session, while the storage still expects the old name."""
+    return any("<disk type='block'" in host.read(path) for path in host.glob(_GUESTS))
 
 
 def files(host: Host, names: Names) -> list[File]:

@@ -1,10 +1,12 @@
 """The name, the UUIDs and the certificates by which Nova and its peers know a host."""
 
 import contextlib
+import functools
+import ssl
 import uuid
 from collections.abc import Sequence
 
-from ...module_utils._core import OperatorError
+from ...module_utils._core import OperatorError, pem
 from . import addresses
 from .reader import Inputs, SourceFile
 
@@ -42,3 +44,17 @@ def host_files(inputs: Inputs, variable: str, names: Sequence[str]) -> tuple[str
         if files := inputs.directory(variable, *(f"{name}-{file}" for file in names)):
             return f"the files {name}-*", {entry.removeprefix(f"{name}-"): file for entry, file in files.items()}
     raise OperatorError(f"{' '.join(problems)} Each host needs a directory with {', '.join(names)}.")
+
+
+@functools.lru_cache(maxsize=16)
+def ca_bundle(variable: str, file: SourceFile) -> str:
+    """Only the certificates, so that a key kept in the same file stays on the controller."""
+    try:
+        bundle = "".join(pem.blocks(file.text, "CERTIFICATE"))
+    except ValueError as error:
+        raise OperatorError(f"{variable}: {file.path} {error}.") from None
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=bundle)
+    except (ValueError, TypeError, ssl.SSLError):
+        raise OperatorError(f"{variable}: {file.path} does not hold PEM certificates.") from None
+    return bundle

@@ -26,7 +26,7 @@ argument_specs:
         type: path
         default: /var/lib/openstack/certs/ovn/default
       edpm_ovn_config_src:
-        description: A directory on the controller. Its C(ovsdb-config) is a YAML map of external IDs, such as C(ovn-remote).
+        description: A directory on the controller. Its C(ovsdb-config) is a YAML map of external IDs, such as C(ovn-remote), which win over variables.
         type: path
         default: /var/lib/openstack/configs/ovn
       edpm_ovn_chassis_name:
@@ -85,7 +85,7 @@ argument_specs:
         type: bool
         default: true
       edpm_ovn_adoption_accept:
-        description: The external IDs that may change on a chassis that someone else set up.
+        description: The external IDs that may change on a chassis that someone else set up, or under guests.
         type: list
         elements: str
         default: []

@@ -4,12 +4,13 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 
-from ....module_utils._core import OperatorError, pem
+from ....module_utils._core import OperatorError
 from ....module_utils._neutron_metadata.wanted import AGENT, UNIT, UNITS_REFRESH, AgentWanted, MetadataApi
 from ....module_utils._openstack import ini
 from ....module_utils._ovn.interface import LISTENER, TLS_FILES
 from ....module_utils._system.files import HEADER, File
 from ....module_utils._system.systemd import UNIT_DIR
+from ..._inputs.identity import ca_bundle
 from ..._inputs.reader import Inputs
 from ..catalog import Target
 from ..ovn.interface import southbound
@@ -33,7 +34,7 @@ KillMode=process
 
 
 def resolve(inputs: Inputs) -> AgentWanted:
-    bundle = _bundle(inputs)
+    bundle = ca_bundle(f"{_PREFIX}_ca_bundle", file) if (file := inputs.file(f"{_PREFIX}_ca_bundle")) else None
     options = _from_variables(inputs, _CA_BUNDLE if bundle else None) | _from_files(inputs) | _from_map(inputs)
     config = ini.render((*key, text) for key, text in options.items())
     files = [
@@ -91,15 +92,6 @@ def _line(variable: str, text: str) -> str:
     if re.search(r"[\0\n\r]", text):
         raise OperatorError(f"{variable} has a value with a line break. Make it one line.")
     return text
-
-
-def _bundle(inputs: Inputs) -> str | None:
-    if not (file := inputs.file(f"{_PREFIX}_ca_bundle")):
-        return None
-    try:
-        return "".join(pem.blocks(file.text, "CERTIFICATE"))
-    except ValueError as error:
-        raise OperatorError(f"{_PREFIX}_ca_bundle: {file.path} {error}.") from None
 
 
 def _api(general: Mapping[str, str], bundle: str | None) -> MetadataApi:

@@ -1,17 +1,15 @@
 """How nova-compute reaches the control plane: its brokers, its Keystone credentials and the APIs."""
 
-import functools
 import re
-import ssl
 from collections.abc import Mapping
 from urllib.parse import quote, unquote
 
-from ....module_utils._core import OperatorError, pem
+from ....module_utils._core import OperatorError
 from ....module_utils._core.secrecy import is_secret
 from ....module_utils._openstack import ini
 from ....module_utils._openstack.client import APPLICATION_CREDENTIAL, Login
 from ..._inputs import addresses
-from ..._inputs.reader import Inputs, SourceFile
+from ..._inputs.reader import Inputs
 from .layers import Key, Layer, Value, literal, text_of
 
 TRANSPORT_URLS = (("DEFAULT", "transport_url"), ("oslo_messaging_notifications", "transport_url"))
@@ -179,17 +177,3 @@ def secrets(merged: Layer) -> tuple[str, ...]:
         elif is_secret(key[1]) and key[1].endswith(("password", "secret")):
             found.update(map(ini.unescape, value.written))
     return tuple(sorted(found - {""}))
-
-
-@functools.lru_cache(maxsize=16)
-def certificates(file: SourceFile) -> str:
-    """Only the certificates, so that a key kept in the same file stays on the controller."""
-    try:
-        bundle = "".join(pem.blocks(file.text, "CERTIFICATE"))
-    except ValueError as error:
-        raise OperatorError(f"edpm_nova_ca_bundle: {file.path} {error}.") from None
-    try:
-        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=bundle)
-    except (ValueError, TypeError, ssl.SSLError):
-        raise OperatorError(f"edpm_nova_ca_bundle: {file.path} does not hold PEM certificates.") from None
-    return bundle

@@ -11,7 +11,7 @@ from ....module_utils._nova.adoption import ACCEPT
 from ....module_utils._nova.wanted import CONFIG, CONFIG_DIR, PROVIDERS_DIR, USER, ExpectedService, Facts, NovaWanted
 from ....module_utils._openstack import ini
 from ....module_utils._system.files import Directory
-from ..._inputs.identity import given_uuid, host_name
+from ..._inputs.identity import ca_bundle, given_uuid, host_name
 from ..._inputs.reader import Inputs, SourceFile
 from ..catalog import Target
 from ..ceph_client import interface as ceph
@@ -57,7 +57,7 @@ def resolve(inputs: Inputs) -> Settings:
     theirs = {**from_files, **layers.from_map(inputs.get("edpm_nova_config"), inputs.warn)}
     texts = {f"{PROVIDERS_DIR}/{name}": text for name, text in sources.providers(inputs, files).items()}
     if ca_file := inputs.file("edpm_nova_ca_bundle"):
-        texts[_CA_PATH] = connections.certificates(ca_file)
+        texts[_CA_PATH] = ca_bundle("edpm_nova_ca_bundle", ca_file)
     images_type = text_of(theirs, ("libvirt", "images_type")) or inputs.get("edpm_nova_images_type")
 
     ours = from_variables(inputs, images_type)

@@ -47,8 +47,9 @@ def read(inputs: Inputs) -> dict[str, Sourced]:
 
 
 def given(inputs: Inputs) -> dict[str, Sourced]:
-    """The operator's own."""
-    found: dict[str, Sourced] = {}
+    """The operator's own. The file wins over the variable, as in edpm-ansible."""
+    variable = "edpm_ovn_ovs_external_ids"
+    found = {key: (text, variable) for key, text in texts(variable, inputs.get(variable)).items()}
     if file := (inputs.directory("edpm_ovn_config_src", "ovsdb-config") or {}).get("ovsdb-config"):
         try:
             content = yaml.load(file.text, yaml.BaseLoader) or {}
@@ -56,9 +57,8 @@ def given(inputs: Inputs) -> dict[str, Sourced]:
             content = None
         if not isinstance(content, dict):
             raise OperatorError(f"edpm_ovn_config_src: {file.path} must be a YAML map, with lines like key: value.")
-        found = {key: (text, "edpm_ovn_config_src") for key, text in texts("edpm_ovn_config_src", content).items()}
-    variable = "edpm_ovn_ovs_external_ids"
-    return found | {key: (text, variable) for key, text in texts(variable, inputs.get(variable)).items()}
+        found |= {key: (text, "edpm_ovn_config_src") for key, text in texts("edpm_ovn_config_src", content).items()}
+    return found
 
 
 def texts(variable: str, values: Mapping[object, object]) -> dict[str, str]:

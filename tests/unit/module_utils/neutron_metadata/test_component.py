@@ -1,12 +1,14 @@
+import dataclasses
 import hmac
 import http.server
+import socket
 import threading
 
 import pytest
 from ansible_collections.edpm.compute.plugins.module_utils._core import OperatorError
 from ansible_collections.edpm.compute.plugins.module_utils._neutron_metadata.component import Agent
 
-from tests.support import layouts, optional_roles
+from tests.support import certificates, layouts, optional_roles
 
 
 class Nova(http.server.BaseHTTPRequestHandler):
@@ -27,6 +29,17 @@ def test_no_file_is_written_unless_nova_takes_the_secret(tmp_path):
             first_change("wrong")
     with pytest.raises(OperatorError, match=r"does not answer .* Correct edpm_neutron_metadata_nova_url"):
         first_change("right")
+
+
+def test_a_new_ca_bundle_is_tried_although_it_restarts_nothing(tmp_path):
+    (bundle := tmp_path / "ca.crt").write_text(certificates.Authority().issue("nova.example.com")["ca.crt"])
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        variables = {"nova_url": f"https://127.0.0.1:{closed.getsockname()[1]}", "ca_bundle": str(bundle)}
+        wanted = optional_roles.resolve("neutron_metadata", variables)
+        wanted = dataclasses.replace(wanted, files=[file for file in wanted.files if not file.notify])
+        with pytest.raises(OperatorError, match="or edpm_neutron_metadata_ca_bundle"):
+            next(Agent(layouts.Layout(tmp_path), wanted).plan())
 
 
 def test_an_agent_in_a_container_is_an_obstacle_and_the_packaged_one_is_not(tmp_path):

@@ -2,11 +2,12 @@
 
 import json
 import os
+import socket
 
 import pytest
 from ansible_collections.edpm.compute.plugins.module_utils._core.change import carry_out
 from ansible_collections.edpm.compute.plugins.module_utils._core.errors import OperatorError, UnhealthyError
-from ansible_collections.edpm.compute.plugins.module_utils._nova import interface, waits
+from ansible_collections.edpm.compute.plugins.module_utils._nova import interface, validation, waits
 from ansible_collections.edpm.compute.plugins.module_utils._nova.component import Nova
 from ansible_collections.edpm.compute.plugins.module_utils._system import systemd
 from ansible_collections.edpm.compute.plugins.module_utils._verify import drift
@@ -252,7 +253,7 @@ def test_a_host_that_was_left_without_events_is_found_and_restarted_once(host):
     host.after_start = lambda _: host.log(f"{STARTED}\n{NO_EVENTS}")
     assert host.findings() == {"restart nova-compute, as it gets no events from libvirt": "owed"}
     assert [len(host.deploy()) for _ in range(2)] == [2, 0]
-    assert len(host.starts) == 2
+    assert (len(host.starts), len(host.findings())) == (2, 1)
 
 
 def test_edpm_ansible_can_tell_that_the_host_may_have_guests(host):
@@ -276,3 +277,15 @@ def test_a_bootc_host_gets_no_file_under_usr(host, tmp_path):
     files = nova.files(nova.wanted(variables, libexec=Nova.survey(host).libexec))
     assert [path for path, text in files.items() if "/usr/local" in path + text] == []
     assert "/etc/edpm-compute/libexec/edpm-nova/scp" in files
+
+
+def test_someone_elses_open_vswitch_gets_a_warning_while_it_is_closed_to_nova(host):
+    host.write({"/run/openvswitch/db.sock": ""})
+    with socket.socket() as database:
+        database.bind(("127.0.0.1", 0))
+        config = {"os_vif_ovs": {"ovsdb_connection": f"tcp:127.0.0.1:{database.getsockname()[1]}"}}
+        wanted = nova.wanted({"config": config})
+        validation.warn_of_closed_ovsdb(host, wanted)
+        database.listen()
+        validation.warn_of_closed_ovsdb(host, wanted)
+    assert ["Nova cannot reach its database" in warning for warning in host.warnings] == [True]

@@ -3,6 +3,7 @@ import dataclasses
 import pytest
 from ansible_collections.edpm.compute.plugins.module_utils._core import OperatorError
 from ansible_collections.edpm.compute.plugins.module_utils._volumes import names
+from ansible_collections.edpm.compute.plugins.module_utils._volumes.component import Initiator
 
 from tests.support import layouts, optional_roles
 
@@ -46,9 +47,11 @@ def test_the_record_outlasts_a_new_host_name_and_an_edit(host):
     assert choose(host, "b.example.com") == first
 
 
-def test_a_given_name_is_refused_only_while_volumes_are_attached(host):
+@pytest.mark.parametrize("sign", [SESSION, {"/etc/libvirt/qemu/off.xml": "<disk type='block' device='disk'>"}])
+def test_a_given_name_is_refused_only_while_volumes_are_attached(host, sign):
+    host.write({"/etc/libvirt/qemu/in-ceph.xml": "<disk type='network' device='disk'>"})
     assert choose(host, initiator_name="iqn.2026-01.com.example:a").initiator == "iqn.2026-01.com.example:a"
-    host.write(SESSION)
+    host.write(sign)
     with pytest.raises(OperatorError, match=r"edpm_volumes_initiator_name is .* volumes are attached here"):
         choose(host, initiator_name="iqn.2026-01.com.example:a")
 
@@ -56,3 +59,10 @@ def test_a_given_name_is_refused_only_while_volumes_are_attached(host):
 def test_a_name_cannot_carry_a_second_line(host):
     with pytest.raises(OperatorError, match=r"edpm_volumes_host_nqn: .* is not a name"):
         choose(host, host_nqn="nqn.a\nb")
+
+
+def test_a_daemon_in_a_container_is_an_obstacle_and_the_packaged_one_is_not(host):
+    host.start("iscsid", name="iscsid")
+    host.start("multipathd", "theirs.service", "multipathd", {"/etc/hosts": ""}, pid=701)
+    (obstacle,) = Initiator(host, optional_roles.resolve("volumes", {})).obstacles()
+    assert obstacle.startswith("multipathd runs in a container")

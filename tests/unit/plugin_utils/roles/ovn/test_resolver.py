@@ -36,7 +36,7 @@ def test_external_ids(variables, key, value):
 )
 def test_the_operators_file_gives_the_database_however_it_was_saved(tmp_path, text):
     (tmp_path / "ovsdb-config").write_bytes(text.encode())
-    wanted = resolve(dbs=[], config_src=str(tmp_path))
+    wanted = resolve(dbs=[], config_src=str(tmp_path), ovs_external_ids={"ovn-remote": "tcp:c:1"})
     assert (wanted.external_ids["ovn-remote"], wanted.origins["ovn-remote"]) == (
         "tcp:a:1,tcp:b:1",
         "edpm_ovn_config_src",
