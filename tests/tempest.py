@@ -2,12 +2,13 @@
 
 import configparser
 import io
+import re
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 from tests.lab import commands, network
 from tests.lab.settings import PASSWORD
-from tests.lab.shell import step
+from tests.lab.shell import LabError, step
 from tests.support import workload
 from tests.support.cloud import Cloud
 
@@ -15,13 +16,17 @@ from tests.support.cloud import Cloud
 SELECTION = (
     r"^tempest\.api\.compute\..*\bsmoke\b",
     r"\.AttachVolumeTestJSON\.",
-    r"\.ServerActionsTestJSON\.test_resize_server_(confirm|revert)\[",
-    r"\.MigrationsAdminTest\.test_(revert_)?cold_migration\[",
-    r"\.LiveAutoBlockMigrationV225Test\.test_(live_block|volume_backed_live)_migration\[",
-    r"\.test_server_basic_ops\[",
-    r"\.TestNetworkBasicOps\.test_network_basic_ops\[",
-    r"\.TestVolumeBootPattern\.test_volume_boot_pattern\[",
+    r"\.ServerActionsTestJSON\.test_resize_",
+    r"\.MigrationsAdminTest\.",
+    r"\.LiveAutoBlockMigrationV225Test\.",
+    r"\.TestServerBasicOps\.",
+    r"\.TestNetworkBasicOps\.",
+    r"\.TestVolumeBootPattern\.",
 )
+# docs/tested.md gives the reasons.
+_LEFT_OUT = "test_live_migration_with_trunk|test_router_rescheduling|test_subnet_details|from_encrypted_volume_luks"
+# This needs a network of its own project's. The other API tests share one, since each new one costs a host minutes.
+_ISOLATED = "test_add_remove_fixed_ip"
 _SECONDS = 900
 
 
@@ -38,11 +43,20 @@ def run(patterns):
 
 
 def _run_on(control, patterns):
+    control.sh("test -d tempest || tempest init tempest; cat > tempest/etc/tempest.conf", input=_config(control))
+    listing = "cd tempest && cat > selection && tempest run --list-tests --include-list selection"
+    names = [name for name in control.sh(listing, input="\n".join(patterns)).split() if not re.search(_LEFT_OUT, name)]
+    if not names:
+        raise LabError(f"no test of Tempest's matches {' or '.join(patterns)}")
+    groups = {isolated: [name for name in names if (_ISOLATED in name) == isolated] for isolated in (False, True)}
+    return max(_run_tests(control, group, isolated) for isolated, group in groups.items() if group)
+
+
+def _run_tests(control, names, isolated):
     """Two builds at once take an emulated host longer than one after the other."""
-    control.sh("tempest init tempest; cat > tempest/etc/tempest.conf", input=_config(control))
-    control.sh("cat > tempest/selection", input="\n".join(patterns))
-    command = [*control.ssh_command(), "cd tempest && tempest run --serial --include-list selection"]
-    return subprocess.run(command, stdin=subprocess.DEVNULL, check=False).returncode
+    script = f"export OS_AUTH__CREATE_ISOLATED_NETWORKS={isolated}; cd tempest && cat > names && "
+    script += "tempest run --serial --load-list names"
+    return subprocess.run([*control.ssh_command(), script], input="\n".join(names), text=True, check=False).returncode
 
 
 def _config(control):
@@ -58,7 +72,7 @@ def _config(control):
         "oslo_concurrency": {"lock_path": "/tmp"},
         "auth": {
             "admin_username": "admin", "admin_password": PASSWORD, "admin_project_name": "admin",
-            "admin_domain_name": "Default", "create_isolated_networks": False,
+            "admin_domain_name": "Default",
         },
         "identity": {"uri_v3": control.auth_url, "region": "lab", "v3_endpoint_type": "public"},
         "service-clients": {"http_timeout": _SECONDS},

@@ -149,10 +149,11 @@ def test_a_killed_run(site):
 
 def test_an_update_to_a_newer_nova_than_the_control_planes_is_refused(site):
     host = site.hosts[0]
-    repository.publish(host, "python3-nova", "2:32.0.0-1")
+    for name in ("python3-nova", "nova-common", "nova-compute", "nova-compute-qemu"):
+        repository.publish(host, name, "2:32.0.0-1")
     refusal = site.run("update", "--check", "-l", host.name, status=1).json["hosts"][host.name]["message"]
     host.sh("rm -r /srv/repository /etc/apt/sources.list.d/repository.list")
-    assert "32.0.0-1 may be newer than the control plane's" in refusal
+    assert "32.0.0-1 may be newer than the control plane's" in refusal, refusal
 
 
 def test_an_update_of_libvirt_qemu_nova_and_ovn(site, fresh_box):
