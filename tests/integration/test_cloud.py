@@ -160,6 +160,7 @@ def test_an_update_of_libvirt_qemu_nova_and_ovn(site, fresh_box):
     repository.repack(fresh_box, "libvirt", "qemu", "nova", "openvswitch", "ovn")
     repository.share(fresh_box, site.hosts)
     with witnessed(site, "an update") as host:
+        switch = host.sh("pidof ovs-vswitchd")
         said = site.run("update", "--check", "-l", host.name, status=1).json["hosts"][host.name]
         with disturbance.watching(host) as disturbed:
             outcome = site.run("update")
@@ -168,8 +169,9 @@ def test_an_update_of_libvirt_qemu_nova_and_ovn(site, fresh_box):
     done, status = outcome.json["hosts"][host.name], site.operator.call("status", "--json").json["hosts"]
     print(outcome.json["summary"], done["restarts"], done["reloads"])
     assert (said["restarts"], said["reloads"]) == (done["restarts"], done["reloads"])
-    assert {*done["restarts"], *done["reloads"]} == {unit for unit in disturbed.units if unit.endswith(".service")}
-    assert disturbed.units & {"ovn-controller.service", "ovs-vswitchd.service"} == {"ovn-controller.service"}
+    # Its package ends ovn-controller without systemd.
+    services = {unit for unit in disturbed.units if unit.endswith(".service")} | {"ovn-controller.service"}
+    assert ({*done["restarts"], *done["reloads"]}, host.sh("pidof ovs-vswitchd")) == (services, switch)
     for each in site.hosts:
         assert [status[each.name]["versions"][what][-2:] for what in ("libvirt", "qemu", "nova")] == ["+1"] * 3
     assert status[host.name]["old_qemu"] == [site.instance.server().instance_name]

@@ -33,9 +33,11 @@ def keep_current(
     host: Host, name: str, unit: Unit, version: str, wait_until_ready: Callable[[], object]
 ) -> Iterator[Change]:
     """Start it, or restart it if its files or its package's version changed."""
-    yield from start(host, name, unit, wait_until_ready)
-    if unit.running and (name in host.records.pending() or _is_upgraded(host, name, version)):
-        yield refresh(host, [Service(name, unit.name)], wait_until_ready=wait_until_ready)
+    # It counts as a restart also if the package's own script has ended the old process, as Debian's ovn-host does.
+    if _is_upgraded(host, name, version) or (unit.running and name in host.records.pending()):
+        yield refresh(host, [Service(name, unit.name, "restart")], wait_until_ready=wait_until_ready)
+    else:
+        yield from start(host, name, unit, wait_until_ready)
     if host.records.read(f"versions/{name}") != (record := {"version": version}):
         yield bookkeeping(f"note the version of {name}", lambda: host.records.write(f"versions/{name}", record))
 
