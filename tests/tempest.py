@@ -24,7 +24,7 @@ SELECTION = (
     r"\.TestVolumeBootPattern\.",
 )
 # docs/tested.md gives the reasons.
-_LEFT_OUT = "test_live_migration_with_trunk|test_router_rescheduling|test_subnet_details|from_encrypted_volume_luks"
+_LEFT_OUT = "test_live_migration_with_trunk|test_router_rescheduling|test_subnet_details"
 # This needs a network of its own project's. The other API tests share one, since each new one costs a host minutes.
 _ISOLATED = "test_add_remove_fixed_ip"
 _SECONDS = 900

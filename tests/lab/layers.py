@@ -13,6 +13,7 @@ _CONTROL_CLOUD = (
 )
 _COMPUTE_CLOUD = """
     apparmor firewalld swtpm-tools ovn-host neutron-ovn-metadata-agent haproxy multipath-tools nvme-cli iputils-ping
+    cryptsetup-bin
 """
 _AS_IF_NOT_INSTALLED = """
     systemctl disable firewalld openvswitch-switch ovn-host neutron-ovn-metadata-agent haproxy multipathd \\

@@ -1,4 +1,4 @@
 ---
 edpm_volumes_platform:
-  packages: [open-iscsi, nvme-cli, kmod]
+  packages: [open-iscsi, nvme-cli, cryptsetup-bin, kmod]
   multipath_packages: [multipath-tools]

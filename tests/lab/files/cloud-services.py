@@ -75,6 +75,8 @@ def configure(address, password, fsid):
         **common,
         "DEFAULT": {"host_href": f"http://{address}:9311", "db_auto_create": True},
         "database": {"connection": f"mysql+pymysql://lab:{password}@{address}/barbican"},
+        # By the old rules, a project's member may not store a key.
+        "oslo_policy": {"enforce_new_defaults": True, "enforce_scope": True},
         "simple_crypto_plugin": {"kek": base64.urlsafe_b64encode(os.urandom(32)).decode()},
     }, keep=False)  # fmt: skip
     return login
