@@ -47,6 +47,10 @@ def test_the_three_cost_two_modules_change_nothing_and_have_no_finding(site):
         assert site.run("--force", "--tags", TAGS).results == {site.host.name: "unchanged"}
     assert (len(seen.modules), set(seen.components)) == (witness.CONVERGED, set(ROLES))
     site.run("verify", "-e", f"edpm_verify_roles={TAGS}")
+
+
+def test_a_rerun_is_skipped(site):
+    site.run("ovn")
     assert site.run("ovn").results == {site.host.name: "skipped"}
 
 
