@@ -29,17 +29,18 @@ def _problems(host: Host, wanted: OvnWanted, switch: Switch) -> Iterator[str]:
             yield f"edpm_ovn_bridges: this host has an interface {bridge}, which is no bridge of Open vSwitch's."
         for name in interfaces:
             new = name not in switch.bridges.get(bridge, ())
-            if new and addresses.get(name):
+            if name not in addresses:
+                if new:
+                    yield f"edpm_ovn_bridges: this host has no interface {name}."
+            elif new and addresses[name]:
                 yield (
                     f"edpm_ovn_bridges: {name} has the address {addresses[name][0]}, which would stop working in "
                     f"{bridge}. Use another interface, or build the bridge in the host's network configuration."
                 )
             elif new and host.path(f"/sys/class/net/{name}/master").exists():
                 yield f"edpm_ovn_bridges: {name} is part of a bond or of another bridge."
-            elif name in addresses and not int(host.read(f"/sys/class/net/{name}/flags"), 16) & _IFF_UP:
+            elif not int(host.read(f"/sys/class/net/{name}/flags"), 16) & _IFF_UP:
                 yield f"edpm_ovn_bridges: {name} is down. Bring it up in the host's network configuration."
-            elif name not in addresses and new:
-                yield f"edpm_ovn_bridges: this host has no interface {name}."
 
 
 def _losses(wanted: OvnWanted, switch: Switch) -> Iterator[str]:

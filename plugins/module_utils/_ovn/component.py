@@ -42,7 +42,7 @@ class Chassis(Component[OvnWanted]):
 
     def obstacles(self) -> Iterable[str]:
         found = switch.read(self.host)
-        if obstacles := [*checks.obstacles(self.host, self.wanted, found or Switch(), ours=bool(self._record()))]:
+        if obstacles := self._obstacles(found or Switch()):
             return obstacles
         self._check(found)
         return ()
@@ -52,15 +52,14 @@ class Chassis(Component[OvnWanted]):
         units = Systemd(host).show([wanted.switch_unit, wanted.boot_unit, UNIT, *FIREWALL.units])
         yield from daemons.start(host, "openvswitch", units[wanted.switch_unit])
         running = switch.read(host)
-        if not units[wanted.switch_unit].running and (obstacle := next(iter(self.obstacles()), None)):
-            raise OperatorError(obstacle)
-        self._check(running)
         found = running or Switch()
+        if not units[wanted.switch_unit].running and (obstacles := self._obstacles(found)):
+            raise OperatorError(obstacles[0])
+        self._check(running)
         name = self._name(found)
         external_ids = {"system-id": name, **self._macs(found, name), **wanted.external_ids}
         batch = [*wanted.files, *wanted.tls, File(_NAME_FILE, f"{name}\n")]
         in_files = [*files.plan(host, "ovn", batch)]
-        in_switch = [*switch.plan(host, found, wanted, external_ids, self._record())]
         moves = any(found.external_ids.get(key) != external_ids[key] for key in ("ovn-remote", "ovn-encap-ip"))
         if (moves or any({*TLS_FILES} & {*change.paths} for change in in_files)) and host.which("ovsdb-client"):
             southbound.check(host, wanted, name, found)
@@ -69,7 +68,7 @@ class Chassis(Component[OvnWanted]):
         yield from in_files
         yield from reload_units(host, UNITS_REFRESH)
         yield from FIREWALL.plan(host, units, wanted.firewall_ports, external_ids["ovn-encap-ip"])
-        yield from in_switch
+        yield from switch.plan(host, found, wanted, external_ids, self._record())
         yield from self._remember(name, keys)
         at_boot = (wanted.switch_unit, wanted.boot_unit, *[FIREWALL.unit] * bool(wanted.firewall_ports))
         yield from daemons.at_boot(host, (units[name] for name in at_boot))
@@ -107,6 +106,9 @@ class Chassis(Component[OvnWanted]):
 
     def _record(self) -> dict[str, Any]:
         return self.host.records.read(_RECORD)
+
+    def _obstacles(self, found: Switch) -> list[str]:
+        return [*checks.obstacles(self.host, self.wanted, found, ours=bool(self._record()))]
 
     def _check(self, found: Switch | None) -> None:
         """The bridges of an Open vSwitch that is off show only once it runs. `ip` comes with the role's packages."""
